@@ -1,7 +1,7 @@
-"""How a command is declared and run, and the options that commands of several jobs share.
+"""How a command and its options are declared, and how it is run.
 
-An option has the name of the library's keyword. A command receives only the options that were
-given, and passes them on, so each default is written once, in the library.
+An option has the name of the library's keyword. A command receives its flags, and only those other
+options that were given. It passes them on, so each default is written once, in the library.
 """
 
 import inspect
@@ -59,7 +59,7 @@ def command(
             return reply.exit_code
 
         description = inspect.getdoc(function) or ""
-        if MACHINE in parameters:
+        if any(each.metavar == "MACHINE" and each.required for each in parameters):
             description += "\n\nMACHINE is a formula, a file, a pattern or a built-in name."
         as_json = flag("--json as_json", "Print one JSON value and nothing else.")
         every = [*parameters, as_json]
@@ -84,32 +84,6 @@ def flag(names: str, help: str) -> click.Option:
 
 def argument(name: str, metavar: str, type: type = str, **more: Any) -> click.Argument:
     return click.Argument([name], metavar=metavar, type=type, **more)
-
-
-MACHINE = argument("machine", "MACHINE")
-FORMAT = option("--format", "NAME", "The input file's format, whatever its extension.")
-# These say how a MACHINE is read. They are the keywords of `dmmkit.machine`.
-READING = (
-    option("--depth", "N", "A function's depth, if more than its taps need.", int),
-    option("--start", "STATE", "The start state; of a function, a window, oldest first."),
-    option("--taps", "a=0,b=1", "The delay of each free name."),
-    FORMAT,
-    option("--output", "N", "The output column of a PLA or a truth table, from 0.", int),
-    option("--alphabet", "a,b,c", "The symbols that a pattern ranges over."),
-    option("--fill", "0|1", "Fill the don't-cares, which are otherwise free.", int),
-    option("--top", "MODULE", "A design's top module."),
-    option("--source", "FILE", "Another Verilog file of the design.", multiple=True),
-    option("--include", "DIR", "A folder of included files.", multiple=True),
-    option("--param", "NAME=VALUE", "Set a parameter of the top module.", multiple=True),
-    option("--clock", "PORT", "The design's clock."),
-    option("--reset", "PORT", "The reset: ~PORT if it is active low, or none.", multiple=True),
-    option("--tie", "PORT=VALUE", "Hold an input at a value.", multiple=True),
-    option("--state", "SIGNAL", "Read this register, with the others as inputs.", multiple=True),
-)
-TO = option("--to", "NAME", "The format to write, whatever the extension.")
-FORCE = flag("--force", "Let -o replace an input.")
-KIND = option("--as kind", "mealy|moore", "Make it a machine with outputs.")
-SEED = option("--seed", "N", "The same seed gives the same result. It is 0 by default.", int)
 
 
 def out(help: str, keyword: str = "out", metavar: str = "FILE", **more: Any) -> click.Option:

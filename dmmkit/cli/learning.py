@@ -4,21 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import dmmkit
-from dmmkit.cli.command import (
-    FORCE,
-    FORMAT,
-    MACHINE,
-    READING,
-    SEED,
-    TO,
-    Reply,
-    argument,
-    command,
-    flag,
-    option,
-    out,
-    wants_json,
-)
+from dmmkit.cli.command import Reply, argument, command, flag, option, out, wants_json
+from dmmkit.cli.options import FORCE, FORMAT, MACHINE, READING, SEED, TO
 from dmmkit.errors import UsageError
 from dmmkit.formats.design_options import DesignReading
 
@@ -126,7 +113,7 @@ def likelihood(**options: Any) -> Reply:
     """
     if "out" in options or wants_json():
         return Reply(dmmkit.likelihood(**options))
-    return Reply(dmmkit.likelihood(out="-", **options), is_aside=True)
+    return Reply(dmmkit.likelihood(out="-", **options), is_aside=True)  # The CSV is printed.
 
 
 @command(

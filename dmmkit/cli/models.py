@@ -41,11 +41,8 @@ class NamedModel(NamedTuple):
         if self.path is None:
             return list(self._program().arguments) if self.command else []
         code = _CODE.fullmatch(str(self.path))
-        return [
-            code["file"] if code else self.path,
-            self.weights,
-            *self.path.rglob("*.safetensors"),
-        ]
+        file = code["file"] if code else self.path
+        return [file, self.weights, *self.path.rglob("*.safetensors")]  # MODEL may be a folder.
 
     def title(self) -> str:
         """Its name in a report, which the user may hand on."""
@@ -55,7 +52,7 @@ class NamedModel(NamedTuple):
         return " ".join([Path(program).name, *map(_shared_argument, arguments)])
 
     def _program(self) -> "dmmkit.Command":
-        return dmmkit.Command(self.command or "", self.timeout)
+        return dmmkit.Command(self.command or "", timeout=self.timeout)
 
     def loaded(self) -> Any:
         """What the library takes for it: a path, a program, or the user's own object."""
@@ -79,7 +76,7 @@ class NamedModel(NamedTuple):
         from dmmkit.extraction.modules import plugin_of  # Other commands start sooner without it.
 
         network = getattr(made, "module", made) if isinstance(made, dmmkit.Model) else made
-        plugin = plugin_of(network)
+        plugin = plugin_of(network)  # None unless it is a PyTorch module.
         if self.weights is None:
             if plugin is not None:
                 note = f"dmmkit: With no --weights, those that {self.path} sets are used."

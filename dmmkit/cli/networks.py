@@ -4,20 +4,16 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import dmmkit
-from dmmkit.cli.command import FORCE, READING, SEED, Reply, argument, command, option, out
+from dmmkit.cli.command import Reply, argument, command, option, out
 from dmmkit.cli.models import NamedModel
+from dmmkit.cli.options import FORCE, READING, SEED
 from dmmkit.data import alphabets
 from dmmkit.errors import UsageError
 from dmmkit.support import files
 from dmmkit.support.shared_paths import shared_path
-
-if TYPE_CHECKING:
-    from dmmkit.extraction.language import LanguageExtraction
-
-Found = TypeVar("Found", bound="dmmkit.Extraction | LanguageExtraction")
 
 _MODEL = argument("model", "[MODEL]", Path, required=False)
 _LOADING = (
@@ -63,7 +59,7 @@ def extract(**options: Any) -> Reply:
     """
     if "alphabet" in options:
         options["alphabet"] = alphabets.listed(options["alphabet"])
-    return Reply(_examined(dmmkit.extract, options, options.get("certificate")))
+    return Reply(_examined(dmmkit.extract, options, certificate=options.get("certificate")))
 
 
 @command(
@@ -84,13 +80,11 @@ def prove(**options: Any) -> Reply:
         if not options.keys() >= {"command", "model"}:
             raise UsageError("Give a MODEL and a MACHINE, or --command and a MACHINE.")
         options["machine"] = str(options.pop("model"))
-    result = _examined(dmmkit.prove, options, options.get("out"))
+    result = _examined(dmmkit.prove, options, certificate=options.get("out"))
     return Reply(result, exit_code={"proved": 0, "refuted": 1, "tested": 3}[result.evidence])
 
 
-def _examined(
-    call: Callable[..., Found], options: dict[str, Any], certificate: Path | None
-) -> Found:
+def _examined(call: Callable[..., Any], options: dict[str, Any], certificate: Path | None) -> Any:
     """Call `extract` or `prove` on the model that the options name, and write any report."""
     model, report = NamedModel.taken_from(options), options.pop("report", None)
     machine, outputs = options.get("machine"), [options.get("out"), options.get("certificate")]

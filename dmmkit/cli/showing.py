@@ -7,21 +7,8 @@ from typing import Any
 
 import dmmkit
 from dmmkit import formats
-from dmmkit.cli.command import (
-    FORCE,
-    KIND,
-    MACHINE,
-    READING,
-    TO,
-    Reply,
-    argument,
-    command,
-    flag,
-    option,
-    out,
-    wants_json,
-)
-from dmmkit.cli.verifying import GATES
+from dmmkit.cli.command import Reply, argument, command, flag, option, out, wants_json
+from dmmkit.cli.options import FORCE, GATES, KIND, MACHINE, READING, TO
 from dmmkit.errors import UsageError
 from dmmkit.support import files
 
@@ -72,7 +59,7 @@ def run(
         raise UsageError("-o draws a timing diagram, so give one WORD.")
     files.refuse_overwriting(machine, path, force)
     result = dmmkit.run(machine, *words, **options)
-    if path is None or not isinstance(result, list):
+    if path is None or not isinstance(result, list):  # Given words, it is a list of their traces.
         return Reply(result)
     dmmkit.draw(result[0].machine, path, view="timing", word=result[0].word)
     return Reply(result, text=f"{result}\n{files.wrote(path)}")
@@ -103,7 +90,7 @@ def convert(
     if bench is not None and not testbench:
         raise UsageError(f"To write {bench}, put -o before it.")
     result = dmmkit.convert(path=path, testbench=bench or testbench, **options)
-    read_as = getattr(result, "read_as", None)
+    read_as = getattr(result, "read_as", None)  # The sentence that says how the file was read.
     values = {"read_as": read_as} if read_as else {}
     if path is None:
         if read_as and not wants_json():  # It must not become a line of the converted text.

@@ -5,32 +5,11 @@ from typing import Any
 
 import dmmkit
 from dmmkit import teaching
-from dmmkit.cli.command import (
-    FORCE,
-    KIND,
-    MACHINE,
-    READING,
-    TO,
-    Reply,
-    argument,
-    command,
-    flag,
-    option,
-    out,
-    wants_json,
-)
+from dmmkit.cli.command import Reply, argument, command, flag, option, out, wants_json
+from dmmkit.cli.options import FORCE, GATES, KIND, MACHINE, READING, TO
 from dmmkit.errors import FileError, UsageError
 
 _STEPS = flag("--steps", "Show the work: subsets, partitions, implication chart.")
-GATES = (  # How a machine is built of gates. `draw` takes these too.
-    option(
-        "--form",
-        "sop|pos|nand|nor",
-        "A shortest sum of products or product of sums, or those in NAND or NOR gates.",
-    ),
-    option("--flip-flops", "d|t|jk|sr", "Build the machine of these flip-flops."),
-    option("--encoding", "CODES", "The states' codes: binary, gray, one-hot, or A=00,B=01."),
-)
 
 
 @command(
@@ -49,7 +28,7 @@ def check(machine: str, steps: bool, finite_memory: bool, **reading: Any) -> Rep
     found = dmmkit.machine(machine, **reading)
     work = dmmkit.steps(found) if steps else None
     verdict = dmmkit.check(found, finite_memory=finite_memory)
-    result = verdict if work is None else teaching.steps.Worked(verdict, work)
+    result = verdict if work is None else teaching.steps.Worked(verdict, work)  # It prints both.
     if found.is_event_machine or not found.is_deterministic:  # Neither has a verdict to give.
         return Reply(result)
     return Reply(result, exit_code={True: 0, False: 1, None: 3}[verdict.minimal])

@@ -22,9 +22,10 @@ class Log(Sample):
         counts: np.ndarray | None = None,
     ) -> None:
         super().__init__(strings, np.ones(len(strings), bool), counts=counts)
-        vars(self)["cases"] = cases
+        vars(self)["cases"] = cases  # A `Sample` is frozen, so plain assignment would fail.
 
     def _with(self, strings: Strings, codes: np.ndarray, counts: np.ndarray) -> "Log":
+        """Make `take` and `over` give a log too. The sessions' names are not kept."""
         return Log(strings, counts=counts)
 
     def __add__(self, other: Sample) -> Sample:

@@ -19,7 +19,7 @@ Ranges = tuple[tuple[int, int], ...]
 LAST_CHARACTER = sys.maxunicode
 EVERY_CHARACTER: Ranges = ((0, LAST_CHARACTER),)
 _CATEGORIES = (r"\S", r"\W", r"\D", r"\w", r"\d", r"\s")
-_FEWEST_RUNS = 8  # A set with fewer is short as it is, and finding the categories takes 0.1 s.
+_FEWEST_RANGES = 8  # A set with fewer is short as it is, and finding the categories takes 0.1 s.
 
 
 def joined(runs: Iterable[tuple[int, int]]) -> Ranges:
@@ -54,11 +54,12 @@ def without(ranges: Ranges, removed: Ranges) -> Ranges:
 
 
 def within(inner: Ranges, outer: Ranges) -> bool:
-    """Whether one set is a subset of another."""
+    """Whether `inner` is a subset: each range must end in the last outer one that began by then."""
     places = ((bisect_right(outer, (first, LAST_CHARACTER)), last) for first, last in inner)
     return all(place and last <= outer[place - 1][1] for place, last in places)
 
 
+@lru_cache(maxsize=256)
 def matched_by(runs: re.Pattern[str]) -> Ranges:
     """The set that a compiled pattern such as `[a-z]+` matches runs of."""
     return tuple((match.start(), match.end() - 1) for match in runs.finditer(_all_characters()))
@@ -85,20 +86,15 @@ def label(ranges: Ranges) -> str:
 def _class_body(ranges: Ranges) -> str:
     """What stands between a class's brackets: categories where they save room, then ranges."""
     text, left = "", ranges
-    if len(ranges) >= _FEWEST_RUNS:
+    if len(ranges) >= _FEWEST_RANGES:
         for category in _CATEGORIES:
-            held = _category(category)
+            held = matched_by(re.compile(f"{category}+"))
             if within(held, ranges) and len(rest := without(left, held)) < len(left):
                 text, left = text + category, rest
     for first, last in left:
         ends = [escaped(chr(code), "\\]^-[&~|") for code in dict.fromkeys((first, last))]
         text += "-".join(ends) if last > first + 1 else "".join(ends)
     return text
-
-
-@cache
-def _category(category: str) -> Ranges:
-    return matched_by(re.compile(f"{category}+"))
 
 
 def escaped(character: str, signs: Container[str]) -> str:

@@ -77,7 +77,8 @@ class Sample:
         per_step: bool = False,
         counts: ArrayLike | None = None,
     ) -> None:
-        self._fill(strings, *_coded(labels, classes), per_step, counts)
+        codes, names = _coded(labels, classes)
+        self._fill(strings, codes, names, per_step, counts)
 
     @classmethod
     def from_codes(
@@ -261,7 +262,7 @@ class Sample:
         >>> dmmkit.Sample.from_strings(["a", "b", "a"], [1, 0, 0]).conflict()
         (0, 2)
         """
-        places, owners = self._places, np.arange(len(self))
+        places, owners = self._places, np.arange(len(self))  # A label's owner is its string.
         if self.per_step:
             owners = np.repeat(owners, self.strings.lengths)
         clashes = np.flatnonzero(self.codes != self.codes[places])
@@ -292,7 +293,7 @@ class Sample:
 
     @cached_property
     def _places(self) -> NDArray[np.int64]:
-        """For each label, the position of the first label that is about the same word."""
+        """For each label, the position of the first label of the same word, or the same prefix."""
         if not self.per_step:
             return first_occurrences(self.strings).astype(np.int64)
         nodes = PrefixTree.of(self.strings).steps()
@@ -314,7 +315,7 @@ class Sample:
         """
         if not self.per_step:
             return self
-        keys = self._places * len(self.classes) + self.codes
+        keys = self._places * len(self.classes) + self.codes  # One for each prefix and label.
         _, ends, which = np.unique(keys, return_index=True, return_inverse=True)
         prefixes = traces.prefixes(self.strings, ends, traces.prefix_lengths(self.strings)[ends])
         counts = np.bincount(which, self.weights).astype(np.int64)
@@ -357,7 +358,7 @@ class Sample:
         [('b', False)]
         """
         rows = np.arange(len(self))[which]  # type: ignore[index]
-        if self.per_step:
+        if self.per_step:  # The labels are packed as the symbols are, so they are picked alike.
             codes = Strings(self.codes, self.strings.offsets, self.classes).take(rows).symbols
         else:
             codes = self.codes[rows]

@@ -198,7 +198,7 @@ class Strings(Sequence[Word]):
         return alphabets.decode(codes.tolist(), self.alphabet)
 
     def __iter__(self) -> Iterator[Word]:
-        flat: Word
+        flat: Word  # All the words are decoded as one, and then cut apart.
         if alphabets.is_characters(self.alphabet):
             points = np.array([*map(ord, alphabets.examples(self.alphabet))], "<u4")[self.symbols]
             flat = points.tobytes().decode("utf-32-le", "surrogatepass")

@@ -50,17 +50,13 @@ class Cube(SymbolSet):
     """The vectors of bits that agree with it wherever it has no dash."""
 
     @cached_property
-    def ones(self) -> int:
-        return bits_of(self)[0]
-
-    @cached_property
-    def cares(self) -> int:
-        """A mask of the bits that are given."""
-        return bits_of(self)[1]
+    def _bits(self) -> tuple[int, int]:
+        return bits_of(self)
 
     def has(self, symbol: str) -> bool:
+        ones, given = self._bits
         is_vector = len(symbol) == len(self) and not symbol.strip("01")
-        return is_vector and int(symbol, 2) & self.cares == self.ones
+        return is_vector and int(symbol, 2) & given == ones
 
     def members(self) -> Iterator[str]:
         return map("".join, product(*(sign.replace("-", "01") for sign in self)))
@@ -123,6 +119,7 @@ class CharacterClass(SymbolSet):
 
     @cached_property
     def example(self) -> str:
+        """A letter or a digit if there is one, and otherwise, if possible, something printable."""
         others = (
             chr(point)
             for low, high in self.ranges
@@ -158,7 +155,7 @@ def refined_characters(labels: Sequence[str]) -> tuple[list[str], list[list[int]
     """
     spans = {position: runs for position, label in enumerate(labels) if (runs := _ranges(label))}
     cuts = sorted({cut for each in spans.values() for low, high in each for cut in (low, high + 1)})
-    holders: list[list[int]] = [[] for _ in cuts[1:]]
+    holders: list[list[int]] = [[] for _ in cuts[1:]]  # For each piece, the labels that hold it.
     for position, runs in spans.items():
         for low, high in runs:
             for piece in range(bisect_left(cuts, low), bisect_left(cuts, high + 1)):
@@ -179,6 +176,7 @@ def refined_characters(labels: Sequence[str]) -> tuple[list[str], list[list[int]
 
 
 def _ranges(label: str) -> Ranges:
+    """The characters of a label. A symbol of several characters has none."""
     if isinstance(label, CharacterClass):
         return label.ranges
     return ((ord(label), ord(label)),) if len(label) == 1 else ()

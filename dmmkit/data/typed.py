@@ -18,7 +18,7 @@ def typed_word(word: Iterable[object], alphabet: Alphabet) -> Word:
     if isinstance(symbols, str):
         pieces = _pieces(symbols, alphabet)
         symbols = tuple(symbol for piece in pieces for symbol in _cut(piece, alphabet))
-    alphabets.encode(symbols, alphabet)
+    alphabets.encode(symbols, alphabet)  # This is called only to refuse a foreign symbol.
     return "".join(symbols) if alphabets.is_characters(alphabet) else symbols
 
 
@@ -35,6 +35,7 @@ def _pieces(text: str, alphabet: Alphabet) -> list[str]:
     separators = "".join(filter(is_unused, " ,"))
     if not separators:
         return [text]
+    # Blanks after a separator are dropped, unless a symbol may begin with one.
     padding = "" if any(symbol.startswith(" ") for symbol in examples) else " *"
     return re.split(f"[{separators}]+{padding}", text)
 
@@ -44,7 +45,6 @@ def _cut(piece: str, alphabet: Alphabet) -> list[str]:
     if piece not in alphabet and " " in piece and set(piece.split(" ")) <= set(alphabet):
         return piece.split(" ")  # Some other symbol holds a blank, but these are parted by one.
     widths = set(map(len, alphabets.examples(alphabet))) or {1}
-    width = widths.pop()
-    if widths or len(piece) % width:
+    if len(widths) > 1 or len(piece) % (width := min(widths)):
         return [piece] if piece else []
     return [piece[at : at + width] for at in range(0, len(piece), width)]

@@ -203,7 +203,7 @@ def _set_or_symbol(label: object) -> str:
             return symbol
         case {"cube": str(text)} if text and not text.strip("01-"):
             return symbol_sets.cube(text)
-        case {"characters": [_, *_] as ranges} if all(map(_is_range, ranges)):
+        case {"characters": [_, *_] as ranges} if all(map(_is_range, ranges)):  # At least one.
             return symbol_sets.characters(map(tuple, ranges))
     raise MachineError(f'Expected a symbol, a "cube" or "characters", not {shown(label)}.')
 

@@ -7,10 +7,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from dmmkit.automata import sparse
-from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.patterns.write import pattern_of
+from dmmkit.automata.sparse import from_edges
 from dmmkit.data.alphabets import BINARY
 from dmmkit.formats.source import Source, Target
 
@@ -22,13 +21,9 @@ def read(source: Source) -> NoReturn:
 def write(machine: Machine, target: Target) -> str:
     if machine.kind == "moore" and set(machine.output_alphabet) <= set(BINARY):
         machine.require_specified()
-        machine = _acceptor(machine.listed())
+        moore = machine.listed()  # It becomes an acceptor, in which the output 1 accepts.
+        bits = np.array([*map(int, moore.output_alphabet)], np.int32)[moore.state_outputs]
+        machine = from_edges("dfa", moore.n_states, moore.edges, bits, start=moore.given_start)
     machine.require_acceptor("have patterns")
     machine.require_specified()
     return pattern_of(machine.minimal(), syntax=target.format) + "\n"
-
-
-def _acceptor(moore: Automaton) -> Automaton:
-    """The acceptor of a Moore machine with outputs 0 and 1, in which 1 accepts."""
-    accepting = np.array([*map(int, moore.output_alphabet)], np.int32)[moore.state_outputs]
-    return sparse.from_edges("dfa", moore.n_states, moore.edges, accepting, start=moore.given_start)

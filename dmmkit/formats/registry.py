@@ -176,7 +176,7 @@ def load(
 def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, Value]:
     """Return the name of a file's format or layout, and its value."""
     suffix = source.path.suffix.lower()
-    name = _named(format) if format else (_BY_EXTENSION | _ONLY_READ).get(suffix, "")
+    name = _format_of(source.path, format) or _ONLY_READ.get(suffix, "")
     layout = source.layout if source.layout in _LAYOUTS else name
     if source.log_columns:
         layout = name = "log-rows"
@@ -200,8 +200,7 @@ def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, 
 
 def is_design(path: PathLike, format: str | None = None) -> bool:
     """Say whether a file is read as hardware."""
-    name = _named(format) if format else _BY_EXTENSION.get(file_path(path).suffix.lower())
-    return name in _DESIGNS
+    return _format_of(path, format) in _DESIGNS
 
 
 def refuse_design_options(given: DesignReading) -> None:
@@ -300,7 +299,7 @@ def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -
 
 def output_format(path: PathLike, format: str | None = None) -> str:
     """Return the format that `save` would use, or "" for its default. Refuse an unknown one."""
-    name = _named(format) if format else _BY_EXTENSION.get(file_path(path).suffix.lower(), "")
+    name = _format_of(path, format)
     if not name and not files.is_standard_output(path):
         raise _unknown_extension(Path(path), "--to (format= in Python)")
     return name
@@ -308,11 +307,13 @@ def output_format(path: PathLike, format: str | None = None) -> str:
 
 def names_one_format(path: PathLike) -> bool:
     """Say whether a path's extension belongs to one format, as `.dot` does and `.csv` does not."""
-    return _BY_EXTENSION.get(file_path(path).suffix.lower()) in FORMATS
+    return _format_of(path, None) in FORMATS
 
 
-def _named(format: str) -> str:
-    """The key in `FORMATS` or `_SHARED` for a format's name, alias, layout or extension."""
+def _format_of(path: PathLike, format: str | None) -> str:
+    """The key in `FORMATS` or `_SHARED` that `format` or else the extension names, if any."""
+    if not format:
+        return _BY_EXTENSION.get(file_path(path).suffix.lower(), "")
     word = str(format).lower().lstrip(".")
     if word in _LAYOUTS:
         return "table"

@@ -50,14 +50,12 @@ class Trace:
         }
 
     def to_json(self) -> list[dict[str, dict[str, int]]]:
+        def values(ports: Ports, cycle: int) -> dict[str, int]:
+            return {name: int(bits[cycle], 2) for name, bits in ports.items()}
+
         parts = {"inputs": self.inputs, "first": self.first, "second": self.second}
-        return [
-            {
-                key: {name: int(ports[name][cycle], 2) for name in ports}
-                for key, ports in parts.items()
-            }
-            for cycle in range(len(self.word))
-        ]
+        cycles = range(len(self.word))
+        return [{key: values(ports, cycle) for key, ports in parts.items()} for cycle in cycles]
 
     def lines(self, titles: tuple[str, str]) -> Iterator[str]:
         """Yield a table with a column for each cycle, and a row for each port that matters."""

@@ -17,7 +17,7 @@ class Budget:
     def __init__(self, work: float = math.inf, seconds: float | None = None) -> None:
         self.work, self.spent = work, 0.0
         self._end = math.inf if seconds is None else time.monotonic() + seconds
-        self._whole: Budget | None = None
+        self._whole: Budget | None = None  # The budget of which this one is a `part`.
 
     @property
     def left(self) -> float:
@@ -40,6 +40,7 @@ class Budget:
 
     def part(self, share: float = 1, most: float = math.inf) -> "Budget":
         """A share of what is left, up to `most`. What it spends is spent here too."""
-        part = Budget(min(most, share * self.left), share * max(0.0, self._end - time.monotonic()))
+        seconds_left = max(0.0, self._end - time.monotonic())
+        part = Budget(min(most, share * self.left), share * seconds_left)
         part._whole = self
         return part

@@ -100,7 +100,7 @@ def short_names(names: Sequence[str]) -> list[str]:
     if max(map(len, names), default=0) > _TITLE_WIDTH:
         folder = "".join(common_prefix(names)).rfind(os.sep) + 1
         names = [name[folder:] for name in names]
-    cut = [title(name, "") for name in names]
+    cut = [title(name, otherwise="") for name in names]
     return cut if len(set(cut)) == len(set(names)) else list(names)
 
 
@@ -114,7 +114,7 @@ def table(rows: Iterable[Sequence[str]]) -> str:
 def folded_table(rows: Sequence[Sequence[str]]) -> str:
     """An indented table of long rows, folded to fit a terminal. Each row begins with its title."""
     width = 2 + max((len(cell) for row in rows for cell in row[1:]), default=0)
-    step = max(1, _FOLD_WIDTH // width)
+    step = max(1, _FOLD_WIDTH // width)  # The cells of a row in each fold, after its title.
     starts = range(1, max(2, *map(len, rows)), step)
     folds = (table([f"  {row[0]}", *row[at : at + step]] for row in rows) for at in starts)
     return "\n\n".join(folds)

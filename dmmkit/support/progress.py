@@ -4,22 +4,20 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from rich.progress import TaskID
+from dataclasses import dataclass
 
 _QUIET_SECONDS = 0.6  # Shorter work is over before a bar could be read, and need not import rich.
 _REFRESH_SECONDS = 0.1  # Often enough to look smooth, and too seldom to slow the work.
 
 
+@dataclass(eq=False)
 class Task:
     """A piece of work under way. Set `done` and `note` as often as you like."""
 
-    def __init__(self, description: str, total: float | None) -> None:
-        self.description, self.total = description, total
-        self.done: float = 0
-        self.note = ""
+    description: str
+    total: float | None
+    done: float = 0
+    note: str = ""
 
 
 _open_tasks: list[Task] = []
@@ -88,7 +86,7 @@ def _show(finished: threading.Event) -> None:
         transient=True,
         redirect_stdout=False,
     )
-    rows: dict[Task, TaskID] = {}
+    rows: dict[Task, progress.TaskID] = {}
     with bars:
         while not finished.wait(_REFRESH_SECONDS):
             tasks = list(_open_tasks)

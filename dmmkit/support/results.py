@@ -6,7 +6,7 @@ from dmmkit.support.notebook import Displayable
 
 
 class Result(Displayable):
-    """An answer that prints as the command's text, and also gives the command's JSON."""
+    """An answer that prints as the command's text, gives its JSON, and shows itself in Jupyter."""
 
     def to_json(self) -> dict[str, object]:
         """Give the result as plain data, as the command prints it with `--json`.

@@ -2,13 +2,14 @@
 
 A line of three to five fields is an arc: its source, its target, its label, and perhaps an output
 label and a weight. A line of one or two is a final state, and perhaps its weight. The first line's
-state is the start. The fields are held in arrays, so that a million arcs are read in a second.
+state is the start. `Fields` holds the file in arrays, so that a million arcs are read in a second.
+There a *row* is a line that is not blank, and `widths` gives each row's number of fields. Each
+field has a *code*: a whole number is its own, and the `n`th of the other `words` has the code `~n`.
 """
 
 import math
 import re
 from collections.abc import Iterator, Sequence
-from copy import copy
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -27,10 +28,11 @@ _EPSILONS = {"<eps>", "<epsilon>", "eps", "epsilon", "ε", "@0@", "@_epsilon_sym
 _BLANKS = {"@_SPACE_@": " ", "@_TAB_@": "\t"}
 # HFST's and foma's wildcards, and their flag diacritics such as `@P.case.nom@`.
 _UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
-_FIRST_CONTENT = re.compile(r"^[ \t]*[^#\s]|\Z", re.MULTILINE)
+_FIRST_CONTENT = re.compile(r"^[ \t]*[^#\s]|\Z", re.MULTILINE)  # After any opening comments.
 # An arc whose fields are parted by tabs, and whose labels are both empty or both one blank.
 _BLANK_LABELS = re.compile(r"^(\w+\t\w+\t)( ?)\t\2(?=\t|$)", re.MULTILINE)
 _NUMBER = re.compile("[0-9]{1,18}")
+_LABEL, _OUTPUT, _WEIGHT = 2, 3, 4  # The columns of an arc, after its source and its target.
 SymbolTable = dict[str, int]
 
 
@@ -60,8 +62,8 @@ def has_shape(head: str) -> bool:
 
 
 def read(source: Source) -> Listed:
-    source = _with_visible_labels(source)
-    fields = Fields(source, next(_FIRST_CONTENT.finditer(source.text)).start())
+    source.text = _with_visible_labels(source)
+    fields = Fields(source, begin=next(_FIRST_CONTENT.finditer(source.text)).start())
     widths = fields.widths
     if not len(widths):
         raise source.error("the file has no states.")
@@ -73,21 +75,25 @@ def read(source: Source) -> Listed:
 
     # An infinite weight is how OpenFst lists a state that is not final.
     weighted = finals[widths[finals] == 2]
-    not_final = weighted[_weights(fields, weighted, 1, allowed=(0, math.inf)) != 0]
+    not_final = weighted[_weights(fields, weighted, column=1, allowed=(0, math.inf)) != 0]
     accepting = np.zeros(len(names), np.int32)
     accepting[final_states[~np.isin(finals, not_final)]] = 1
 
-    labels, texts = fields.texts(fields.codes[fields.firsts[arcs] + 2])
-    symbol_of_label, symbols = coded(_symbols(texts, source))
-    edges = edges_of(symbols, sources, symbol_of_label[labels], targets)
-    return Diagram("dfa", names, start.tolist(), edges, accepting).machine(source.error)
+    label_of_arc, labels = fields.texts(_column(fields, arcs, _LABEL))
+    symbol_of_label, symbols = coded(_symbols(labels, source))
+    edges = edges_of(symbols, sources, symbol_of_label[label_of_arc], targets)
+    return Diagram("dfa", names, start.tolist(), edges, outputs=accepting).machine(source.error)
 
 
-def _with_visible_labels(source: Source) -> Source:
-    """The file with HFST's names for an empty label and a blank, which splitting would lose."""
+def _column(fields: Fields, rows: Codes, column: int) -> Codes:
+    return fields.codes[fields.firsts[rows] + column]
+
+
+def _with_visible_labels(source: Source) -> str:
+    """The text with HFST's names for an empty label and a blank, which splitting would lose."""
     text = source.text
     if "\t\t" not in text and "\t \t" not in text:
-        return source
+        return text
     # A spreadsheet pads each row with tabs, and then `2 0` may be a final state with its weight.
     if re.search(r"(?m)^\w+\t\t", text) and (either := re.search(r"(?m)^\w+\t0\t+$", text)):
         raise source.error(
@@ -95,30 +101,24 @@ def _with_visible_labels(source: Source) -> Source:
             "Remove the weight, or write the label as <eps>.",
             text.count("\n", 0, either.start()) + 1,
         )
-    source = copy(source)
-    source.text = _BLANK_LABELS.sub(
-        lambda arc: arc[1] + ("@_SPACE_@\t@_SPACE_@" if arc[2] else "@0@\t@0@"), text
-    )
-    return source
+    names = {" ": "@_SPACE_@\t@_SPACE_@", "": "@0@\t@0@"}
+    return _BLANK_LABELS.sub(lambda arc: arc[1] + names[arc[2]], text)
 
 
 def _states(fields: Fields, arcs: Codes, finals: Codes) -> tuple[Sequence[str], list[Codes]]:
     """The states' names, and positions among them: the sources, targets, finals and the start."""
-    rows = [arcs, arcs, finals, np.zeros(1, int)]
-    columns = (0, 1, 0, 0)
-    places = [fields.firsts[each] + column for each, column in zip(rows, columns, strict=True)]
-    codes = fields.codes[np.concatenate(places)]
-    # A negative code stands for a word: a name, or a number that is long or has leading zeros.
-    if codes.min() < 0:
+    sources, targets = _column(fields, arcs, 0), _column(fields, arcs, 1)
+    codes = np.concatenate([sources, targets, _column(fields, finals, 0), fields.codes[:1]])
+    if codes.min() < 0:  # A number that is long, or has leading zeros, was taken for a word.
         values = [int(w) if _NUMBER.fullmatch(w) else ~n for n, w in enumerate(fields.words)]
         codes = np.where(codes < 0, np.take(values, ~codes, mode="clip"), codes)
     if codes.min() < 0 <= codes.max():  # The states must be all numbers or all names.
         word = codes.min()
-        row = np.concatenate(rows)[codes == word].min()
+        row = np.concatenate([arcs, arcs, finals, [0]])[codes == word].min()
         raise fields.error(f"a state is a number, not {shown(fields.text(word))}.", row)
     states, positions = ranked(codes)
     names = _Numbers(states) if states[0] >= 0 else list(map(fields.text, states.tolist()))
-    return names, np.split(positions, np.cumsum([len(each) for each in rows[:-1]]))
+    return names, np.split(positions, np.cumsum([len(arcs), len(arcs), len(finals)]))
 
 
 def _check_arcs(fields: Fields, arcs: Codes) -> None:
@@ -128,26 +128,26 @@ def _check_arcs(fields: Fields, arcs: Codes) -> None:
     for a weight if it is always a number, and either some arcs lack it or the labels are words.
     """
     long = arcs[fields.widths[arcs] > 3]
-    at = fields.firsts[long]
-    differing = long[fields.codes[at + 2] != fields.codes[at + 3]]
+    labels, outputs = _column(fields, long, _LABEL), _column(fields, long, _OUTPUT)
+    differing = long[labels != outputs]
     if len(differing) and fields.widths.max() == 4:
-        fourth = fields.texts(fields.codes[at + 3])[1]
-        numeric_labels = fields.codes[at + 2].min() >= 0 and all(map(str.isdigit, fourth))
-        are_numbers = not any(math.isnan(_number(text)) for text in fourth)
-        if are_numbers and (len(long) < len(arcs) or not numeric_labels):
-            _weights(fields, long, 3)
+        _, fourth = fields.texts(outputs)
+        are_numbered = labels.min() >= 0 and all(map(str.isdigit, fourth))
+        may_be_labels = are_numbered and len(long) == len(arcs)
+        if not may_be_labels and not any(math.isnan(_number(text)) for text in fourth):
+            _weights(fields, long, column=_OUTPUT)
             return
     if len(differing):
         cause = "this is a transducer: an arc's input and output labels differ."
         raise fields.error(f"{cause} Only acceptors are read.", differing[0])
-    _weights(fields, arcs[fields.widths[arcs] == 5], 4)
+    _weights(fields, arcs[fields.widths[arcs] == 5], column=_WEIGHT)
 
 
 def _weights(
     fields: Fields, rows: Codes, column: int, allowed: tuple[float, ...] = (0,)
 ) -> NDArray[np.float64]:
     """The weights in one column of the rows. Any that is not `allowed` is refused."""
-    positions, texts = fields.texts(fields.codes[fields.firsts[rows] + column])
+    positions, texts = fields.texts(_column(fields, rows, column))
     weights = np.array([_number(text) for text in texts])[positions]
     if (is_allowed := np.isin(weights, allowed)).all():
         return weights
@@ -176,7 +176,8 @@ def _symbols(labels: list[str], source: Source) -> list[str]:
                     "the label 0 is ambiguous: the empty word to OpenFst, but a digit to foma "
                     f"and HFST. Add --format openfst or --format foma, or put symbols in {path}."
                 )
-            return [source.zero or EPSILON if label == "0" else label for label in labels]
+            zero = source.zero or EPSILON  # What the user's --format says that 0 means.
+            return [zero if label == "0" else label for label in labels]
         if not set(labels) <= table.keys():
             name_of = {0: "<eps>"} | {number: name for name, number in table.items()}
             if missing := [label for label in labels if int(label) not in name_of]:
@@ -222,10 +223,9 @@ def write(machine: Listed, target: Target) -> str:
         raise Unfit(f"holds acceptors, not a {machine.title}. Use .dot or .json.")
     diagram.spelled_outputs()  # This refuses a state that neither accepts nor rejects.
     diagram = diagram.with_one_start().with_every_symbol()
-    labels = written_labels(diagram.edges.symbols, target)
-
-    *tails, silent = (f"{label}\t{label}\n" for label in labels)
-    arcs = [f"{s}\t{t}\t{tail}" for s, tail, t in diagram.moves(tails, silent)]
+    *labels, epsilon = written_labels(diagram.edges.symbols, target)
+    moves = diagram.moves(labels, silent=epsilon)
+    arcs = [f"{state}\t{end}\t{label}\t{label}\n" for state, label, end in moves]
     start, accepting = diagram.starts[0], np.flatnonzero(diagram.outputs)
     finals = [f"{state}\n" for state in accepting.tolist()]
     finals += [f"{s}\tInfinity\n" for s in diagram.isolated() if not diagram.outputs[s]]
@@ -239,7 +239,7 @@ def write(machine: Listed, target: Target) -> str:
 
 
 def written_labels(symbols: Sequence[str], target: Target) -> list[str]:
-    """Each symbol's label and then the empty word's, once the symbol table has them all."""
+    """Return each symbol's label, and last the empty word's. Add them to the symbol table."""
     table_path = target.beside(_table_path(target.path), "its symbol table")
     # Other machines may share a table that is there, so it is only ever added to.
     old = _read_table(table_path) if table_path.is_file() else {}

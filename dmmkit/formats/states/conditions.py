@@ -14,7 +14,7 @@ from dmmkit.errors import FormulaError
 from dmmkit.formats.states.edge_labels import UnclearLabel
 
 _SIGNAL = r"[^\W\d]\w*(?:\[[0-9]+\])?"
-_TEST = rf"({_SIGNAL})\s*(==?|!=)\s*(?:1'b)?([01])\b"
+_TEST = rf"({_SIGNAL})\s*(==?|!=)\s*(?:1'b)?([01])\b"  # As in `en=1` and `en != 1'b0`.
 _TESTS = re.compile(rf"{_TEST}(?:\s*,?\s*{_TEST})*")  # A comma or a space between them is "and".
 _OPERATOR = re.compile(
     r"[\w)]\s*(?:&&|\|\||\s&\s|&\s*[~!]|[∧∨]|\sand\snot\s)\s*[\w~!¬(]", re.IGNORECASE
@@ -52,7 +52,8 @@ def cubes_of(
     from dmmkit.logic import bdd, two_level  # Most tables have no conditions, and need no BDDs.
     from dmmkit.logic.syntax.parser import parse
 
-    taps = {name: f"u{delay}" for delay, name in enumerate(reversed(signals))}
+    # The parser's variables are u0, u1 and so on, of which u0 is the last bit of a cube.
+    variables = {name: f"u{number}" for number, name in enumerate(reversed(signals))}
 
     def as_literal(test: re.Match[str]) -> str:
         signal, comparison, bit = test.groups()
@@ -65,7 +66,7 @@ def cubes_of(
         text = label.replace(",", " ") if _TESTS.fullmatch(label) else label
         text = re.sub(_TEST, as_literal, text)
         if not _NOT_BOOLEAN.search(text):
-            formula = re.sub(_SIGNAL, lambda name: taps.get(name[0], name[0]), text)
+            formula = re.sub(_SIGNAL, lambda name: variables.get(name[0], name[0]), text)
             with suppress(FormulaError):
                 if (function := parse(formula).as_function()) is not None:
                     return function.root
@@ -73,10 +74,11 @@ def cubes_of(
 
     with bdd.limited():
         found = {each: meaning(each) for each in labels if each and each.lower() not in _REST}
-        found[""] = bdd.constant(False)
-        rests = dict.fromkeys(sources, bdd.constant(True))
-        for source, label in zip(sources, labels, strict=True):
-            rests[source] &= ~found.get(label, found[""])
-        roots = (found.get(each, rests[s]) for s, each in zip(sources, labels, strict=True))
-        covers = (two_level.shortest_cover(root, None, len(signals)) for root in roots)
+        found[""] = bdd.constant(False)  # An edge with no label is never taken.
+        rests = dict.fromkeys(sources, bdd.constant(True))  # What `else` means in each state.
+        for state, label in zip(sources, labels, strict=True):
+            if label in found:
+                rests[state] &= ~found[label]
+        roots = (found.get(each, rests[state]) for state, each in zip(sources, labels, strict=True))
+        covers = (two_level.shortest_cover(root, free=None, width=len(signals)) for root in roots)
         return [list(map(Cube, cover.cubes)) for cover in covers]

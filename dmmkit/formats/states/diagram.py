@@ -28,15 +28,8 @@ from dmmkit.automata.nfa import NFA
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import DmmkitError, LimitError
 from dmmkit.formats.source import Unfit, shown
-from dmmkit.formats.states import conditions
-from dmmkit.formats.states.edge_labels import (
-    EPSILON,
-    OPEN_MARKS,
-    UnclearLabel,
-    input_cubes,
-    symbols_of_labels,
-    wildcards,
-)
+from dmmkit.formats.states import conditions, edge_labels
+from dmmkit.formats.states.edge_labels import EPSILON, OPEN_MARKS, UnclearLabel
 from dmmkit.formats.text.codes import Codes, coded, spelled
 
 Listed = Automaton | NFA
@@ -276,9 +269,9 @@ class Builder:
                 cubes = conditions.cubes_of(edges.sources, labels, self.signals)
                 self.edges = edges.expanded("labels", cubes)
                 return
-            meanings = {} if declared else wildcards(edges.sources, edges.labels, plain)
+            meanings = {} if declared else edge_labels.wildcards(edges.sources, edges.labels, plain)
             others = [label for label in plain if label not in meanings]
-            meanings |= symbols_of_labels(others, declared, self.kind, unescape)
+            meanings |= edge_labels.symbols_of_labels(others, declared, self.kind, unescape)
         except UnclearLabel as error:
             at = next((at for at, label in enumerate(edges.labels) if error.label in label), 0)
             raise self.fail(f"{error} {advice}".strip(), edges.lines[at]) from None
@@ -311,6 +304,15 @@ class Builder:
 def edges_of(symbols: Sequence[str], *parts: ArrayLike) -> Edges:
     """The `Edges` of three parts: the sources, the positions among `symbols`, and the targets."""
     return Edges(symbols, *(np.asarray(part, np.int32) for part in parts))
+
+
+def places_of(coordinates: list[list[str]]) -> Places | None:
+    """Where the states stand, if the file gives each of them two finite numbers."""
+    try:
+        places = np.array(coordinates, float)
+    except ValueError:
+        return None
+    return places if places.shape[1] == 2 and np.isfinite(places).all() else None
 
 
 def open_outputs(texts: Sequence[str], marks: str) -> list[str | None]:
@@ -350,7 +352,7 @@ def plain_diagram(machine: Listed, cubes: bool = False) -> Diagram:
     has_cubes = symbol_sets.has_sets(edges.symbols, symbol_sets.Cube)
     if cubes and has_cubes and machine.outputs_on_transitions:
         labels, used = coded(spelled(edges.labels, edges.symbols))
-        if input_cubes(list(map(str, used))):
+        if edge_labels.input_cubes(list(map(str, used))):
             return replace(diagram, edges=edges._replace(symbols=used, labels=labels))
     try:
         if isinstance(machine, NFA):

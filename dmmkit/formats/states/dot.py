@@ -4,7 +4,9 @@ A drawing is read as it would be seen. The start is the state at which an arrow 
 node points, a state with two rings accepts, `input/output` on the edges makes a Mealy machine, and
 `name|output` in the states a Moore machine. With none of the last three it is an event machine. The
 graph attributes `kind`, `alphabet`, `classes` and `has_start` say what a picture cannot, and dmmkit
-writes them so that its own files read back equal.
+writes them so that its own files read back equal. `classes` says that labels such as `[a-z]` are
+classes of characters. Labels keep DOT's escapes as long as possible, since an escaped sign, such as
+a slash or a comma, has no meaning of its own.
 """
 
 import re
@@ -12,9 +14,6 @@ import unicodedata
 from contextlib import suppress
 from typing import cast
 
-import numpy as np
-
-from dmmkit.automata.automaton import Places
 from dmmkit.automata.events import CLOCK
 from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind
 from dmmkit.automata.patterns import python_syntax, tree
@@ -27,6 +26,7 @@ from dmmkit.formats.states.diagram import (
     Listed,
     diagram_of,
     open_outputs,
+    places_of,
     plain_diagram,
 )
 from dmmkit.formats.states.dot_graph import DotEdge, DotGraph, DotNode, graph_of
@@ -65,7 +65,10 @@ def machine_of(
     if graph.kind.lower() in KIND_TITLES:
         kind = cast(Kind, graph.kind.lower())
     else:
-        _refuse_reversed_arrows(edges, source)
+        for edge in edges:
+            if edge.dir in ("back", "both"):
+                cause = f"dir={edge.dir} draws {_named(edge)} against its direction."
+                raise source.error(f"{cause} Write from -> to.")
         if not any(accepting):
             edges = _with_slashes(edges)
         kind = _kind(source, nodes, [*{edge.label for edge in edges}], any(accepting))
@@ -85,17 +88,19 @@ def machine_of(
     elif any(edge.label.strip() for edge in edges):
         _add_edges(built, [e._replace(label=e.label.strip() or "ε") for e in edges], generated)
     else:
-        # A counter's event is the clock. Where a state has a choice, an edge is named for its end.
+        # With no labels and one next state each, this is a counter, and its event is the clock.
+        # If any state has a choice, each edge's event is named after the state that it enters.
         links = [(built.positions[edge.source], built.positions[edge.target]) for edge in edges]
-        is_counter = len(dict(links)) == len(set(links))
+        is_counter = len({state for state, _ in links}) == len(set(links))
         for state, end in links:
             built.edge(state, CLOCK if is_counter else built.names[end], end)
     # Outputs are unescaped last, since one that is written with an escape is never a don't-care.
-    diagram = built.diagram("-" if graph.kind else OPEN_MARKS)
+    diagram = built.diagram(marks="-" if graph.kind else OPEN_MARKS)  # Others write x for one too.
     diagram.output_texts = [text and unescape(text) for text in diagram.output_texts]
     if graph.classes:
         diagram.edges = diagram.edges._replace(symbols=list(map(_class, diagram.edges.symbols)))
-    diagram.positions = _positions(nodes)
+    if (places := places_of([node.pos.rstrip("!").split(",") for node in nodes])) is not None:
+        diagram.positions = places * (1, -1)  # Graphviz's y axis points up, and ours down.
     return built.machine(diagram)
 
 
@@ -137,14 +142,6 @@ def _rings(node: DotNode, source: Source) -> int:
             "box. If that state accepts, write shape=doublecircle."
         )
     return _RINGED_SHAPES.get(node.shape, 1)
-
-
-def _refuse_reversed_arrows(edges: list[DotEdge], source: Source) -> None:
-    for edge in edges:
-        if edge.dir in ("back", "both"):
-            raise source.error(
-                f"dir={edge.dir} draws {_named(edge)} against its direction. Write from -> to."
-            )
 
 
 def _named(edge: DotEdge) -> str:
@@ -194,10 +191,11 @@ def _add_states(
     if len(set(names)) < len(names):  # Labels that repeat cannot be the states' names.
         names = [unescape(node.name) for node in nodes]
     for node, name, output in zip(nodes, names, outputs, strict=True):
-        built.state(node.name, name, output, node.name in starts)
+        built.state(node.name, name, output, is_start=node.name in starts)
 
 
 def _add_edges(built: Builder, edges: list[DotEdge], generated: bool) -> None:
+    """Add what the labels say. `generated` is whether a learning library wrote the file."""
     declared, labels = set(built.symbols), dict.fromkeys(edge.label for edge in edges)
     if built.kind == "mealy":
         entries = dot_labels.mealy_entries(labels, declared, generated)
@@ -219,9 +217,8 @@ def _add_edges(built: Builder, edges: list[DotEdge], generated: bool) -> None:
     if may_be_symbols and (label := dot_labels.doubtful_list(inputs)):
         cause = f"the label {shown(label)} may be one symbol or a list. For a list, write `a, b`."
         raise built.fail(f"{cause} {advice}", None)
-    built.read_labels(
-        declared, _unescape_in_nfa if built.kind in ("nfa", "events") else unescape, advice
-    )
+    plain = _unescape_in_nfa if built.kind in ("nfa", "events") else unescape
+    built.read_labels(declared, unescape=plain, advice=advice)
 
 
 def _unescape_in_nfa(text: str) -> str:
@@ -238,15 +235,6 @@ def _class(label: str) -> str:
     return label
 
 
-def _positions(nodes: list[DotNode]) -> Places | None:
-    """Where the states stand, if all of them say. Graphviz's y axis points up, and ours down."""
-    with suppress(ValueError):
-        places = np.array([node.pos.rstrip("!").split(",") for node in nodes], float)
-        if places.shape[1] == 2 and np.isfinite(places).all():
-            return places * (1, -1)
-    return None
-
-
 def write(machine: Listed, target: Target) -> str:
     """One statement a line, with plain node names, which is what AALpy's loader needs."""
     has_classes = symbol_sets.has_sets(machine.edges.symbols, symbol_sets.CharacterClass)
@@ -254,8 +242,8 @@ def write(machine: Listed, target: Target) -> str:
     diagram.require_targets()
     outputs, escaped_signs = list(map(str, diagram.output_texts)), ""
     if MISSING in diagram.outputs or symbol_sets.has_sets(machine.output_alphabet):
-        outputs = diagram.spelled_outputs("-")
-    elif open_outputs(outputs, "-") != outputs:
+        outputs = diagram.spelled_outputs(marks="-")
+    elif open_outputs(outputs, marks="-") != outputs:
         escaped_signs = "-"  # These dashes are no don't-cares, and must not be read as such.
     lines = [
         "digraph machine {",
@@ -277,7 +265,7 @@ def _node_lines(diagram: Diagram, outputs: list[str], escaped_signs: str) -> lis
         shape = "box" if re.search("[|{}<>]", "".join([*outputs, *names])) else "record"
         look = f"shape={shape}, style=rounded"
         texts = [f'|{_node_text(output, escaped_signs)}", {look}' for output in outputs]
-        endings = spelled(diagram.outputs, texts)
+        endings = spelled(diagram.outputs, texts)  # This gives `texts[output]` for each state.
     elif diagram.kind in ("mealy", "events"):
         endings = ['"'] * len(names)
     else:
@@ -288,13 +276,13 @@ def _node_lines(diagram: Diagram, outputs: list[str], escaped_signs: str) -> lis
 def _edge_lines(diagram: Diagram, outputs: list[str], escaped_signs: str) -> list[str]:
     symbols, endings = diagram.edges.symbols, [""] * diagram.edges.size
     if diagram.kind in ("nfa", "events"):
-        labels = [edge_label([(symbol, None)]) for symbol in symbols]
+        labels = [edge_label([(symbol, None)]) for symbol in symbols]  # It escapes a symbol `ε`.
     elif diagram.kind == "mealy":
         labels = [escape(symbol, "/") for symbol in symbols]
         endings = spelled(diagram.outputs, ["/" + escape(text, escaped_signs) for text in outputs])
     else:
         labels = [escape(symbol) for symbol in symbols]
-    moves = zip(diagram.moves(labels, "ε"), endings, strict=True)
+    moves = zip(diagram.moves(labels, silent="ε"), endings, strict=True)
     return [f's{a} -> s{b} [label="{label}{ending}"];' for (a, label, b), ending in moves]
 
 

@@ -18,7 +18,7 @@ from dmmkit.errors import FileError
 from dmmkit.formats.source import Source
 from dmmkit.formats.states.dot_text import in_pieces
 
-# The program below prints the graph with control characters, which no input may hold.
+# `_PROGRAM` prints the graph with these control characters, in octal there. No input may hold them.
 _FIELD = "\x1f"  # It ends a field.
 _HTML = "\x1e"  # It precedes an HTML label.
 _PART = "\x1d"  # It parts the graph's attributes, its nodes and its edges.
@@ -51,12 +51,14 @@ BEG_G {
 
 
 class DotNode(NamedTuple):
+    """`_PROGRAM` prints the fields of this class, and those of the next, in their order."""
+
     name: str
     label: str
-    shape: str
-    style: str
-    peripheries: str
-    pos: str
+    shape: str = ""
+    style: str = ""
+    peripheries: str = ""
+    pos: str = ""
 
     @property
     def text(self) -> str:
@@ -68,19 +70,19 @@ class DotEdge(NamedTuple):
     source: str
     target: str
     label: str
-    style: str
-    dir: str
+    style: str = ""
+    dir: str = ""
 
 
 class DotGraph(NamedTuple):
-    """The first four fields are graph attributes of dmmkit's own. An absent one is empty."""
+    """The texts are graph attributes of dmmkit's own. An absent one is empty."""
 
-    kind: str
-    alphabet: str
-    classes: str
-    has_start: str
     nodes: list[DotNode]
     edges: list[DotEdge]
+    kind: str = ""
+    alphabet: str = ""
+    classes: str = ""
+    has_start: str = ""
 
 
 Item = TypeVar("Item", DotNode, DotEdge)
@@ -97,21 +99,17 @@ def graph_of(source: Source) -> DotGraph:
     if others:
         raise source.error("the file holds more than one graph. Keep one.")
     head, _, body = graph.partition(_PART)
-    directed, n_edges, kind, alphabet, classes, has_start = head.split(_FIELD)
+    directed, n_edges, *attributes = head.split(_FIELD)
     if directed == "0":
         raise source.error("this graph is undirected. An automaton is a 'digraph'.")
     limits.DOT_EDGES.check(int(n_edges), "The drawing has {} edges")
     nodes, edges = body.split(_PART)
-    return DotGraph(
-        kind, alphabet, classes, has_start, _items(DotNode, nodes), _items(DotEdge, edges)
-    )
+    return DotGraph(_items(DotNode, nodes), _items(DotEdge, edges), *attributes)
 
 
 def _listing(source: Source, text: str) -> str:
     """What the gvpr program prints for the text, within limits of time and memory."""
-    most = limits.DOT_EDGES.value
-    pipe = subprocess.PIPE
-    path = _search_path()
+    most, path = limits.DOT_EDGES.value, _search_path()
     if not (gvpr := shutil.which("gvpr", path=path)):
         raise FileError("Reading DOT needs gvpr, which comes with pygraphviz. Reinstall that.")
     command, env = [gvpr, "-q", "-a", str(most), _PROGRAM], os.environ | {"PATH": path}
@@ -120,13 +118,10 @@ def _listing(source: Source, text: str) -> str:
         kilobytes = (_BYTES_TO_START + most * _BYTES_PER_EDGE) // 1024
         script = _LIMITED.format(seconds=seconds, kilobytes=kilobytes)
         command = ["/bin/sh", "-c", script, "sh", *command]
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env) as child:
-        try:
-            out, err = (part.decode(errors="replace") for part in child.communicate(text.encode()))
-        finally:
-            child.kill()
+    child = subprocess.run(command, input=text.encode(), capture_output=True, env=env)
+    out, err = child.stdout.decode(errors="replace"), child.stderr.decode(errors="replace")
     if mistake := re.search(r"Error: .*?: (.*) in line (\d+)(?: (near '.{0,40}|scanning))?", err):
-        what, line, where = mistake.groups("at the end of the file")
+        what, line, where = mistake.groups(default="at the end of the file")
         if "memory" in what:
             cause = "the subgraphs nest too deeply."
         elif where == "scanning":
@@ -134,7 +129,7 @@ def _listing(source: Source, text: str) -> str:
         else:
             cause = f"Graphviz finds a {what} {where}."
         raise source.error(cause, int(line))
-    if child.returncode:
+    if child.returncode:  # It ran out of time or of memory.
         raise limits.DOT_EDGES.error("The drawing is too large for Graphviz, counted in edges")
     if not out:
         raise source.error("the file holds no graph.")

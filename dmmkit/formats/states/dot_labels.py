@@ -68,8 +68,11 @@ def mealy_entries(
 
 def doubtful_list(inputs: Collection[str]) -> str | None:
     """Find a text such as `up,down`: one symbol to a learning library, and two to a person."""
-    lists = ((text, listed(text, unescape=unescape)) for text in inputs if " " not in text)
-    return next((t for t, each in lists if len(each) > 1 and not _are_symbols(each, inputs)), None)
+    for text in inputs:
+        members = listed(text, unescape=unescape)
+        if " " not in text and len(members) > 1 and not _are_symbols(members, inputs):
+            return text
+    return None
 
 
 def _are_symbols(members: list[str], seen_alone: Collection[str]) -> bool:
@@ -81,7 +84,7 @@ def _are_symbols(members: list[str], seen_alone: Collection[str]) -> bool:
 def _lines(label: str) -> list[str]:
     """The lines that Graphviz shows, stripped, without the empty ones."""
     lines = [label]
-    if "\\" in label or "\n" in label:
+    if "\\" in label or "\n" in label:  # Go by tokens, since `\\n` is a backslash and an n.
         tokens = _ESCAPE_OR_CHARACTER.findall(label)
         lines = "".join("\0" if token in _LINE_BREAKS else token for token in tokens).split("\0")
     return [line.strip() for line in lines if line.strip()]

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from dmmkit.data.symbol_sets import Cube, has_sets
+from dmmkit.data.symbol_sets import CharacterClass, Cube, has_sets
 from dmmkit.formats.states.edge_labels import is_empty_word
 
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,8});"
@@ -52,7 +52,7 @@ def _plain(found: re.Match[str]) -> str:
     return chr(int(text[2:-1])) if re.fullmatch(r"&#[0-9]{1,3};", text) else html.unescape(text)
 
 
-def edge_label(moves: Iterable[tuple[str, str | None]], separator: str = ", ") -> str:
+def edge_label(moves: Iterable[tuple[str, str | None]]) -> str:
     """The inside of one quoted label for several (symbol, Mealy output or None) on one edge.
 
     The symbol "" is the empty word. Mealy moves stand on lines of their own.
@@ -61,18 +61,18 @@ def edge_label(moves: Iterable[tuple[str, str | None]], separator: str = ", ") -
     for symbol, output in moves:
         text = entity(symbol) if is_empty_word(symbol) else escape(symbol, ",/") or "ε"
         texts.append(text if output is None else text + "/" + escape(output, ","))
-    return (r"\n" if texts and "/" in texts[0] else separator).join(texts)
+    return (r"\n" if texts and "/" in texts[0] else ", ").join(texts)
 
 
 def machine_attributes(kind: str, alphabet: Sequence[str]) -> str:
     """Statements that say what a drawing cannot: the kind of machine, and what its symbols are."""
-    if has_sets(alphabet, Cube):
+    if has_sets(alphabet, Cube):  # Labels such as `1-0` imply the alphabet: all vectors of bits.
         return f"kind={kind};"
     # AALpy takes any line with `label` or an arrow in it for a state or a transition.
     symbols = ",".join(escape(symbol, ",>") for symbol in alphabet)
     symbols = symbols.replace("label", entity("label"))
     statements = f'kind={kind}; alphabet="{in_pieces(symbols)}";'
-    return f"{statements} classes=true;" if has_sets(alphabet) else statements
+    return f"{statements} classes=true;" if has_sets(alphabet, CharacterClass) else statements
 
 
 def in_pieces(symbols: str) -> str:

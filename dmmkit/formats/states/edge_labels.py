@@ -88,9 +88,10 @@ def symbols_of_labels(
     """
     declared = frozenset(declared)
     parts = {label: listed(label, declared, unescape) for label in labels}
+    # If the labels are `0 1` and `1 1`, each is one input of two bits, and no list.
     are_vectors = all(re.fullmatch("[01xX-](?: [01xX-])+", label) for label in labels)
     if are_vectors and len(labels) > 1 and len(set(map(len, labels))) == 1 and not declared:
-        parts = {label: [label.replace(" ", "")] for label in labels}  # These are not lists.
+        parts = {label: [label.replace(" ", "")] for label in labels}
     texts = list(dict.fromkeys(text for found in parts.values() for text in found))
     values = {} if declared else _assigned_values(texts)
     has_outputs = kind in ("moore", "mealy")
@@ -184,8 +185,8 @@ def input_cubes(symbols: Collection[str]) -> dict[str, str]:
     # A lone `x` or `d` is far more often a symbol than an open bit.
     marks = OPEN_MARKS if any(len(symbol) > 1 for symbol in symbols) else "-–—"
     texts = [symbol.translate(dict.fromkeys(map(ord, marks), "-")) for symbol in symbols]
-    signs = set("".join(texts))
-    if len(set(map(len, texts))) > 1 or not {"-"} < signs <= {"0", "1", "-"}:
+    signs = "".join(sorted(set("".join(texts))))
+    if len(set(map(len, texts))) > 1 or signs not in ("-0", "-1", "-01"):
         return {}
     return dict(zip(symbols, map(symbol_sets.cube, texts), strict=True))
 

@@ -1,8 +1,9 @@
 """A machine as courses write it in JSON: states, alphabet, transitions, start and accepting states.
 
-`json_parts` knows how those parts are spelled. This file decides what kind of machine they make,
-and checks that they agree with each other. In place of accepting states there may be outputs: one
-for each state (Moore), or one for each transition (Mealy). With neither, it is an event machine.
+`json_parts` knows how those *parts* are spelled, and gives each *move*: a state, a label, a list of
+next states (`ends`) and perhaps an output. This file decides what kind of machine they make, and
+checks that they agree. In place of accepting states there may be outputs: one for each state
+(Moore), or one for each transition (Mealy). With neither, it is an event machine.
 """
 
 import re
@@ -13,13 +14,7 @@ from dmmkit.formats.source import Source, shown
 from dmmkit.formats.states.diagram import Builder, Listed
 from dmmkit.formats.states.edge_labels import OPEN_MARKS, is_empty_word
 from dmmkit.formats.states.json_events import plain_parts
-from dmmkit.formats.states.json_parts import (
-    HAS_STORAGE,
-    Transition,
-    TransitionReader,
-    names_in,
-    parts_of,
-)
+from dmmkit.formats.states.json_parts import Transition, TransitionReader, names_in, parts_of
 from dmmkit.formats.stating import stated_machine
 from dmmkit.formats.text.labels import NOWHERE
 
@@ -31,8 +26,6 @@ _Parts = dict[str, object]
 def machine(fields: object, source: Source) -> Listed:
     """The machine in a JSON value that is not in dmmkit's own format."""
     parts = _with_state_flags(plain_parts(_unwrapped(fields), source))
-    if "storage" in parts:
-        raise source.error(HAS_STORAGE)
     alphabet = parts.get("alphabet", [])
     written = alphabet if isinstance(alphabet, str) else names_in(alphabet)
     symbols = [symbol for symbol in written if symbol and not is_empty_word(symbol)]
@@ -44,8 +37,8 @@ def machine(fields: object, source: Source) -> Listed:
     if kind == "dfa" and "accepting" not in parts:
         kind = "events"
     needs_start = kind != "events" and source.start is None
-    needed = {"transitions": True, "start": needs_start}
-    if lacking := [f'"{part}"' for part in needed if needed[part] and part not in parts]:
+    needed = ["transitions", "start"] if needs_start else ["transitions"]
+    if lacking := [f'"{part}"' for part in needed if part not in parts]:
         raise source.error(f"this JSON is not a machine: it lacks {', '.join(lacking)}.")
     if kind != "dfa" and finals:
         raise source.error("this machine has both outputs and accepting states. Keep one kind.")
@@ -59,18 +52,20 @@ def machine(fields: object, source: Source) -> Listed:
     for name in dict.fromkeys(declared or names + used):
         if kind == "moore" and name not in outputs:
             raise source.error(f"the state {shown(name)} has no output.")
-        built.state(name, name, outputs.get(name, name in final_set), name in start_set)
+        built.state(name, name, outputs.get(name, name in final_set), is_start=name in start_set)
     if strangers := [name for name in used if name not in built.positions]:
         raise source.error(f"{shown(strangers[0])} is not among the states.")
     if not built.names or (needs_start and not starts):
         raise source.error("no state is marked as the start. Name one with --start.")
     _add_edges(built, moves, set(symbols))
-    found = built.machine(built.diagram(OPEN_MARKS + " "))
+    found = built.machine(
+        built.diagram(marks=OPEN_MARKS + " ")
+    )  # An x or no output is a don't-care.
     return stated_machine(found, "JSON") if found.is_event_machine else found
 
 
 def _add_edges(built: Builder, moves: list[Transition], alphabet: set[str]) -> None:
-    silent = {"", *_SILENT_MARKS} - alphabet if alphabet else {""}
+    silent = ({"", *_SILENT_MARKS} - alphabet) if alphabet else {""}
     for state, label, ends, output in moves:
         for end in ends:
             text = "ε" if label in silent else label
@@ -128,7 +123,7 @@ def _with_outputs(
 def _with_output_table(
     moves: list[Transition], table: object, reader: TransitionReader
 ) -> list[Transition]:
-    outputs = {
+    outputs = {  # The table is read as transitions are, so its outputs come as next states.
         (entry.state, entry.label): entry.output or "".join(entry.ends)
         for entry in reader.read(table, of_states=False)
     }

@@ -8,8 +8,7 @@ another, as JFLAP reads it, so reading adds a state between each two.
 import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from xml.parsers.expat import ErrorString, XMLParserType
 from xml.sax.saxutils import escape
@@ -23,7 +22,7 @@ from dmmkit.automata.automaton import Places
 from dmmkit.automata.machine import Kind
 from dmmkit.automata.patterns.read import pattern_automaton
 from dmmkit.formats.source import Source, Target, Unfit, shown
-from dmmkit.formats.states.diagram import Builder, Diagram, Listed, plain_diagram
+from dmmkit.formats.states.diagram import Builder, Diagram, Listed, places_of, plain_diagram
 from dmmkit.formats.states.edge_labels import EPSILON, OPEN_MARKS, character_range, listed
 from dmmkit.formats.text.codes import spelled
 
@@ -33,7 +32,6 @@ _LINE = "line number"  # No attribute of the file's own can have this name.
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Only `write` lays a file out so. In such a file, the outputs x and d are not don't-cares.
 _OURS = re.compile(r"<\?xml.*\n<structure>\n.*\n\t<automaton>\n\t\t<state [^\n>]*><x>")
-_USUAL_DEPTH = 8  # JFLAP's own files nest less deeply, and so skip the look-up of the limit.
 _SPACING = 130  # Pixels between neighbouring states, which leave room for a label.
 _MARGIN = 90  # Pixels to the canvas's edge, for the start's arrow and for loops.
 _MOST_ON_A_CIRCLE = 16  # A larger circle does not fit in JFLAP's window.
@@ -43,12 +41,13 @@ class _LinedTree(TreeBuilder):
     """Notes each element's line, and refuses deep nesting."""
 
     depth = 0
+    most_depth: int
     expat: XMLParserType
 
     def start(self, tag: str, attributes: Any) -> Element:
         self.depth += 1
-        if self.depth > _USUAL_DEPTH:
-            limits.XML_NESTING.check(self.depth, "The XML nests too deeply")
+        if self.depth > self.most_depth:
+            raise limits.XML_NESTING.error("The XML nests too deeply")
         return super().start(tag, {**attributes, _LINE: str(self.expat.CurrentLineNumber)})
 
     def end(self, tag: str) -> Element:
@@ -59,7 +58,7 @@ class _LinedTree(TreeBuilder):
 def _parsed(source: Source) -> Element:
     tree = _LinedTree()
     parser = DefusedXMLParser(target=tree)
-    tree.expat = parser.parser
+    tree.expat, tree.most_depth = parser.parser, limits.XML_NESTING.value
     text = source.text
     # XML allows nothing before its declaration. The blank lines go after it, to keep their count.
     if opening := re.match(r"(\s+)(<\?xml[^>]*>)", text):
@@ -75,43 +74,37 @@ def _parsed(source: Source) -> Element:
         raise source.error(cause, error.position[0]) from None
 
 
-class _State(NamedTuple):
-    element: Element
-    key: str | None
-    name: str | None
-    output: object
-    start: bool
-
-
 def read(source: Source) -> Listed:
     root = _parsed(source)
-    inner = root.find(".//structure[@mode]")  # JFLAP 8 has a schema of its own.
-    type_name = (root.findtext("type", "") if inner is None else inner.get("type", "")).strip()
+    version_8 = root.find(".//structure[@mode]")  # Only JFLAP 8's schema has this element.
+    is_old = version_8 is None
+    declared = root.findtext("type", "") if version_8 is None else version_8.get("type", "")
+    type_name = declared.strip()
     if root.tag != "structure" or not type_name:
         raise source.error("this XML is not a JFLAP file: it has no <structure> with a <type>.")
-    if type_name.lower() == "re" and inner is None:
+    if type_name.lower() == "re" and is_old:
         # Only brackets, + and * are signs there, with ! for the empty word. A blank is a symbol.
         escaped = re.sub(r"[^\w()+*!∅]|Σ", r"\\\g<0>", root.findtext("expression", "").strip())
         return pattern_automaton("textbook:" + (escaped.replace("!", "ε") or "ε"))
-    if type_name.lower() not in _KINDS or (inner is not None and type_name != "fsa"):
-        version = "" if inner is None else " of JFLAP 8"
+    if type_name.lower() not in _KINDS or not (is_old or type_name == "fsa"):
+        version = "" if is_old else " of JFLAP 8"
         raise source.error(f"the type {shown(type_name)}{version} is not a finite automaton.")
     built = Builder(_KINDS[type_name.lower()], source.error)
-    states = list(_states(root, built.kind) if inner is None else _states_of_version_8(inner))
-    for element, key, name, output, start in states:
-        if key is None or key.strip() in built.positions:
-            raise source.error("each state needs an id of its own.", _line(element))
-        built.state(key.strip(), name or f"q{key.strip()}", output, start)
-    if not states or not (built.starts or source.start is not None):
+    if version_8 is None:
+        drawn = _add_states(built, root)
+    else:
+        drawn = _add_states_of_version_8(built, version_8, root)
+    if not drawn or not (built.starts or source.start is not None):
         raise source.error("no state is marked as the start. Name one with --start.")
-    transitions, tag = ("transition", "read") if inner is None else ("fsa_trans", "input")
+    transitions, tag = ("transition", "read") if is_old else ("fsa_trans", "input")
     for element in root.iter(transitions):
-        _add_transition(built, element, element.findtext(tag, ""), source)
+        _add_transition(built, element, element.findtext(tag, ""))
     _warn_of_lists(root.iter(transitions), tag, source)
-    diagram = built.diagram("-" if _OURS.match(source.text) else OPEN_MARKS)
-    diagram.written_states = len(states)
-    if len(states) == len(built.names):
-        diagram.positions = _given_positions(root, states)
+    diagram = built.diagram(marks="-" if _OURS.match(source.text) else OPEN_MARKS)
+    diagram.written_states = len(drawn)
+    if len(drawn) == len(built.names):  # A state that reading has added has no place.
+        places = [[each.findtext(".//x", ""), each.findtext(".//y", "")] for each in drawn]
+        diagram.positions = places_of(places)
     return built.machine(diagram)
 
 
@@ -119,58 +112,60 @@ def _line(element: Element) -> int:
     return int(element.get(_LINE, 0))
 
 
-def _states(root: Element, kind: Kind) -> Iterator[_State]:
+def _add_states(built: Builder, root: Element) -> list[Element]:
+    """Add the states. This and the next return the elements that hold their coordinates."""
     for state in root.iter("state"):
-        is_final = state.find("final") is not None
-        output = state.findtext("output", "") if kind == "moore" else is_final
-        start = state.find("initial") is not None
-        yield _State(state, state.get("id"), state.get("name"), output, start)
+        key = _new_key(built, state, state.get("id"))
+        is_final, is_start = state.find("final") is not None, state.find("initial") is not None
+        output = state.findtext("output", "") if built.kind == "moore" else is_final
+        built.state(key, state.get("name") or f"q{key}", output, is_start)
+    return list(root.iter("state"))
 
 
-def _states_of_version_8(inner: Element) -> Iterator[_State]:
+def _add_states_of_version_8(built: Builder, structure: Element, root: Element) -> list[Element]:
     finals, starts = (
-        {key.text for key in inner.iterfind(f"structure[@type='{role}']/state/id")}
+        {key.text for key in structure.iterfind(f"structure[@type='{role}']/state/id")}
         for role in ("final_states", "start_state")
     )
-    for state in inner.iterfind("structure[@type='state_set']/state"):
-        key = state.findtext("id")
-        yield _State(state, key, state.findtext("name"), key in finals, key in starts)
+    states = structure.findall("structure[@type='state_set']/state")
+    for state in states:
+        key = _new_key(built, state, given := state.findtext("id"))
+        built.state(key, state.findtext("name") or f"q{key}", given in finals, given in starts)
+    points = {each.findtext("state"): each for each in root.iter("state_point")}
+    return [points.get(state.findtext("id"), state) for state in states]
 
 
-def _given_positions(root: Element, states: list[_State]) -> Places | None:
-    points = {each.findtext("state"): each for each in root.iter("state_point")}  # JFLAP 8's.
-    holders = [points.get(state.key, state.element) for state in states]
-    with suppress(ValueError):
-        places = np.array([[each.findtext(f".//{c}", "") for c in "xy"] for each in holders], float)
-        return places if np.isfinite(places).all() else None
-    return None
+def _new_key(built: Builder, state: Element, given_id: str | None) -> str:
+    if given_id is None or given_id.strip() in built.positions:
+        raise built.fail("each state needs an id of its own.", _line(state))
+    return given_id.strip()
 
 
-def _add_transition(built: Builder, element: Element, label: str, source: Source) -> None:
+def _add_transition(built: Builder, element: Element, label: str) -> None:
     """Add an edge, or a chain of edges, for each word that a transition's label allows."""
     line = _line(element)
-    origin, end = (_end_state(built, element, tag, source) for tag in ("from", "to"))
+    origin, end = (_end_state(built, element, tag) for tag in ("from", "to"))
     for word in _alternatives(label):
         if built.kind in ("moore", "mealy"):
             built.edge(origin, word, end, element.findtext("transout", ""), line)
             continue
         if len(word) > 1 and re.search(r"[*+|∅ø]|\([^(]*\)|\[[^[]+\]", word):
-            raise source.error(f"the label {shown(label)} is a regular expression.", line)
+            raise built.fail(f"the label {shown(label)} is a regular expression.", line)
         state = origin
         for symbol in word[:-1]:
-            built.kind = "nfa"
-            between = built.state(object(), f"{built.names[origin]}.{len(built.names)}")
+            built.kind = "nfa"  # Only an NFA keeps count of states that reading has added.
+            between = built.state(key=object(), name=f"{built.names[origin]}.{len(built.names)}")
             built.edge(state, symbol, between)
             state = between
         built.edge(state, word[-1:], end)
 
 
-def _end_state(built: Builder, transition: Element, tag: str, source: Source) -> int:
+def _end_state(built: Builder, transition: Element, tag: str) -> int:
     end = transition.find(tag)
     key = "" if end is None else (end.findtext("id") or end.text or "").strip()
     if key not in built.positions:
         cause = f"<{tag}> must hold the id of a state, not {shown(key)}."
-        raise source.error(cause, _line(transition))
+        raise built.fail(cause, _line(transition))
     return built.positions[key]
 
 
@@ -210,7 +205,7 @@ def write(machine: Listed, target: Target) -> str:
     lines = ['<?xml version="1.0" encoding="UTF-8" standalone="no"?>', "<structure>"]
     lines += [f"\t<type>{kind}</type>", "\t<automaton>"]
     outputs = spelled(diagram.outputs, [_text(text) for text in diagram.spelled_outputs("-")])
-    places = _positions(diagram) if diagram.positions is None else _on_canvas(diagram.positions)
+    places = _new_places(diagram) if diagram.positions is None else _on_canvas(diagram.positions)
     for state, (name, (x, y)) in enumerate(zip(diagram.names, places, strict=True)):
         marks = "<initial/>" if state == diagram.starts[0] else ""
         if kind == "moore":
@@ -220,7 +215,7 @@ def write(machine: Listed, target: Target) -> str:
         place = f"<x>{x:.1f}</x><y>{y:.1f}</y>"
         lines.append(f'\t\t<state id="{state}" name="{_text(name)}">{place}{marks}</state>')
     reads = [f"<read>{_text(symbol)}</read>" for symbol in diagram.edges.symbols]
-    for edge, (state, label, end) in enumerate(diagram.moves(reads, "<read/>")):
+    for edge, (state, label, end) in enumerate(diagram.moves(reads, silent="<read/>")):
         if kind != "fa":
             label += f"<transout>{outputs[edge if kind == 'mealy' else end]}</transout>"
         lines.append(f"\t\t<transition><from>{state}</from><to>{end}</to>{label}</transition>")
@@ -239,14 +234,15 @@ def _text(text: str) -> str:
     return escape(text, {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"})
 
 
-def _positions(diagram: Diagram) -> list[tuple[float, float]]:
+def _new_places(diagram: Diagram) -> list[tuple[float, float]]:
     """States in breadth-first order round a circle, or if they are many on a staggered grid.
 
     JFLAP draws edges straight, and on a circle none of them can pass through a state.
     """
     n_states = len(diagram.names)
     reached = diagram.reached_from(diagram.starts[0])
-    ranks = np.argsort(list(dict.fromkeys([*reached, *range(n_states)]))).tolist()
+    order = list(dict.fromkeys([*reached, *range(n_states)]))  # Unreachable states come last.
+    ranks = np.argsort(order).tolist()
     if n_states > _MOST_ON_A_CIRCLE:
         cells = [divmod(rank, math.isqrt(n_states)) for rank in ranks]
         staggered = [(column + row % 2 / 3, row + column % 2 / 3) for column, row in cells]

@@ -2,14 +2,16 @@
 
 pytransitions and javascript-state-machine list transitions with a source, a trigger and a
 destination. XState puts them in each state, under `on`. A guard becomes a part of its event's name,
-as in `go [is_ready]`. Actions and callbacks change no state, and are passed over.
+as in `go [is_ready]`. Actions and callbacks change no state, and are passed over. `parts_of` gives
+an object's values under standard keys, such as "from" and "to", and `names_in` a list of texts.
 """
 
 from typing import Any
 
 from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.json_parts import names_in, parts_of
+from dmmkit.formats.states.json_parts import HAS_STORAGE, names_in, parts_of
 
+# The keys of guards, each with the word that goes before such a guard in the event's name.
 _GUARDS = {"conditions": "", "condition": "", "guard": "", "cond": "", "unless": "not "}
 # Under these keys a state holds states or transitions that would otherwise be lost.
 _UNREAD = ("states", "children", "parallel", "transitions", "after", "always", "invoke")
@@ -18,6 +20,8 @@ _UNREAD = ("states", "children", "parallel", "transitions", "after", "always", "
 def plain_parts(fields: object, source: Source) -> dict[str, object]:
     """The parts of a machine, with a plain entry for each transition that a library's implies."""
     parts = parts_of({"transitions": fields} if isinstance(fields, list) else fields)
+    if "storage" in parts:
+        raise source.error(HAS_STORAGE)
     states, entries = parts.get("states"), parts.get("transitions")
     if isinstance(states, list) and any(isinstance(state, dict) for state in states):
         listed = [state if isinstance(state, dict) else {"name": state} for state in states]
@@ -52,15 +56,15 @@ def _under_on(name: str, state: dict[str, Any], machine: dict[str, Any]) -> list
 def _trigger_first(entries: list[Any], known: set[str]) -> list[Any]:
     """pytransitions also takes lists of a trigger, a source and a destination, in that order."""
     triples = [entry for entry in entries if isinstance(entry, list) and len(entry) == 3]
-    known = known | {str(entry[2]) for entry in triples}
-    state_is_first = any(str(entry[0]) in known for entry in triples)
-    state_is_second = any(name in known for entry in triples for name in names_in(entry[1]))
+    known = known | {str(last) for _, _, last in triples}
+    state_is_first = any(str(first) in known for first, _, _ in triples)
+    state_is_second = any(name in known for _, second, _ in triples for name in names_in(second))
     if state_is_first or not state_is_second:
         return entries
     keys = ("trigger", "source", "dest")
     return [
-        dict(zip(keys, e, strict=True)) if isinstance(e, list) and len(e) == 3 else e
-        for e in entries
+        dict(zip(keys, each, strict=True)) if isinstance(each, list) and len(each) == 3 else each
+        for each in entries
     ]
 
 

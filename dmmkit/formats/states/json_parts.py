@@ -44,7 +44,7 @@ def parts_of(fields: object) -> dict[str, object]:
     return {part: value for key, value in items for part in _parts_named(key)}
 
 
-@lru_cache(1000)
+@lru_cache(1000)  # Each transition's object repeats the same few keys.
 def _parts_named(key: str) -> list[str]:
     letters = re.sub(r"[\W_]", "", key)
     return [part for part, pattern in _PARTS.items() if re.fullmatch(pattern, letters, re.I)]
@@ -77,6 +77,8 @@ class TransitionReader(NamedTuple):
                 case [state, symbol, end, output]:
                     text = "".join(names_in(output))
                     yield Transition(str(state), str(symbol), names_in(end), text)
+                # The rest are a key with its value: {"p": {"a": "q"}}, {"p": ["q", "r"]} with an
+                # entry for each symbol, or {"p,a": "q"}.
                 case [str(state), dict(row)] if not (_pair(state) and "to" in parts_of(row)):
                     yield from (_move(state, symbol, ends) for symbol, ends in row.items())
                 case [str(state), list(row)] if len(row) == len(self.alphabet) and "," not in state:
@@ -102,7 +104,7 @@ class TransitionReader(NamedTuple):
         symbols, states = set(self.alphabet), set(self.states)
         if all(len(entry) in (3, 4) and str(entry[1]) in symbols for entry in lists):
             return entries
-        if all([type(each) for each in row] == [int] * len(self.alphabet) for row in lists):
+        if all(list(map(type, row)) == [int] * len(self.alphabet) for row in lists):
             return self._numbered(lists, of_states)
         if all(len(e) == 3 and str(e[1]) in states and str(e[2]) not in states for e in lists):
             return [[state, symbol, end] for state, end, symbol in lists]
@@ -111,7 +113,7 @@ class TransitionReader(NamedTuple):
     def _numbered(self, rows: list[list[int]], of_states: bool) -> list[object]:
         """A row for each state, whose numbers are the states' names or else their positions."""
         names = dict(enumerate(self.states or map(str, range(len(rows)))))
-        meanings: dict[int, str | None] = {-1: None} if of_states else {}
+        meanings: dict[int, str | None] = {-1: None} if of_states else {}  # -1 leads nowhere.
         are_names = {str(number) for row in rows for number in row} <= {*self.states, "-1"}
         if of_states and not are_names:
             meanings |= names

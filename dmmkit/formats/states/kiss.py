@@ -26,11 +26,13 @@ _ANY = ("*", "ANY", "-")
 
 def read(source: Source) -> Listed:
     keywords = Keywords(source)
-    width, n_outputs = keywords.number("i", "inputs", 1), keywords.number("o", "outputs", 1)
+    width = keywords.number("i", "inputs", least=1)
+    n_outputs = keywords.number("o", "outputs", least=1)
     limits.DEPTH.check(width, "The machine has {} input bits")
     inputs, presents, followings, outputs = _columns(keywords, width, n_outputs)
     keywords.check_count("p", "rows", len(inputs))
-    codes, names = coded(presents + followings, _ANY)
+    # The stars get the first codes, so that after the shift each is `MISSING`, which is -1.
+    codes, names = coded(presents + followings, first=_ANY)
     sources, ends = np.split(np.maximum(codes - len(_ANY), MISSING), 2)
     del names[: len(_ANY)]
     if not names:
@@ -46,13 +48,12 @@ def read(source: Source) -> Listed:
         limits.CUBE_STEPS.check(n_starred * len(names), "Its rows for every state make {} edges")
         choices = [range(len(names)) if each == MISSING else [each] for each in sources.tolist()]
         edges = edges.expanded("sources", choices)
-    built = Builder("mealy", source.error, edges, names, [names.index(start)])
+    built = Builder("mealy", source.error, edges, names, starts=[names.index(start)])
     if len(set(inputs)) < 2**width:  # The alphabet is every vector, even those that no row reads.
         built.symbols = [cube("-" * width)]
     diagram = built.diagram()
-    diagram.output_texts = [
-        text if text and text.strip("-") else None for text in diagram.output_texts
-    ]
+    all_open = cube("-" * n_outputs)
+    diagram.output_texts = [None if text == all_open else text for text in diagram.output_texts]
     return built.machine(diagram)
 
 
@@ -66,13 +67,13 @@ def _columns(keywords: Keywords, width: int, n_outputs: int) -> list[list[str]]:
             keywords.row_lines[row],
         )
 
-    # Each row is followed by a mark, which shows whether all the rows have just four fields.
+    # One split of all the rows is fast. A mark after each row shows whether each had four fields.
     flat, n_rows = " \0 ".join([*keywords.rows, ""]).split(), len(keywords.rows)
     if len(flat) != 5 * n_rows or flat[4::5].count("\0") != n_rows:
         flat = []
         for row, fields in enumerate(map(str.split, keywords.rows)):
             if len(fields) > 4:  # Blanks may stand between the bits.
-                at = bisect_left(list(accumulate(map(len, fields))), width) + 1
+                at = bisect_left(list(accumulate(map(len, fields))), width) + 1  # After the inputs.
                 fields = ["".join(fields[:at]), *fields[at : at + 2], "".join(fields[at + 2 :])]
             if len(fields) != 4:
                 refuse(row)
@@ -104,9 +105,10 @@ def write(machine: Listed, target: Target) -> str:
         raise Unfit("needs an alphabet of all the bit vectors of one width, such as 00 01 10 11.")
     if unfit := [text for text in texts if not _fits(text, n_outputs)]:
         raise Unfit(f"needs outputs that are bit vectors of one width, unlike {shown(unfit[0])}.")
+    # An open next state or output is -1, and so gets the last entry of each list.
     names = [*distinct(map(_state_name, diagram.names)), "*"]
     outputs = spelled(diagram.outputs, [*texts, "-" * n_outputs])
-    moves = zip(diagram.moves(symbols, ""), outputs, strict=True)
+    moves = zip(diagram.moves(), outputs, strict=True)
     rows = [f"{symbol} {names[s]} {names[t]} {output}\n" for (s, symbol, t), output in moves]
     rows += [f"{'-' * width} {names[state]} * {'-' * n_outputs}\n" for state in diagram.isolated()]
     header = f".i {width}\n.o {n_outputs}\n.p {len(rows)}\n.s {len(diagram.names)}\n"
@@ -114,7 +116,7 @@ def write(machine: Listed, target: Target) -> str:
 
 
 def _fits(text: str, width: int) -> bool:
-    """Whether it is a vector or a true cube: a plain dash would change its meaning."""
+    """Whether it is bits or a `Cube`. A plain text with a dash would be read back as a cube."""
     return len(text) == width > 0 and not text.strip("01-") and text == cube(str(text))
 
 

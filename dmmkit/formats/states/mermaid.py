@@ -21,7 +21,7 @@ from dmmkit.formats.stating import stated_machine
 from dmmkit.formats.text.codes import spelled
 
 _HEADER = re.compile(r"(?m)^[ \t]*stateDiagram(?:-v2)?[ \t]*$")
-_ID = r"(\[\*\]|[^\s:{}\"-]+)(?::::[\w-]+)?"
+_ID = r"(\[\*\]|[^\s:{}\"-]+)(?::::[\w-]+)?"  # A state, and perhaps a style, as in `a:::red`.
 _TRANSITION = re.compile(rf"{_ID}\s*-->\s*{_ID}\s*(?::(.*)|;)?")
 _STATE = re.compile(rf"(?:state\s+)?{_ID}\s*(?::(.*)|<<choice>>|;)?")
 _ALIAS = re.compile(rf'state\s+"([^"]*)"\s+as\s+{_ID}')
@@ -39,8 +39,7 @@ _PSEUDO_STATE = "[*]"
 
 
 def read(source: Source) -> Listed:
-    names: dict[str, str] = {}
-    descriptions: dict[str, str] = {}
+    names, outputs = dict[str, str](), dict[str, str]()  # Each is keyed by a state's identifier.
     edges, accepting, kind, alphabet = list[DotEdge](), set[str](), "", ""
     for number, line in _statements(source):
         if found := _OWN_COMMENT.fullmatch(line):
@@ -56,7 +55,7 @@ def read(source: Source) -> Listed:
             if end == _PSEUDO_STATE:
                 accepting.add(start)
             else:
-                edges.append(DotEdge(start, end, label, "", ""))
+                edges.append(DotEdge(start, end, label))
         elif _NESTED.match(line):
             cause = "states inside states, forks and joins are not read. Write the diagram flat."
             raise source.error(cause, number)
@@ -65,18 +64,16 @@ def read(source: Source) -> Listed:
         elif found := _STATE.fullmatch(line):
             names.setdefault(found[1], found[1])
             if found[2] and (output := _OUTPUT.fullmatch(found[2].strip())):
-                descriptions[found[1]] = output[1]
+                outputs[found[1]] = output[1]
         else:
             raise source.error(f"expected a state or a transition, not {shown(line)}.", number)
-    if descriptions.keys() == names.keys():
-        names = {key: f"{name} / {descriptions[key]}" for key, name in names.items()}
-    nodes = [
-        DotNode(key, name, "doublecircle" if key in accepting else "", "", "", "")
-        for key, name in names.items()
-    ]
+    if outputs.keys() == names.keys():
+        names = {key: f"{name} / {outputs[key]}" for key, name in names.items()}
+    shapes = dict.fromkeys(accepting, "doublecircle")
+    nodes = [DotNode(key, label=name, shape=shapes.get(key, "")) for key, name in names.items()]
     moves = [edge for edge in edges if edge.source != _PSEUDO_STATE]
     start_arrows = [edge for edge in edges if edge.source == _PSEUDO_STATE]
-    graph = DotGraph(kind, alphabet, "", "false", nodes, moves)
+    graph = DotGraph(nodes, moves, kind, alphabet, has_start="false")  # A start is not required.
     machine = dot.machine_of(source, graph, start_arrows, needs_labels=False)
     return stated_machine(machine, "a Mermaid state diagram")
 
@@ -122,10 +119,9 @@ def write(machine: Listed, target: Target) -> str:
     ids, declarations = _declared(diagram, outputs)
     symbols = list(map(_escaped, diagram.edges.symbols))
     is_mealy, arrows = machine.outputs_on_transitions, defaultdict[str, list[str]](list)
-    for edge, (start, label, end) in enumerate(diagram.moves(symbols, "ε")):
-        arrows[f"{ids[start]} --> {ids[end]}"].append(
-            f"{label} / {outputs[edge]}" if is_mealy else label
-        )
+    for edge, (start, symbol, end) in enumerate(diagram.moves(symbols, silent="ε")):
+        label = f"{symbol} / {outputs[edge]}" if is_mealy else symbol
+        arrows[f"{ids[start]} --> {ids[end]}"].append(label)
     alphabet = "" if has_sets(machine.symbols, Cube) else f' alphabet="{",".join(symbols)}"'
     lines = [f"%% dmmkit kind={diagram.kind}{alphabet}", "direction LR", *declarations]
     lines += [f"[*] --> {ids[start]}" for start in diagram.starts]
@@ -142,7 +138,8 @@ def _declared(diagram: Diagram, outputs: list[str]) -> tuple[list[str], list[str
     if diagram.kind == "moore":
         texts = [f"{name} / {output}" for name, output in zip(texts, outputs, strict=True)]
     elif all(re.fullmatch(r"\w+", text) and not _KEYWORDS.fullmatch(text) for text in texts):
-        ends = (end for a, _, b in diagram.moves(diagram.edges.symbols, "") for end in (a, b))
+        # The names can be the identifiers. A reader orders the states by their first mention.
+        ends = (end for a, _, b in diagram.moves() for end in (a, b))
         is_in_order = [*dict.fromkeys([*diagram.starts, *ends])] == [*range(len(texts))]
         return texts, [] if is_in_order else texts
     ids = [f"s{state}" for state in range(len(texts))]

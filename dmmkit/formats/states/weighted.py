@@ -1,4 +1,8 @@
-"""Writing a probabilistic automaton as DOT and as weighted AT&T text."""
+"""Writing a probabilistic automaton as DOT and as weighted AT&T text.
+
+Its tables have a row for each state, a column for each symbol, and a last column for stopping.
+`seen` marks the steps of its *plain* automaton: a learned machine leaves out those its log lacked.
+"""
 
 import math
 
@@ -39,6 +43,6 @@ def _att_text(machine: ProbabilisticAutomaton, target: Target) -> str:
         for label, to, chance in zip(labels, machine.targets[state], chances, strict=False):
             if chance:
                 lines.append(f"{state}\t{to}\t{label}\t{label}\t{abs(math.log(chance))!r}\n")
-        if stop or not machine.stops:
+        if stop or not machine.stops:  # If no state ever stops, each is final with the weight 0.
             lines.append(f"{state}\t{abs(math.log(stop or 1))!r}\n")
     return "".join(lines)

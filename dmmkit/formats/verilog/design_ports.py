@@ -1,7 +1,8 @@
 """The ports of a module that takes a design's place: its names, its clock and its resets.
 
 A *design* is what a hardware file said besides its behaviour. A *word* is the bits of one port, and
-a *tie* is an input that the user holds constant.
+a *tie* is an input that the user holds constant. A machine's signals are single bits, such as
+`data[3]`, and `words_of` groups them by name.
 """
 
 from collections.abc import Sequence
@@ -16,13 +17,13 @@ class DesignInterface(Interface):
     """An `Interface` with a design's own names. They replace all that the base class makes up."""
 
     def __init__(self, machine: Machine, design: Design) -> None:
-        self.design, self.signals = design, (machine.input_names, machine.output_names)
+        self.design, self.machine = design, machine
         self.module = identifier(design.module)
         self.on_rising_edge = design.on_rising_edge
-        self.driven = set(machine.output_names)
         has_memory = machine.n_states > 1
         controls = [*filter(None, [design.clock]), *(reset.name for reset in design.resets)]
         bits = [*controls, *machine.input_names, *design.ties, *machine.output_names]
+        # The design's ports keep their order. Signals that were no port of it come after them.
         self.ports = [word for word in design.ports if set(bits).issuperset(word.bits)]
         listed = {bit for word in self.ports for bit in word.bits}
         self.ports += words_of(bit for bit in bits if bit not in listed)
@@ -32,15 +33,15 @@ class DesignInterface(Interface):
         self.has_idle_clock = not design.clock and not has_memory
         if not design.clock and has_memory:
             self.ports.insert(0, Word(self.clock, (self.clock,)))
-        self.inputs, self.outputs = (
-            Port(list(map(self._bit, names)), max(len(names), 1)) for names in self.signals
-        )
+        self.inputs = Port(list(map(self._bit, machine.input_names)))
+        self.outputs = Port(list(map(self._bit, machine.output_names)))
         self.inputs.text = self._joined(machine.input_names) or self.inputs.text
         self.outputs.text = self._joined(machine.output_names)
         self.resets = tuple(each._replace(name=self._bit(each.name)) for each in design.resets)
 
     @staticmethod
     def _bit(name: str) -> str:
+        """A bit in Verilog, with its word's name escaped if need be, and its index as it is."""
         [word] = words_of([name])
         return identifier(word.name) + name.removeprefix(word.name)
 
@@ -55,10 +56,10 @@ class DesignInterface(Interface):
         return f"{{{', '.join(parts)}}}" if len(parts) > 1 else "".join(parts)
 
     def heading(self, output_kind: str) -> list[str]:
-        ports = []
+        ports, driven = [], set(self.machine.output_names)
         for word in self.ports:
             first, last = (bit.removeprefix(word.name) for bit in (word.bits[0], word.bits[-1]))
-            kind = f"output {output_kind}" if word.bits[0] in self.driven else "input wire"
+            kind = f"output {output_kind}" if word.bits[0] in driven else "input wire"
             size = f"{first[:-1]}:{last[1:]} " if first else ""  # [3] and [0] become [3:0].
             ports.append(f"  {kind} {size}{identifier(word.name)}")
         lines = [f"module {self.module} (", ",\n".join(ports), ");"]
@@ -78,8 +79,8 @@ class DesignInterface(Interface):
     def instance(self, bench: Interface) -> tuple[str, list[str]]:
         """The module's name, and its ports' connections to a testbench's signals."""
         wires = {bit: f"1'b{value}" for bit, value in self.design.ties.items()}
-        for names, port in zip(self.signals, (bench.inputs, bench.outputs), strict=True):
-            wires |= zip(names, port.names, strict=True)
+        wires |= zip(self.machine.input_names, bench.inputs.names, strict=True)
+        wires |= zip(self.machine.output_names, bench.outputs.names, strict=True)
         for reset in self.design.resets:
             wires[reset.name] = bench.reset if reset.level else f"~{bench.reset}"
         clock = bench.clock if self.on_rising_edge else f"~{bench.clock}"

@@ -20,6 +20,7 @@ Table = list[tuple[str, str]]
 
 
 def lines(module: StateModule) -> Iterator[str]:
+    """Yield an `assign` for each bit of the next state and of the output, from the highest."""
     flip_flops, inputs = bit_names(module.state, module.width), module.inputs.wires
     nexts = bit_names(module.next, module.width)
     terms: dict[str, list[Term]] = {wire: [] for wire in (*nexts, *module.outputs.wires)}
@@ -49,13 +50,14 @@ def _tables(module: StateModule, state: int, nexts: Sequence[str]) -> dict[str, 
             targets.append((inputs.bits(symbol), target))
             output = machine.output(target) if machine.is_acceptor else output
         answers.append((inputs.bits(symbol), outputs.bits(output)))
-    if machine.has_outputs and not machine.outputs_on_transitions:  # A Moore machine.
+    if machine.kind == "moore":  # Its output does not depend on the input.
         answers = [("-" * inputs.width, outputs.bits(machine.output(state)))]
     tables = _by_wire(outputs.wires, answers)
     if module.encoding != "one-hot":
         return tables | _by_wire(nexts, [(cube, module.codes[each]) for cube, each in targets])
     for hot in {target for _, target in targets}:
-        tables[nexts[-1 - hot]] = [(cube, "01"[target == hot]) for cube, target in targets]
+        wire = nexts[-1 - hot]  # State 0 is the lowest bit, which is the last wire.
+        tables[wire] = [(cube, "1" if target == hot else "0") for cube, target in targets]
     return tables
 
 
@@ -69,7 +71,7 @@ def _terms(table: Table, wires: Sequence[str]) -> list[Term]:
 
     with bdd.limited():
         ones = rows_of("1")
-        cover = two_level.shortest_cover(ones, ~(ones | rows_of("0")), len(wires))
+        cover = two_level.shortest_cover(ones, free=~(ones | rows_of("0")), width=len(wires))
     prefix = {"0": "~", "1": ""}
     return [
         tuple(prefix[sign] + wire for sign, wire in zip(cube, wires, strict=True) if sign != "-")

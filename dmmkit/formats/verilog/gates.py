@@ -1,11 +1,12 @@
 """Writing a function or a circuit as a Verilog module that keeps its own registers and gates.
 
-A signal that is read with a delay gets a shift register, its *delay line*. Each equation becomes
-one `assign`. A function that has no short formula is written from its binary decision diagram
-(BDD), with a multiplexer for each node. The text is linear in the size of the equations or diagram.
+A *function* gives one output `y` from the last few bits of one input `u`. A *circuit* has named
+signals. A signal that is read with a delay gets a shift register, its *delay line*. Each equation
+becomes one `assign`. A function that has no short formula is written from its binary decision
+diagram (BDD), with a multiplexer for each node. The text is linear in the size of either.
 """
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 
 from dmmkit.errors import LimitError
@@ -52,15 +53,16 @@ class GateModule:
         def wire(signal: Signal) -> str:
             return f"{past[signal.name]}[{signal.delay}]" if signal.delay else now[signal.name]
 
-        def start(name: str, delays: range) -> str:
-            return "".join("01"[Signal(name, delay) in circuit.ones] for delay in delays)
+        def start(name: str, delays: Iterable[int]) -> str:
+            """The first value of some stored bits. `circuit.ones` has those that start at 1."""
+            return "".join("1" if Signal(name, delay) in circuit.ones else "0" for delay in delays)
 
         yield f"// A {'sequential' if circuit.stored else 'combinational'} circuit."
         yield from self._opening("NAME_past[i] is NAME i clock cycles ago." if past else "")
         yield from (f"  wire {now[name]};" for name in circuit.wires)
         updates = []
         for name, expression in circuit.registers.items():
-            value = number(start(name, range(1)))
+            value = number(start(name, [0]))
             yield f"  reg {now[name]} = {value};"
             updates.append((now[name], value, gates(expression, wire)))
         for name, line in past.items():
@@ -70,7 +72,8 @@ class GateModule:
         if updates:
             yield ""
             yield from (*self.interface.clocked(updates), "")
-        for name, function in circuit.functions.items():  # Delay 0 is a truth table's last input.
+        # A truth table holds each output as a function, in which delay 0 is the last input.
+        for name, function in circuit.functions.items():
             yield from self._function(now[name], function, lambda s: inputs[-1 - s.delay])
         if not circuit.functions:
             for name, expression in (circuit.wires | circuit.outputs).items():
@@ -98,7 +101,7 @@ class GateModule:
                 return gates(function.written, wire)
             short = short_expression(function.root, _READABLE_LITERALS, function.dont_care)
             return gates(short, wire)
-        rows, root = function.node_table
+        rows, root = function.node_table  # Rows 0 and 1 are the constants.
         nodes = ["1'b0", "1'b1", *(self.scope.new(f"n{node}") for node in range(2, len(rows)))]
         for node, (delay, low, high) in enumerate(rows[2:], 2):
             select = wire(Signal("", delay))
@@ -110,7 +113,7 @@ def gates(expression: Expression, wire: Wire) -> str:
     """Write an expression in Verilog, with brackets round every operand that has an operator."""
 
     def gate(node: Expression, operands: list[str]) -> str:
-        if not operands:
+        if not operands:  # A leaf is a constant, or a `tap`, which reads a signal.
             return wire(node.signal) if node.operator == "tap" else f"1'b{node.value}"
         parts = [
             f"({text})" if " " in text and inner.operator != "not" else text

@@ -18,12 +18,12 @@ _NUMERAL = re.compile("0|[1-9][0-9]{0,8}")
 class Port:
     """What carries the inputs, or the outputs: one vector, or a circuit's signals side by side."""
 
-    def __init__(self, names: Sequence[str], width: int) -> None:
-        self.names, self.width = names, width
+    def __init__(self, names: Sequence[str], width: int | None = None) -> None:
         given = names or ["1'b0"]  # The one symbol of a circuit with no inputs.
+        self.names, self.width = names, width or len(given)
         self.text = given[0] if len(given) == 1 else "{" + ", ".join(given) + "}"
         """The Verilog that stands for all its bits together."""
-        self.wires = bit_names(given[0], width) if len(given) == 1 else given
+        self.wires = bit_names(given[0], self.width) if len(given) == 1 else given
         self.codes: dict[str, str] = {}
         """The bits of each symbol, unless the symbols are bits."""
         self.constants: dict[str, str] = {}
@@ -75,13 +75,13 @@ class Interface:
         self.module, self.inputs, self.outputs, self.scope = module, inputs, outputs, scope
         self.clock, self.reset = scope.new("clk"), scope.new("rst")
         self.on_rising_edge = True
-        self.resets: Sequence[Reset] = [Reset(self.reset, 1, False)]
+        self.resets: Sequence[Reset] = [Reset(self.reset, level=1, is_asynchronous=False)]
 
     def reset_notes(self) -> list[str]:
         return [f"// The reset is {each}." for each in self.resets]
 
     def clocked(self, updates: Sequence[tuple[str, str, str]]) -> Iterator[str]:
-        """The block that updates registers, each given with its start and its next value."""
+        """The `always` block. Each update is a register, its value on reset, and its next value."""
         edges = [(self.on_rising_edge, self.clock)]
         edges += [(bool(each.level), each.name) for each in self.resets if each.is_asynchronous]
         events = " or ".join(f"{'pos' if rises else 'neg'}edge {name}" for rises, name in edges)
@@ -89,7 +89,7 @@ class Interface:
         # Synthesis expects the asynchronous resets first, each in a branch of its own.
         resets = sorted(self.resets, key=lambda each: not each.is_asynchronous)
         tests = [f"if ({'' if each.level else '!'}{each.name}) " for each in resets]
-        for branch, test in enumerate([*tests, ""]):
+        for branch, test in enumerate([*tests, ""]):  # The last branch is the one with no reset.
             head = f"    {'else ' if branch else ''}{test}"
             lines = [f"{name} <= {start if test else value};" for name, start, value in updates]
             if len(lines) == 1:
@@ -106,7 +106,7 @@ class Interface:
         ports = [f"input wire {self.clock}", f"input wire {self.reset}"]
         ports += self.inputs.declarations("input wire")
         ports += self.outputs.declarations(f"output {output_kind}")
-        return [f"module {self.module} (", *(f"  {p}," for p in ports[:-1]), f"  {ports[-1]}", ");"]
+        return [f"module {self.module} (", ",\n".join(f"  {port}" for port in ports), ");"]
 
 
 def constant(name: str, width: int, value: str, given: str) -> str:

@@ -25,6 +25,8 @@ _TIMING = {
 
 
 class StateModule:
+    """Yields a module's lines. Its states are the machine's, and last any added dead state."""
+
     def __init__(self, machine: Automaton, interface: Interface, encoding: str) -> None:
         self.machine, self.interface = machine, interface
         self.inputs, self.outputs, scope = interface.inputs, interface.outputs, interface.scope

@@ -56,7 +56,7 @@ def lines(
         words, claim = _TestWords(machine).words()
     else:
         words, claim = _random_words(inputs), "random inputs, as the transitions are too many"
-    if _is_moore(machine):  # One more cycle shows the last state's output.
+    if machine.kind == "moore":  # One more cycle shows the last state's output.
         words = [(*word, word[-1]) for word in words]
     longest = max(map(len, words), default=1)
     # These are the testbench's own identifiers, which must differ from those of the ports.
@@ -123,17 +123,13 @@ def _reset_cycles(machine: Machine) -> int:
     return _DESIGN_RESET_CYCLES if machine.design and not never_settles else 1
 
 
-def _is_moore(machine: Machine) -> bool:
-    """Whether its module shows the present state's output. An acceptor's shows the next one's."""
-    return machine.has_outputs and not machine.outputs_on_transitions
-
-
 def _answers(machine: Machine, word: Inputs) -> list[str | None]:
     """Return what the module shows in each cycle, before the rising edge."""
     states = machine.path(word)
     if machine.outputs_on_transitions:
         return list(map(machine.output, states, word))
-    return list(map(machine.output, states[:-1] if _is_moore(machine) else states[1:]))
+    # A Moore machine shows the present state's output, and an acceptor the next state's.
+    return list(map(machine.output, states[:-1] if machine.has_outputs else states[1:]))
 
 
 def _packed(port: Port, symbols: Sequence[str | None]) -> str:

@@ -2,6 +2,7 @@
 
 A function or a circuit keeps its own registers and gates. Any other machine is *listed* as a table
 of transitions, and gets a state register that is driven by `case` statements or sums of products.
+A machine that was read from hardware has a `design`, and its module keeps that design's ports.
 """
 
 import os
@@ -29,15 +30,15 @@ def read(source: Source) -> Machine:
 
 def write(machine: Machine, target: Target) -> str:
     """Return the module's text, and write the testbench to its own file if one is asked for."""
-    encoding, equations, wanted = target.hardware
-    module = module_text(machine, target.path, encoding, equations)
-    if (place := target.hardware.testbench_path(target.path)) is None:
+    options = target.hardware
+    module = module_text(machine, target.path, options.encoding, options.equations)
+    if (place := options.testbench_path(target.path)) is None:
         return module
     bench = testbench_text(machine, target.path)
     if os.path.realpath(place) == os.path.realpath(target.path):
         return f"{module}\n{bench}"
     # The user did not name the default file, which may hold a testbench of their own.
-    if wanted is True and place.exists() and not _is_ours(place):
+    if options.testbench is True and place.exists() and not _is_ours(place):
         raise FileError(
             f"{place} exists, and is not a testbench as dmmkit wrote it, so nothing was written. "
             f"To replace it, name it: --testbench {place}. Or name another file."
@@ -65,10 +66,11 @@ def module_text(
     """Write the module. With an `encoding`, even a function's or a circuit's states are listed."""
     design = machine.design
     interface = DesignInterface(machine, design) if design else _interface(machine, path)
+    gates = GateModule(interface, fill=equations)
     if encoding is None and (function := machine.as_function()) is not None:
-        return _text(GateModule(interface, equations).of_function(function))
+        return _text(gates.of_function(function))
     if encoding is None and (circuit := machine.as_circuit()) is not None:
-        return _text(GateModule(interface, equations).of_circuit(circuit))
+        return _text(gates.of_circuit(circuit))
     module = StateModule(_listed(machine), interface, encoding or "binary")
     return _text(module.lines(state_equations.lines(module) if equations else None))
 
@@ -89,15 +91,15 @@ def _listed(machine: Machine) -> Automaton:
 
 def _interface(machine: Machine, path: Path) -> Interface:
     stem = "machine" if path.stem in ("", "-") else path.stem
-    module, scope = Scope().new(stem, "dmm_"), Scope()
+    module, scope = Scope().new(stem, prefix="dmm_"), Scope()
     if machine.output_names:  # Each named signal is a port of one bit.
         inputs, outputs = (
-            Port([scope.new(name, "s_") for name in names], max(len(names), 1))
+            Port([scope.new(name, prefix="s_") for name in names])
             for names in (machine.input_names, machine.output_names)
         )
     else:
-        inputs = Port.of_symbols(scope.new("u"), machine.symbols, scope, "IN_")
-        outputs = Port.of_symbols(scope.new("y"), machine.output_alphabet, scope, "OUT_")
+        inputs = Port.of_symbols(scope.new("u"), machine.symbols, scope, prefix="IN_")
+        outputs = Port.of_symbols(scope.new("y"), machine.output_alphabet, scope, prefix="OUT_")
     return Interface(module, inputs, outputs, scope)
 
 
