@@ -1,7 +1,8 @@
 """What it means for a model to agree with a machine, and the proof of that for two automata.
 
 Here a machine is a `MooreTable`, and its outputs are positions in the model's list of classes. A
-network agrees with it if its scores give the machine's output after every string.
+network agrees with it if its scores give the machine's output after every string. A *certificate*
+is the evidence for that, which an untrusted search has found.
 
 Every condition that the checker tests goes through `require`, with a reason of its own. The tests
 hold a forged certificate for each reason.
@@ -53,8 +54,8 @@ class MooreTable(NamedTuple):
     outputs: Integers
 
     def check(self, n_symbols: int, n_classes: int) -> None:
-        count = max(self.outputs.size, 1)
-        are_outputs = in_range(self.outputs, (count,), FOREIGN, n_classes)
+        count = max(self.outputs.size, 1)  # So a table with no state has the wrong shape.
+        are_outputs = in_range(self.outputs, (count,), start=FOREIGN, stop=n_classes)
         require(are_outputs, "a table's outputs are malformed")
         are_states = in_range(self.transitions, (count, n_symbols), 0, count)
         require(are_states, "a table's transitions are malformed")
@@ -71,7 +72,7 @@ def surely_gives(scores: Bounds, wanted: Integers, signs: Flags | None) -> Flags
     if signs is None and low.shape[1] == 1:
         signs = np.array([[False], [True]])
     possible = (wanted >= 0) & (wanted < (low.shape[1] if signs is None else len(signs)))
-    if signs is None:
+    if signs is None:  # The wanted score's lower bound must exceed every other's upper bound.
         winner = np.arange(low.shape[1]) == wanted[:, None]
         holds = np.where(winner, low, np.inf).min(1) > np.where(winner, -np.inf, high).max(1)
     else:
@@ -89,7 +90,7 @@ def check_pairs(model: MooreTable, machine: MooreTable, pairs: Integers) -> None
     count, shape = len(machine.outputs), (len(pairs),)
     exist = in_range(ours, shape, 0, len(model.outputs)) and in_range(theirs, shape, 0, count)
     require(exist, "a pair names a state that does not exist")
-    listed = ours * count + theirs
+    listed = ours * count + theirs  # One number for each pair. That of the two starts is 0.
     reached = model.transitions[ours] * count + machine.transitions[theirs]
     require(0 in listed, "the pair of start states is left out")
     require(np.isin(reached, listed), "a pair of states that is reached is left out")

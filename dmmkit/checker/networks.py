@@ -3,7 +3,8 @@
 A network is a few programs. A program numbers its input vectors and then the results of its
 operations, each of which reads earlier vectors. A recurrent network has the programs `start`,
 `step` and `output`, whose inputs and results are the vectors of its hidden state. A window network
-has only `output`. This check follows the widths of the vectors through each program, once.
+has only `output`, whose `delay` operations read earlier steps, and `padding`: the symbols that
+stand before the string. This check follows the widths of the vectors through each program, once.
 """
 
 from typing import TYPE_CHECKING
@@ -22,24 +23,25 @@ def check_network(network: "Computation") -> None:
     start, step, output = network.start, network.step, network.output
     require((start is None) == (step is None), "the network has only one of a start and a step")
     if start is None or step is None:
-        scores = _result_widths(output, [], n_symbols)
+        score_widths = _result_widths(output, [], n_symbols)
         _check_chain(output)
     else:
         operators = {each.operator for part in (start, step, output) for each in part.operations}
         require("delay" not in operators, "a recurrent network has a delay")
         # Only the step reads a symbol. The start and the output are run with symbol 0.
-        state = _result_widths(start, [], 1)
+        state = _result_widths(start, [], n_symbols=1)
         require(_result_widths(step, state, n_symbols) == state, "a step changes the state's shape")
-        scores = _result_widths(output, state, 1)
-    require(len(scores) == 1, "the network does not give one vector of scores")
+        score_widths = _result_widths(output, state, n_symbols=1)
+    require(len(score_widths) == 1, "the network does not give one vector of scores")
     padding = np.array(network.padding)
     require((padding >= 0) & (padding < n_symbols), "the network's padding is no string of symbols")
     if (signs := network.signs) is None:
-        fits = scores[0] == n_classes or (scores[0], n_classes) == (1, 2)
+        # There is a score for each class, or one whose sign chooses between two.
+        fits = score_widths[0] == n_classes or (score_widths[0], n_classes) == (1, 2)
         require(fits, "the number of scores does not fit the classes")
     else:
         # Row c of the signs marks the scores that are positive when class c is given.
-        fits = signs.dtype == bool and signs.shape[1:] == (scores[0],)
+        fits = signs.dtype == bool and signs.shape[1:] == (score_widths[0],)
         fits = fits and 0 < len(signs) <= n_classes
         require(fits, "the signs do not fit the scores and the classes")
         require(len(np.unique(signs, axis=0)) == len(signs), "two classes have the same signs")
@@ -61,6 +63,7 @@ def _result_widths(program: "Program", inputs: list[int], n_symbols: int) -> lis
 def _check_chain(program: "Program") -> None:
     """In a window network each operation reads the one before, and only the first sees symbols."""
     operations = program.operations
+    # There are no inputs, so vector i is operation i's result. The program gives the last of them.
     sources = [each.sources for each in operations[1:]] + [program.results[-1:]]
     require(sources == [(at,) for at in range(len(operations))], "a window network is no chain")
     arrays = [array for each in operations for array in each.arrays]

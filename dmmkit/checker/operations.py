@@ -68,6 +68,7 @@ class Rule:
 
     def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
         """The number of units in the result, or 0 if the inputs and the arrays do not fit."""
+        # The inputs have one width, except that an input of one unit stands for a whole vector.
         fits = len(widths) == self.n_inputs and not arrays and len({*widths} - {1}) <= 1
         return max(widths) if fits else 0
 
@@ -84,6 +85,8 @@ class Rule:
 
 
 class _Lookup(Rule):
+    """The row of its one array that belongs to the symbol being read."""
+
     def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
         fits = not widths and [each.ndim for each in arrays] == [2] and len(arrays[0]) >= n_symbols
         return arrays[0].shape[1] if fits else 0
@@ -94,7 +97,11 @@ class _Lookup(Rule):
 
 
 class _Delay(Rule):
-    """It only moves values in time, which the check of a window network does itself."""
+    """Its input as it was some steps ago, for each number of steps (*tap*) in its first array.
+
+    A second array may hold the input's values from before the string. Nothing is computed, so there
+    is no `interval`: the check of a window network moves the values itself.
+    """
 
     def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
         if len(widths) != 1 or [each.ndim for each in arrays] not in ([1], [1, 2]):
@@ -130,8 +137,10 @@ class _Pick(Rule):
 
 
 class _Affine(Rule):
+    """`x @ weights`, plus every row of `biases`. With three axes, each symbol has its own array."""
+
     def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
-        shaped = [a.ndim == 2 or (a.ndim == 3 and len(a) >= n_symbols) for a in arrays]
+        shaped = [each.ndim == 2 or (each.ndim == 3 and len(each) >= n_symbols) for each in arrays]
         if not widths or shaped != [True, True]:
             return 0
         reads, gives = arrays[0].shape[-2:]
@@ -155,7 +164,7 @@ class _Affine(Rule):
     def linear(self, given: Given) -> Linear:
         weights, biases = self._for_symbols(given)
         cuts = accumulate((low.shape[1] for low, _ in given.inputs), initial=0)
-        return [weights[..., a:b, :] for a, b in pairwise(cuts)], biases.sum(axis=-2), 0
+        return [weights[..., begin:end, :] for begin, end in pairwise(cuts)], biases.sum(axis=-2), 0
 
     def apply(self, slope: Reals, rows: Reals) -> Reals:
         """Here a slope is a matrix, or a matrix for each row."""
@@ -197,7 +206,7 @@ class _Curve(Rule):
         # A curve less its chord is extreme at an end, or where it runs parallel to the chord.
         [(low, high)] = given.inputs
         rise = self.function(high) - self.function(low)
-        slope = np.fmin(np.fmax(rise / (high - low), TINY), 1)
+        slope = np.fmin(np.fmax(rise / (high - low), TINY), 1)  # `fmax` also replaces 0 / 0.
         point = self.at_slope(slope)
         extremes = [low, high, *(np.minimum(np.maximum(x, low), high) for x in (point, -point))]
         gaps = [self.function(x) - slope * x for x in extremes]
@@ -207,15 +216,16 @@ class _Curve(Rule):
 
 
 def _tanh_at_slope(slope: Reals) -> Reals:
-    return np.arccosh(np.maximum(1, slope**-0.5))
+    return np.arccosh(np.maximum(1, slope**-0.5))  # The slope of tanh is 1 / cosh².
 
 
 @dataclass
 class _Smooth(Rule):
     """A smooth function that falls up to `lowest_at` and then rises, or else does only one of them.
 
-    `curvature` bounds its second derivative on an interval. A library's result may be off by a
-    share of its own size. If it `cancels`, being made from larger terms, the share is of 1 + |x|.
+    `curvature` bounds its second derivative on an interval, from below and above. No result is less
+    than `least`. A library's result may be off by a share of its own size. If the function
+    `cancels`, being made from larger terms, the share is of 1 + |x|.
     """
 
     function: Callable[[Reals], Reals]
@@ -261,6 +271,7 @@ def _gelu(x: Reals) -> Reals:
 
 class _Reciprocal(_Smooth):
     def _range(self, low: Reals, high: Reals) -> Bounds:
+        # If 0 lies within, the upper bound is infinite, and `interval` refuses that.
         return 1 / high, np.where((low > 0) | (high < 0), 1 / low, np.inf)
 
 
@@ -272,6 +283,7 @@ class _Softmax(Rule):
         others = 1 - np.eye(low.shape[-1])
 
         def share(own: Reals, rivals: Reals) -> Reals:
+            """Each unit's result, if its input is as in `own` and the others' as in `rivals`."""
             ratios = np.exp(rivals[..., None, :] - own[..., None])
             return 1 / (1 + np.nansum(ratios * others, axis=-1))
 
@@ -289,6 +301,7 @@ class _Blend(Rule):
         require((gate_low >= 0) & (gate_high <= 1), "a gate may lie outside 0 to 1")
         sizes = np.maximum(magnitude(first), magnitude(second))
         require(sizes < _HUGE, "a blend might overflow")
+        # The result rises with both inputs, and is extreme at one end of the gate's interval.
         low_gap, high_gap = first[0] - second[0], first[1] - second[1]
         low = second[0] + np.minimum(gate_low * low_gap, gate_high * low_gap)
         high = second[1] + np.maximum(gate_low * high_gap, gate_high * high_gap)
@@ -331,7 +344,7 @@ class _Product(Rule):
 
     def linear(self, given: Given) -> Linear:
         (first, second), radii = _middles_and_radii(given)
-        return [second, first], -first * second, radii[0] * radii[1]
+        return [second, first], -first * second, radii[0] * radii[1]  # The tangent at the middles.
 
 
 class _Maximum(Rule):
@@ -371,7 +384,7 @@ RULES: dict[str, Rule] = {
     "maximum": _Maximum(),
     "blend": _Blend(),
     "softmax": _Softmax(),
-    "tanh": _Curve(np.tanh, -1, 1, _tanh_at_slope),
+    "tanh": _Curve(np.tanh, least=-1, most=1, at_slope=_tanh_at_slope),
     "sigmoid": _Curve(
         lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_at_slope(4 * s)
     ),

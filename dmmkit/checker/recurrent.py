@@ -6,6 +6,10 @@ box, every path of its tree must give the machine's outputs on the way, and end 
 is marked with the state that the machine has reached. Every string is a sequence of such paths, so
 the two then agree on all strings. Along a path, a set of states is held as a *zonotope*, which is a
 box under a linear map. The cost is one step on a zonotope for each edge of the trees.
+
+`Zonotopes` has a row for each set. A set lies between `low` and `high`, and is also within `error`
+of its `centre` plus a point of an ellipsoid (`ball`) plus a sum of multiples of its `generators`.
+`spend` is told the size of each piece of work. An output is the number of a class.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -53,11 +57,14 @@ def dynamics_of(network: "Computation", precision: Precision = EXACT) -> Dynamic
     """The dynamics of a recurrent network, from its weights."""
     check_network(network)
     assert network.start is not None and network.step is not None
-    stepping, start = network.step, run(network.start, [], np.zeros(1, np.int64), precision)
+    stepping = network.step
+    start = run(network.start, inputs=[], symbols=np.zeros(1, np.int64), precision=precision)
     cuts = np.cumsum([0, *(part.low.shape[1] for part in start)])
 
     def parts(sets: Zonotopes) -> list[Zonotopes]:
-        return [Zonotopes(*(array[..., a:b] for array in sets)) for a, b in pairwise(cuts)]
+        """Cut hidden states into the vectors that the programs take, as an LSTM's two."""
+        units = (slice(begin, end) for begin, end in pairwise(cuts))
+        return [Zonotopes(*(array[..., own] for array in sets)) for own in units]
 
     def step(sets: Zonotopes, symbols: Integers) -> Zonotopes:
         sets = sets.with_errors_as_generators(precision)
@@ -84,7 +91,7 @@ def trusted_dynamics(
         return Zonotopes.of_boxes(low, high)
 
     def gives(sets: Zonotopes, wanted: Integers) -> Flags:
-        return surely_gives(score_bounds(sets.low, sets.high), wanted, None)
+        return surely_gives(score_bounds(sets.low, sets.high), wanted, signs=None)
 
     return Dynamics(Zonotopes.of_boxes(start[None], start[None]), n_symbols, step, gives)
 
@@ -125,7 +132,7 @@ class Boxes(NamedTuple):
             return sets
         ball = self.shapes / self.scales[:, None]
         sets = sets._replace(centre=self.centres, error=np.zeros_like(self.scales), ball=ball)
-        return sets.boxed(self.scales == 0)
+        return sets.boxed(units=self.scales == 0)  # A free unit keeps only its interval.
 
     def hold(self, sets: Zonotopes, box: Integers) -> bool:
         """Whether each row of the sets lies in the box whose number is in that row of `box`."""
@@ -170,6 +177,7 @@ def _follow(
             stack += [(sets.take(batch), states[batch], nodes[batch]) for batch in batches]
             continue
         spend(_WORK_PER_NUMBER * len(nodes) * numbers)
+        # Step every set on every symbol.
         rows, symbols = np.divmod(np.arange(len(nodes) * n_symbols), n_symbols)
         sets, nodes = model.step(sets.take(rows), symbols), boxes.tree[nodes[rows], symbols]
         states = machine.transitions[states[rows], symbols]
@@ -194,7 +202,8 @@ def agreeing_lengths(
     _check_empty_string(model, machine)
     yield length
     for stride in strides:
-        # All boxes share one tree, in which every symbol leads from each node to the next.
+        # All boxes share one tree, in which every symbol leads from each node to the next. The box
+        # that it names at the end is not used.
         tree = np.append(np.arange(1, stride), -1)[:, None].repeat(model.n_symbols, axis=1)
         boxes, roots = Boxes(low, high, marks, tree), np.zeros_like(marks)
         with np.errstate(all="ignore"):
@@ -202,8 +211,8 @@ def agreeing_lengths(
             ends = [(sets.low, sets.high, states) for sets, states, _ in paths]
         least, most, states = map(np.concatenate, zip(*ends, strict=True))
         keys = group(least, most, states) * len(machine.outputs) + states
-        order = np.argsort(keys, kind="stable")
-        firsts = np.unique(keys[order], return_index=True)[1]
+        order = np.argsort(keys, kind="stable")  # Each run of equal keys becomes one enclosing box.
+        _, firsts = np.unique(keys[order], return_index=True)
         low = np.minimum.reduceat(least[order], firsts)
         high = np.maximum.reduceat(most[order], firsts)
         marks, length = states[order[firsts]], length + stride

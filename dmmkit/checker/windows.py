@@ -6,6 +6,9 @@ The certificate gives a tree that splits on the symbol at one delay after anothe
 symbols are known and the others are `FREE`, and intervals on the network's scores must give the
 machine's output whatever the free ones are. Strings shorter than the window are checked length by
 length. The cost is one pass on intervals per leaf.
+
+An output is the number of a class, `FREE` if any will do, or `FOREIGN` if the model lacks it. With
+`signs`, a class is told by which scores are positive. `spend` counts the work that is done.
 """
 
 from collections.abc import Callable, Iterator
@@ -135,21 +138,22 @@ def window_of(network: "Computation") -> Window:
         low, high = layer_bounds(network, needed, windows[:, needed[0]], length, rounding)[-1]
         return low[:, 0], high[:, 0]
 
+    # A delay's second array holds its own values from before the string, in place of the padding's.
     return Window(
-        1 + int(needed[0].max()),
-        len(network.alphabet),
-        np.array(network.padding, np.int64),
-        not any(each.operator == "delay" and len(each.arrays) > 1 for each in operations),
-        scores,
-        network.signs,
-        max(len(delays) * max(array.shape) for each, delays in layers for array in each.arrays),
+        depth=1 + int(needed[0].max()),
+        n_symbols=len(network.alphabet),
+        padding=np.array(network.padding, np.int64),
+        padded=not any(each.operator == "delay" and len(each.arrays) > 1 for each in operations),
+        scores=scores,
+        signs=network.signs,
+        width=max(len(at) * max(array.shape) for each, at in layers for array in each.arrays),
     )
 
 
 def needed_delays(network: "Computation") -> list[Integers]:
     """For each operation, the delays at which its result bears on the present scores."""
     needed = [np.zeros(1, np.int64)]
-    for operation in network.output.operations[:0:-1]:
+    for operation in reversed(network.output.operations[1:]):
         taps = operation.arrays[0] if operation.operator == "delay" else np.zeros(1)
         require(needed[0].max() + taps < _DEEPEST, "the network's window is too deep")
         require(len(needed[0]) * taps.size < _MOST_READS, "the network is too large")
@@ -162,9 +166,9 @@ def layer_bounds(
 ) -> list[Bounds]:
     """Bound each operation's result, by window, delay and unit, given the symbols that it needs."""
     lookup, *operations = network.output.operations
-    rule, given = prepared(lookup, [], np.arange(len(network.alphabet)), rounding)
+    rule, given = prepared(lookup, [], symbols=np.arange(len(network.alphabet)), rounding=rounding)
     low, high, _ = rule.interval(given)
-    # FREE is -1, and so picks the added row, which holds all the others.
+    # There is a row for each symbol. FREE is -1, so it picks an added row that encloses them all.
     layers = [(np.vstack([low, low.min(0)])[symbols], np.vstack([high, high.max(0)])[symbols])]
     for operation, before, after in zip(operations, needed, needed[1:], strict=False):
         if operation.operator == "delay":
@@ -184,7 +188,8 @@ def delayed(
 ) -> Reals:
     """A `delay` operation's result at the delays `after`, from its input at the delays `before`."""
     taps, *past = operation.arrays
-    if past and (early := before >= length).any():  # It has its own values before the string.
+    # `past` may hold the values before the string, newest first. The last serves all older ones.
+    if past and (early := before >= length).any():
         values = values.copy()
         values[:, early] = past[0].take(before[early] - length, 0, mode="clip")
     reads = np.searchsorted(before, after[:, None] + taps.astype(np.int64))
@@ -201,17 +206,20 @@ def check_cases(
         machine = _as_diagram(machine, model.depth)
     deepest_asked = 1 + max(machine.delays.max(), cases.delays.max())
     depth = int(max(model.depth, deepest_asked, len(machine.roots) - 1))
-    ours, theirs = (_any_window(each.padding, depth, 0) for each in (model, machine))
+    model_padding = _any_window(model.padding, depth, length=0)
+    machine_padding = _any_window(machine.padding, depth, length=0)
     # If both pad short strings alike, those strings are among the full windows.
-    alike = model.padded and len(machine.roots) == 1 and (ours == theirs).all()
+    alike = model.padded and len(machine.roots) == 1 and (model_padding == machine_padding).all()
     for length in [depth] if alike else range(depth, -1, -1):
         root = int(machine.roots.take(length, mode="clip"))
-        for windows in _leaves(model, cases, _any_window(ours, depth, length), length, spend):
+        any_string = _any_window(model_padding, depth, length)
+        for windows in _leaves(model, cases, any_string, length, spend):
             spend(len(windows) * model.width)
             low, high = model.scores(windows, length)
-            windows[:, length:] = theirs[: depth - length]
+            windows[:, length:] = machine_padding[: depth - length]
             rows, wanted = _outputs(machine, root, windows, spend)
             agrees = surely_gives((low[rows], high[rows]), wanted, model.signs)
+            # The first case that fails, as a string: oldest first, with symbol 0 where it is free.
             first_doubt = np.maximum(windows[rows[agrees.argmin()], :length], 0)[::-1].tolist()
             require(agrees, "in one case the output may differ from the machine's", first_doubt)
 
@@ -233,6 +241,7 @@ def _leaves(
         if (leaves := cases.delays[nodes] < 0).any():
             yield windows[leaves]
         windows, nodes = windows[~leaves], nodes[~leaves]
+        # A window goes to every child if the symbol asked for is free, and else to just one.
         known = windows[np.arange(len(nodes)), cases.delays[nodes]][:, None]
         rows, symbols = np.nonzero((known == FREE) | (known == np.arange(model.n_symbols)))
         windows, nodes = windows[rows], nodes[rows]
@@ -244,7 +253,7 @@ def _leaves(
 def _outputs(
     diagram: DecisionDiagram, root: int, windows: Integers, spend: Spend
 ) -> list[Integers]:
-    """Every output that the machine gives to some string of a window, and that window's row."""
+    """Pairs of a window's row and an output that the machine gives to one of its strings."""
     count, n_symbols = diagram.children.shape
     rows, nodes, found = np.arange(len(windows)), np.full(len(windows), root), []
     while len(rows):
@@ -253,7 +262,7 @@ def _outputs(
             found.append((rows[leaves], diagram.children[nodes[leaves], 0]))
             rows, nodes = rows[~leaves], nodes[~leaves]
         symbols = windows[rows, diagram.delays[nodes]]
-        if (free := symbols == FREE).any():
+        if (free := symbols == FREE).any():  # Follow every child, and keep each row's node once.
             options = np.where(free[:, None], np.arange(n_symbols), symbols[:, None])
             pairs = rows[:, None] * count + diagram.children[nodes[:, None], options]
             rows, nodes = np.divmod(np.unique(pairs), count)

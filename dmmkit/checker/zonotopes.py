@@ -5,6 +5,8 @@ Unlike an interval for each unit, it keeps how units vary together, so bounds gr
 from step to step. Each operation is replaced by a linear function, which maps a zonotope exactly,
 and what that function misses is added to an error term. An operation costs as much as running it
 once for each generator, and each step of the network adds at most one generator for each unit.
+
+`OWN_ROUNDING` is a relative margin for this code's own float64, and `TINY` one for underflow.
 """
 
 from collections.abc import Iterable, Sequence
@@ -30,7 +32,7 @@ class Precision(NamedTuple):
     """The type of number in which generators are kept."""
 
 
-EXACT = Precision(SINGLE, np.float64)
+EXACT = Precision(rounding=SINGLE, generators=np.float64)  # `SINGLE` allows for float32.
 
 
 class Zonotopes(NamedTuple):
@@ -52,7 +54,8 @@ class Zonotopes(NamedTuple):
         """Plain intervals, with no ball and no generators."""
         centre = np.where(np.isfinite(high - low), (low + high) / 2, 0)
         error = np.maximum(high - centre, centre - low) + OWN_ROUNDING * magnitude((low, high))
-        return cls(low, high, centre, error, *np.zeros((2, len(low), 0, low.shape[1])))
+        ball, generators = np.zeros((2, len(low), 0, low.shape[1]))
+        return cls(low, high, centre, error, ball, generators)
 
     def take(self, rows: Integers | Flags) -> "Zonotopes":
         return Zonotopes(*(array[rows] for array in self))
@@ -84,7 +87,7 @@ class Zonotopes(NamedTuple):
         """
         widest = Zonotopes.of_boxes(self.low, self.high).error
         sets = self.boxed(~((self.error <= widest) & np.isfinite(widest)))
-        moved = np.where(np.isfinite(sets.error), sets.error, 0)
+        moved = np.where(np.isfinite(sets.error), sets.error, 0)  # An infinite one is not moved.
         added = moved[:, None] * np.eye(moved.shape[1])[moved.any(axis=0)]
         error = sets.error - moved + OWN_ROUNDING * (np.abs(sets.centre) + sets.radius()) + TINY
         generators = np.hstack([sets.generators, added], dtype=precision.generators)
@@ -132,7 +135,13 @@ def run(
 def _image(
     operation: "Operation", inputs: list[Zonotopes], symbols: Integers, precision: Precision
 ) -> Zonotopes:
-    rule, given = prepared(operation, [each[:2] for each in inputs], symbols, precision.rounding)
+    """Sets that hold one operation's result.
+
+    Its rule gives an interval, and a `margin` for the network's rounding. It may also give a linear
+    function, as a slope for each input and an offset, and the most by which that can `miss`.
+    """
+    intervals = [(each.low, each.high) for each in inputs]
+    rule, given = prepared(operation, intervals, symbols, precision.rounding)
     low, high, margin = rule.interval(given)
     require(low <= high, "an operation's bounds are not numbers in order")
     if (linear := rule.linear(given)) is None:
@@ -140,6 +149,7 @@ def _image(
     slopes, offset, miss = linear
 
     def mapped(slopes: Iterable[Reals], parts: Sequence[Reals]) -> Reals:
+        """The sum of each input's part times its slope. An input may have no generators."""
         pairs = zip(slopes, parts, strict=True)
         images = [rule.apply(slope, part) for slope, part in pairs if part.shape[1]]
         if not images:
