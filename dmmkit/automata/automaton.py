@@ -4,6 +4,9 @@ States and symbols are positions in a table, so a step is one look-up. A partial
 completed with a dead state, which is added last, so that no algorithm meets a gap. This class is
 where that state is told apart from the *written* ones, which the user gave. A *don't-care* is an
 output that the user left open. The arrays hold it as `MISSING`, which is -1.
+
+The class is frozen, so its own methods set attributes through `vars`. A subclass in `sparse.py`
+holds *edges*, which are transitions listed one by one, in place of a table.
 """
 
 from collections.abc import Iterable, Sequence
@@ -105,8 +108,8 @@ class Automaton(Machine[int]):
         names: Iterable[object] | None = None,
         partial: bool = False,
     ) -> None:
-        parts = tables.checked("dfa", transitions, accepting, start, alphabet, names, partial)
-        vars(self).update(vars(Automaton.unchecked(**parts)))
+        machine = _checked("dfa", transitions, accepting, start, alphabet, names, partial)
+        vars(self).update(vars(machine))
 
     @staticmethod
     def moore(
@@ -136,8 +139,7 @@ class Automaton(Machine[int]):
         >>> dmmkit.Automaton.moore([[0, 1], [1, 0]], ["even", "odd"]).run("11")
         ['odd', 'even']
         """
-        parts = tables.checked("moore", transitions, outputs, start, alphabet, names, partial)
-        return Automaton.unchecked(**parts)
+        return _checked("moore", transitions, outputs, start, alphabet, names, partial)
 
     @staticmethod
     def mealy(
@@ -168,8 +170,7 @@ class Automaton(Machine[int]):
         >>> dmmkit.Automaton.mealy([[0, 1], [0, 1]], [[0, 1], [0, 0]]).run("0110")
         ['0', '1', '0', '0']
         """
-        parts = tables.checked("mealy", transitions, outputs, start, alphabet, names, partial)
-        return Automaton.unchecked(**parts)
+        return _checked("mealy", transitions, outputs, start, alphabet, names, partial)
 
     @property
     def n_states(self) -> int:
@@ -187,7 +188,7 @@ class Automaton(Machine[int]):
 
     @cached_property
     def edges(self) -> Edges:
-        return self._edges_of_rows(slice(self.written_states))
+        return self._edges_from(0, self.written_states)
 
     # Making other automata.
 
@@ -258,7 +259,8 @@ class Automaton(Machine[int]):
         <DFA: 4 states over {a, b}>
         """
         kept = ("transitions", "outputs", "alphabet", "kind", "output_alphabet", "is_partial")
-        parts = {name: getattr(self, name) for name in kept}
+        # A part that is replaced is not read, since a machine of edges would first make its table.
+        parts = {name: getattr(self, name) for name in kept if name not in changes}
         parts |= {"start": self.given_start, "names": self.given_names}
         return Automaton.unchecked(**parts | changes)  # type: ignore[arg-type]
 
@@ -361,7 +363,8 @@ class Automaton(Machine[int]):
             return self
         # In a machine with outputs the added state now gives real ones, so it counts as written.
         whole = self if self.is_acceptor else self.completed()
-        filled = whole.recoded(*tables.filled_outputs(self.output_alphabet, bit))
+        codes, texts = tables.filled_outputs(self.output_alphabet, bit)
+        filled = whole.recoded(codes, texts)
         return filled._with(added_by_fill=filled.written_states > self.written_states)
 
     def listed(self) -> "Automaton":
@@ -422,27 +425,26 @@ class Automaton(Machine[int]):
         return position_of(name, self.names)
 
     def moves(self, state: int) -> list[Move]:
-        rows = self._edges_from(state).rows(self.output_alphabet)
+        edges = self._edges_from(state, state + 1)
         return [
             Move(state, self.symbols[label], None if target == MISSING else target, output)
-            for _, label, target, output in rows
+            for _, label, target, output in edges.rows(self.output_alphabet)
         ]
 
-    def _edges_from(self, state: int) -> Edges:
-        return self._edges_of_rows(slice(state, state + 1))
-
-    def _edges_of_rows(self, rows: slice) -> Edges:
-        outputs = self.outputs[rows] if self.outputs_on_transitions else None
-        return tables.edges_of(self.transitions[rows], outputs, self.alphabet, self.written_states)
+    def _edges_from(self, begin: int, end: int) -> Edges:
+        """The written edges of the states from `begin` up to `end`."""
+        table = self.transitions[begin:end]
+        outputs = self.outputs[begin:end] if self.outputs_on_transitions else None
+        return tables.edges_of(table, outputs, self.alphabet, dead=self.written_states)
 
     def require_specified(self) -> None:
         if self.has_dont_cares:
-            state, gap = tables.first_gap(
+            state, lack = tables.first_gap(
                 self.edges, self.state_outputs, self.output_alphabet, self.written_states
             )
             raise MachineError(
                 f"The {self.title} is incompletely specified: state "
-                f"{self.names[state]!r} has {gap}. {FILL_HINT}"
+                f"{self.names[state]!r} has {lack}. {FILL_HINT}"
             )
 
     # Running it.
@@ -499,6 +501,46 @@ class Automaton(Machine[int]):
     def __repr__(self) -> str:
         states = phrases.counted(self.written_states, "state")
         return f"<{self.title}: {states} over {phrases.alphabet_text(self.symbols)}>"
+
+
+def _checked(
+    kind: Kind,
+    transitions: ArrayLike,
+    outputs: tables.Values,
+    start: int | str | None,
+    alphabet: Iterable[object] | None,
+    names: Iterable[object] | None,
+    partial: bool,
+) -> Automaton:
+    """Check a public constructor's arguments, and make the automaton."""
+    table = tables.checked_table(transitions, lowest=MISSING if partial else 0)
+    n_states, n_symbols = table.shape
+    symbols = alphabets.as_alphabet(range(n_symbols) if alphabet is None else alphabet)
+    if len(symbols) != n_symbols:
+        raise MachineError(f"The table has {n_symbols} columns for {len(symbols)} symbols.")
+    is_mealy = kind == "mealy"
+    codes, texts = tables.coded_outputs(kind, outputs, reads_bits=not "".join(symbols).strip("01"))
+    shape, owner = (table.shape, "transition") if is_mealy else ((n_states,), "state")
+    if codes.shape != shape:
+        raise MachineError(
+            f"{'accepting' if kind == 'dfa' else 'outputs'} needs one entry for each {owner} of "
+            f"the {n_states} × {n_symbols} table, but has the shape {codes.shape}."
+        )
+    rows = codes if is_mealy else codes[:, None]
+    has_gaps = partial and bool((table == MISSING).any())
+    if has_gaps:  # Add the dead state, and lead every missing transition to it.
+        if is_mealy:
+            rows[table == MISSING] = MISSING
+        table = np.vstack([table, np.full((1, n_symbols), MISSING, np.int32)])
+        table[table == MISSING] = n_states
+        rows = np.vstack([rows, np.full((1, rows.shape[1]), tables.dead_output(kind, texts))])
+    state_names = tables.checked_names(names, n_states, has_gaps)
+    if isinstance(start, str):
+        start = position_of(start, state_names or Names(n_states))
+    if start is not None and not (isinstance(start, int | np.integer) and 0 <= start < n_states):
+        raise MachineError(f"start must be a state from 0 to {n_states - 1}, not {start!r}.")
+    start = None if start is None else int(start)
+    return Automaton.unchecked(table, rows, start, symbols, kind, texts, state_names, has_gaps)
 
 
 @kernel(interpret_small=True)

@@ -55,7 +55,7 @@ def incompatible(machine: Automaton, budget: Budget) -> Matrix:
         before = np.count_nonzero(apart)
         for column in columns:
             budget.spend(work)
-            apart |= apart[column].take(column, axis=1)
+            apart |= apart[column].take(column, axis=1)  # `apart` of the two states' successors.
         if np.count_nonzero(apart) == before:
             return apart
 
@@ -101,7 +101,7 @@ def merged_greedily(
     rules out hopeless tries. If the budget ends, the states that are left stay alone.
     """
     partition = _Partition(table, outputs, budget)
-    kept: list[int] = []
+    kept: list[int] = []  # The first member of each block so far.
     try:
         for state in range(len(table)):
             if partition.root(state) != state:
@@ -129,7 +129,7 @@ class _Partition:
     """A union-find forest whose roots are the least members, and whose last merge can be undone."""
 
     def __init__(self, table: Table, outputs: list[dict[int, str]], budget: Budget) -> None:
-        rows = ({c: t for c, t in enumerate(row) if t != MISSING} for row in table.tolist())
+        rows = ({on: to for on, to in enumerate(row) if to != MISSING} for row in table.tolist())
         self._blocks, self._parent = list(map(_Block, rows, outputs)), list(range(len(table)))
         # For each step of the merge under way: the two roots, and the lower one's old block.
         self._trail: list[tuple[int, int, _Block]] = []

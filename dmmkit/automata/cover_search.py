@@ -41,11 +41,11 @@ def closed_cover(
     from pysat.solvers import Solver
 
     budget.spend(_CLAUSE_WORK * size * len(table))
-    budget.spend()  # This raises if the variables alone have used up the budget.
+    budget.spend()  # A budget raises only when it is already empty, so this tests the line above.
     allowed = np.ones((size, len(table)), bool)
     allowed[: len(seeds)] = ~apart[seeds]
     # `member[set, state]` is the variable that puts the state in the set, or 0 if it cannot be.
-    member = np.cumsum(allowed).reshape(allowed.shape) * allowed
+    member = np.where(allowed, np.cumsum(allowed).reshape(allowed.shape), 0)
     with Solver(name=_SOLVER) as solver:
         for clauses in _clauses(table, apart, seeds, member):
             budget.spend(_CLAUSE_WORK * len(clauses))
@@ -56,7 +56,7 @@ def closed_cover(
             before = solver.accum_stats()["propagations"]
             solver.prop_budget(_PROPAGATIONS_AT_ONCE)
             answer = solver.solve_limited()
-            if answer is None or budget.left:
+            if answer is None or budget.left:  # An empty budget must not cost a found answer.
                 budget.spend(_PROPAGATION_WORK * (solver.accum_stats()["propagations"] - before))
         if not answer:
             return None
@@ -68,12 +68,12 @@ def _clauses(table: Table, apart: Matrix, seeds: list[int], member: Table) -> It
     """The clauses, in portions. A clause is a list of variables, and a minus sign negates one."""
     fresh = count(int(member.max()) + 1)  # It gives variables that are not yet in use.
     by_state = member.T.tolist()
-    # Each seed is in its own set, and each state is in some set.
+    # Seed number `own` is in set number `own`, and each state is in some set.
     yield [[by_state[seed][own]] for own, seed in enumerate(seeds)]
     yield [[each for each in variables if each] for variables in by_state]
     for own, variables in enumerate(member):
         states = np.flatnonzero(variables)
-        absent = -variables[states]
+        absent = -variables[states]  # For each state that may be in this set: it is not.
         # No two states of this set are apart.
         pairs = absent[np.argwhere(np.triu(apart[np.ix_(states, states)]))]
         for begin in range(0, len(pairs), _CLAUSES_AT_ONCE):
@@ -84,10 +84,9 @@ def _clauses(table: Table, apart: Matrix, seeds: list[int], member: Table) -> It
             given = successors != MISSING
             if len(np.unique(successors[given])) < 2:  # A lone successor is in some set anyway.
                 continue
-            certain = MISSING if at_seed is None else successors[at_seed]
             choices = np.arange(len(member))
-            if certain != MISSING:  # Only a set that may hold the seed's successor will do.
-                choices = np.flatnonzero(member[:, certain])
+            if at_seed is not None and given[at_seed]:  # It must hold the seed's successor.
+                choices = np.flatnonzero(member[:, successors[at_seed]])
             goes = np.array([next(fresh) for _ in choices])
             yield [goes.tolist()]
             # For each choice and state: the set goes elsewhere, or the state is absent, or the

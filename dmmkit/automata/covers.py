@@ -10,6 +10,7 @@ listed. A cube is held as `Bits`: an integer of its ones, and a mask of the bits
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -64,19 +65,20 @@ def machine_of(
                 raise UnclosedError(f"{ones:0{width}b}")
         return _Demand(common, cubes.both_outputs(old.output, new.output))
 
+    # `order` lists the sets as they become states, and `number` is its inverse.
     if machine.has_start:  # If nothing is specified from the start, any set will do for it.
         order = holders.get(class_of[machine.start], [0])[:1]
     else:
         order = sorted(range(len(cover)), key=lambda position: min(cover[position]))
-    number, overlay = {each: state for state, each in enumerate(order)}, cubes.Overlay()
-    rows: list[cubes.Row] = []
-    for state, each in enumerate(order):  # The list grows as the search finds sets.
-        demands = overlay.pieces((edge for member in cover[each] for edge in layers[member]), both)
+    number, overlay = {position: state for state, position in enumerate(order)}, cubes.Overlay()
+    rows: list[cubes.Row] = []  # The new edges: a source, a cube, a target and an output.
+    for state, own_set in enumerate(order):  # The list grows as the search finds sets.
+        demands = overlay.pieces(chain(*(layers[member] for member in cover[own_set])), both)
         alike: dict[tuple[int, str | None], list[Bits]] = {}  # The pieces, by target and output.
         # Pieces sort by their least vectors, so states are numbered as they would be in a table.
         for piece in sorted(demands, key=lambda cube: cube[0]):
             choices, output = demands[piece]
-            target = choices[0] if choices else each  # Where any will do, a loop adds no state.
+            target = choices[0] if choices else own_set  # Where any will do, a loop adds no state.
             if number.setdefault(target, len(order)) == len(order):
                 order.append(target)
             alike.setdefault((number[target], output), []).append(piece)
@@ -86,10 +88,10 @@ def machine_of(
 
     mealy = machine.outputs_on_transitions
     new_edges, edge_texts = cubes.edges_of(rows, edges.symbols, machine.output_alphabet, mealy)
-    first = 0 if machine.has_start else None
-    if mealy:
-        return sparse.from_edges("mealy", len(order), new_edges, None, edge_texts, first), order
-    outputs = [reduce(cubes.both_outputs, map(machine.output, cover[each])) for each in order]
-    # State i gives `texts[i]`. The old texts follow, so that an acceptor keeps both 0 and 1.
-    codes, texts = np.arange(len(order)), [*outputs, *machine.output_alphabet]
-    return sparse.from_edges(machine.kind, len(order), new_edges, codes, texts, first), order
+    codes, texts = None, list[str | None](edge_texts)
+    if not mealy:
+        outputs = [reduce(cubes.both_outputs, map(machine.output, cover[each])) for each in order]
+        # State i gives `texts[i]`. The old texts follow, so that an acceptor keeps both 0 and 1.
+        codes, texts = np.arange(len(order)), [*outputs, *machine.output_alphabet]
+    start = 0 if machine.has_start else None
+    return sparse.from_edges(machine.kind, len(order), new_edges, codes, texts, start), order

@@ -73,7 +73,7 @@ def outside(whole: Bits, part: Bits) -> Iterator[Bits]:
 
 def joined(cubes: Sequence[Bits]) -> list[Bits]:
     """Make disjoint cubes fewer, by joining two that differ in one bit for as long as any do."""
-    kept: dict[Bits, None] = {}
+    kept: dict[Bits, None] = {}  # A set that keeps its order.
     for ones, cares in cubes:
         untried = cares
         while untried:
@@ -132,8 +132,9 @@ def conflicts(texts: Alphabet) -> Callable[[Table, Table], NDArray[np.bool_]]:
     if not symbol_sets.has_sets(texts):
         return lambda ours, theirs: (ours != theirs) & (ours != MISSING) & (theirs != MISSING)
     limits.PAIRS.check(len(texts) ** 2, "Its outputs make {} pairs")
-    table = np.pad(~np.eye(len(texts), dtype=bool), (0, 1))  # The padding serves `MISSING`.
-    for width in set(map(len, texts)):
+    # Different texts conflict. `MISSING` is -1, so it indexes the padding, which never does.
+    table = np.pad(~np.eye(len(texts), dtype=bool), (0, 1))
+    for width in set(map(len, texts)):  # But cubes of one width conflict only if they do not meet.
         alike = [n for n, text in enumerate(texts) if len(text) == width and not text.strip("01-")]
         vectors = [texts[n] for n in alike]
         table[np.ix_(alike, alike)] = ~meeting(vectors, vectors)
@@ -149,11 +150,11 @@ class Overlay:
     def pieces(
         self, layers: Iterable[tuple[Bits, Value]], both: Callable[[Value, Value, Bits], Value]
     ) -> dict[Bits, Value]:
-        """Cut cubes with values into disjoint ones. `both` gives the value where two overlap."""
+        """Cut cubes with values into disjoint ones. An overlap gets `both(old, new, its cube)`."""
         pieces: dict[Bits, Value] = {}
         for new, value in layers:
             ones, cares = new
-            if new in pieces or cares == _ALL_BITS:
+            if new in pieces or cares == _ALL_BITS:  # Nothing needs to be cut.
                 pieces[new] = both(pieces[new], value, new) if new in pieces else value
                 continue
             rest = [new]  # The parts of the new cube that no old piece covers.

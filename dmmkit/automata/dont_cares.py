@@ -1,15 +1,14 @@
 """The fewest states that give every specified output of a machine with don't-cares.
 
-A *don't-care* is an output that the machine leaves open.
-
-Two states are *compatible* if no word makes their outputs conflict, and otherwise *apart*. The
+A *don't-care* is an output that the machine leaves open. Two states are *compatible* if no word
+makes their outputs conflict, and otherwise *apart*. The *chart* marks the pairs that are apart. The
 answer is a *closed cover*: sets of compatible states, one for each new state, such that on each
 input a set's successors lie together in some set. An old state may have to be in several sets, so
 merging is not enough, and the problem is NP-complete.
 
-First, states that are specified exactly alike are merged into *classes*. Then a set of states that
-are all apart gives a lower bound, and greedy merging an upper one. A SAT solver closes the gap
-between them, as far as the limit on its work allows.
+First, `merge_alike` puts states that are specified exactly alike into *classes*. Then some states
+that are all apart (the *seeds*) give a lower bound, and greedy merging an upper one. A SAT solver
+closes the gap between them, as far as the limit on its work allows.
 """
 
 from contextlib import suppress
@@ -46,7 +45,7 @@ class Reduction(NamedTuple):
     """No machine with fewer states does."""
     classes: Table
     """The class of each old state, or `UNREACHABLE`."""
-    sets: list[list[int]] | None
+    sets: list[list[int]] | None = None
     """For each new state, the classes that it stands for. None if it is just one class."""
 
     @property
@@ -89,27 +88,27 @@ def fewest_states(machine: Automaton) -> Reduction:
     """Reduce any machine. Without don't-cares this is plain minimization, and always exact."""
     if not machine.has_dont_cares:
         minimal, classes = merge_alike(machine)
-        return Reduction(minimal, minimal.n_states, classes, None)
+        return Reduction(minimal, at_least=minimal.n_states, classes=classes)
     machine = machine if machine.input_bits else canonical_symbols(machine)
     most_cells = limits.COVER_CELLS.value
     if machine.is_sparse and machine.has_outputs and _cells(machine) > most_cells:
         # Its table is too large to search, but may not be once its classes are merged.
         small, classes = minimize_edges.merged(machine)
         if _cells(small) > most_cells:
-            return Reduction(small, 1, classes, None)
+            return Reduction(small, at_least=1, classes=classes)
         found = fewest_states(small)
         # `UNREACHABLE` is -1, so as an index it takes the appended entry, and stays as it is.
         return found._replace(classes=np.append(found.classes, np.int32(UNREACHABLE))[classes])
-    # If the inputs are wide bit vectors, this table has a column for only a telling few of them.
+    # If the inputs are wide bit vectors (`input_bits`), a few of them stand for all in this table.
     (table,) = input_vectors.tables(machine)
     small, classes = merge_alike(table)
     if _cells(small) > most_cells:
         if machine.input_bits:  # `small` reads only a few of the vectors, so it is no answer.
             small, classes = machine, np.arange(machine.n_states, dtype=np.int32)
-        return _smaller_if_filled(machine, Reduction(small, 1, classes, None))
-    greedy_only = small.n_states**2 > limits.PAIRS.value
+        return _smaller_if_filled(machine, Reduction(small, at_least=1, classes=classes))
+    greedy_only = small.n_states**2 > limits.PAIRS.value  # The chart would be too large.
     if greedy_only and _cells(table) <= most_cells:
-        # States that are specified alike, as a tree's leaves are, may belong in different blocks.
+        # States that are specified alike, as a tree's leaves are, may belong in different sets.
         small, classes = reachable_part(table)
     search = _Search(machine, small, classes)
     search.close_the_gap()
@@ -127,7 +126,7 @@ def _smaller_if_filled(machine: Automaton, found: Reduction) -> Reduction:
         with suppress(LimitError):
             minimal, classes = merge_alike(machine.filled(bit))
             if minimal.n_states < found.machine.n_states:
-                found = Reduction(minimal, found.at_least, classes, None)
+                found = Reduction(minimal, found.at_least, classes)
     return found
 
 
@@ -141,6 +140,7 @@ class _Search:
     def __init__(self, machine: Automaton, small: Automaton, classes: Table) -> None:
         self._machine, self._classes = machine, classes
         self._budget = budget = compatibility.search_budget()
+        # A state is open if it only loops and gives no output. A machine's only state is kept.
         is_open = small.trapped & ~small.specified.any(axis=1) & (small.n_states > 1)
         self._kept = kept = np.flatnonzero(~is_open)
         # For each state of `small`, its number in the search.
@@ -151,18 +151,18 @@ class _Search:
         self._apart: compatibility.Matrix | None = None
         try:
             chart = compatibility.incompatible(small, budget.part(_CHART_SHARE))
-            self._apart = known = chart[np.ix_(kept, kept)]
+            self._apart = known_apart = chart[np.ix_(kept, kept)]
         except OutOfBudget:
             first_rows = small.outputs[kept[:_BOUND_WITHOUT_CHART], :_BOUND_WITHOUT_CHART]
-            known = compatibility.conflicting(first_rows, texts, Budget())
-        self._seeds = compatibility.mutually_apart(known)
+            known_apart = compatibility.conflicting(first_rows, texts, Budget())
+        self._seeds = compatibility.mutually_apart(known_apart)
         outputs = [
             {column: texts[code] for column, code in enumerate(row) if code != MISSING}
             for row in compatibility.distinct_columns(small.outputs[kept]).T.tolist()
         ]
-        greedy = budget if self._apart is None else budget.part(_GREEDY_SHARE)
-        merged = compatibility.merged_greedily(self._table, outputs, self._apart, greedy)
-        self.best = self._reduction(merged, len(self._seeds))
+        share = budget if self._apart is None else budget.part(_GREEDY_SHARE)
+        cover = compatibility.merged_greedily(self._table, outputs, self._apart, budget=share)
+        self.best = self._reduction(cover, at_least=len(self._seeds))
 
     def close_the_gap(self) -> None:
         """Try the smallest sizes first, as they are easiest. If one is too hard, try from above."""
@@ -185,15 +185,15 @@ class _Search:
         try:
             self.best = self._reduction(cover, self.best.at_least)
         except covers.UnclosedError as unclosed:
-            # The chosen input vectors cover every pair of cubes, but may miss where three meet.
+            # The few input vectors show where any two edges overlap, but may miss where three do.
             # Add the vector on which this cover failed, so that the next try heeds it.
             column = input_vectors.over_vectors(self._machine, (unclosed.vector,)).transitions
-            self._table = np.hstack(
-                [self._table, self._number[self._classes[column[self._members]]]]
-            )
+            successors = self._number[self._classes[column[self._members]]]
+            self._table = np.hstack([self._table, successors])
 
     def _reduction(self, cover: list[list[int]], at_least: int) -> Reduction:
-        old = [self._members[each].tolist() for each in cover]
-        machine, order = covers.machine_of(self._machine, self._classes, old)
+        """Build the machine of a cover. `order` has the set behind each of its states."""
+        in_old_states = [self._members[each].tolist() for each in cover]
+        machine, order = covers.machine_of(self._machine, self._classes, cover=in_old_states)
         sets = [self._kept[cover[each]].tolist() for each in order]
         return Reduction(machine, at_least, self._classes, sets)

@@ -29,7 +29,7 @@ class Edges(NamedTuple):
     """Edge `i` leads from `sources[i]` to `targets[i]` on `symbols[labels[i]]`.
 
     A symbol may be a set. Only a Mealy machine has `outputs`, and only there may a target be
-    `MISSING`: the output is given, and the next state left open.
+    -1: the output is given, and the next state left open. An output of -1 is a don't-care.
     """
 
     symbols: Sequence[str]
@@ -46,7 +46,7 @@ class Edges(NamedTuple):
         return Edges(self.symbols, *ends, None if self.outputs is None else self.outputs[which])
 
     def rows(self, texts: Sequence[str | None] = ()) -> Iterator[tuple[int, int, int, str | None]]:
-        """Each edge's source, label and target, and the text of its output if it gives one."""
+        """Each edge's source, label and target, and its output among the `texts` or else None."""
         codes = [-1] * self.size if self.outputs is None else self.outputs.tolist()
         outputs = (None if code < 0 else texts[code] for code in codes)
         ends = self.sources.tolist(), self.labels.tolist(), self.targets.tolist()
@@ -68,7 +68,8 @@ class Edges(NamedTuple):
 
         An edge is copied once for each part. The second result is the old edge behind each new one.
         """
-        sizes = np.array([*map(len, parts), 1])  # The last entries serve `SILENT`.
+        # `SILENT` is -1, so as an index it takes these arrays' last entries, and stays as it is.
+        sizes = np.array([*map(len, parts), 1])
         flat = np.array([part for each in parts for part in each] + [SILENT], np.int32)
         if (sizes == 1).all():
             return self._replace(symbols=symbols, labels=flat[self.labels]), np.arange(self.size)
@@ -80,13 +81,15 @@ class Edges(NamedTuple):
 
     def canonical(self) -> tuple["Edges", Positions]:
         """The same edges in canonical form, and the position of the old edge behind each."""
-        given, parts = self.symbols, [[label] for label in range(len(self.symbols))]
-        if symbol_sets.has_sets(given, CharacterClass):
-            given, parts = symbol_sets.refined_characters(given)
-        symbols = alphabets.sorted_alphabet(given)
-        code = alphabets.symbol_codes(symbols)
-        new_labels = [[code[given[part]] for part in each] for each in parts]
-        arrays = (np.asarray(each, np.int32) for each in self[1:] if each is not None)
+        # Old label `i` is made of the `pieces` at the positions `parts[i]`.
+        pieces, parts = self.symbols, [[label] for label in range(len(self.symbols))]
+        if symbol_sets.has_sets(pieces, CharacterClass):
+            pieces, parts = symbol_sets.refined_characters(pieces)
+        symbols = alphabets.sorted_alphabet(pieces)
+        label_of = alphabets.symbol_codes(symbols)
+        new_labels = [[label_of[pieces[part]] for part in each] for each in parts]
+        given = self.sources, self.labels, self.targets, self.outputs
+        arrays = (np.asarray(each, np.int32) for each in given if each is not None)
         edges, origins = Edges(self.symbols, *arrays).relabelled(symbols, new_labels)
         order = np.argsort(edges.cells(), kind="stable")
         return edges.take(order), origins[order]

@@ -1,9 +1,9 @@
 """Event machines, which have states and events, but no accepting state and no output.
 
 An event machine *allows* a sequence of events if it has a transition for each in turn. It is stored
-as the acceptor of those sequences is: every written state gives 1, and the added dead state gives
-0. Only its `kind` differs, so that no picture or file shows that acceptance. A *counter* is an
-event machine with no input, whose one event is the tick of a clock.
+as the acceptor of those sequences is: the user's own (*written*) states accept, and a dead state,
+added last for the missing transitions, rejects. Only its `kind` differs, so that no picture or file
+shows that acceptance. A *counter* is an event machine whose one event is the tick of a clock.
 """
 
 import numpy as np
@@ -32,15 +32,15 @@ def counting(counter: Machine) -> Automaton:
     names = listed.names[: listed.written_states]
     outputs = [*names, "none"] if listed.is_partial else names
     return Automaton.moore(
-        listed.transitions, outputs, listed.given_start, [CLOCK], names=listed.names
+        listed.transitions, outputs, start=listed.given_start, alphabet=[CLOCK], names=listed.names
     )
 
 
 def unreachable_and_stuck(machine: Machine) -> tuple[list[str], list[str]]:
     """Name the states that no sequence reaches, and those that lead to no other state."""
-    own = machine.as_nfa() or machine.listed()
-    edges, names = own.edges, own.names[: own.written_states]
-    starts = own.starts if isinstance(own, NFA) else [own.start]
-    unreachable = paths.unreached(edges, len(names), starts) if own.has_start else []
+    graph = machine.as_nfa() or machine.listed()  # An NFA is not determinized.
+    edges, names = graph.edges, graph.names[: graph.written_states]
+    starts = graph.starts if isinstance(graph, NFA) else [graph.start]
+    unreachable = paths.unreached(edges, len(names), starts) if graph.has_start else []
     stuck = np.setdiff1d(np.arange(len(names)), edges.sources[edges.sources != edges.targets])
     return [names[state] for state in unreachable], [names[state] for state in stuck.tolist()]

@@ -20,7 +20,7 @@ def finite_memory_order(machine: Automaton) -> int | None:
     """The order of a minimal machine, or None if its memory is not finite."""
     n_pairs = machine.n_states * (machine.n_states - 1) // 2
     limits.PAIRS.check(n_pairs, "The finite-memory test needs {} pairs of states")
-    (machine,) = input_vectors.tables(machine)
+    (machine,) = input_vectors.tables(machine)  # Of wide input vectors, a few stand for all.
     entering = np.zeros((machine.n_states, machine.n_states), np.int32)
     layers = _layers(machine.transitions, as_mealy(machine).outputs, entering)
     return None if layers < 0 else layers
@@ -31,7 +31,7 @@ def _layers(table: Table, outputs: Table, entering: Table) -> int:
     """Count the layers of the testing graph, or give -1 if it has a cycle.
 
     `entering[high, low]` starts as zero, and counts the edges into a pair. A layer is the pairs
-    that no edge enters once the earlier layers are gone.
+    that no edge enters once the earlier layers are gone. The diagonal is written but never read.
     """
     n_states, n_symbols = table.shape
     for high in range(n_states):

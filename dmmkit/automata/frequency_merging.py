@@ -43,6 +43,7 @@ class CountedTree(NamedTuple):
     """A prefix tree, with the steps that follow each node."""
 
     tree: PrefixTree
+    """It has each node's `parent` and last `symbol`, and the node at which each string `ends`."""
     counts: np.ndarray
     """For each node, how often each symbol follows it, and last how often the stop does."""
     alphabet: Alphabet
@@ -51,7 +52,7 @@ class CountedTree(NamedTuple):
     def of(cls, strings: Strings) -> "CountedTree":
         tree, width = PrefixTree.of(strings), len(strings.alphabet) + 1
         counts = np.zeros((len(tree.parent), width), np.float32)
-        visits = np.bincount(tree.steps(), minlength=len(counts))
+        visits = np.bincount(tree.steps(), minlength=len(counts))  # The strings through each node.
         counts[tree.parent[1:], tree.symbol[1:]] = visits[1:]
         counts[:, -1] = np.bincount(tree.ends, minlength=len(counts))
         return cls(tree, counts, strings.alphabet)
@@ -101,6 +102,7 @@ def completed(targets: Table, counts: Floats) -> Table:
 def fitted(targets: Table, strings: Strings) -> ProbabilisticAutomaton:
     """Give a complete table the frequencies of some strings, smoothed towards the prior."""
     n_states, n_symbols = targets.shape
+    # From state 0, find each step's flat position in a table with a last column for the stop.
     cells = step_cells(targets, 0, strings.symbols, strings.offsets)
     counts = np.bincount(cells, minlength=n_states * (n_symbols + 1)).reshape(n_states, -1)
     entering = np.zeros(counts.shape)  # How often each state is entered by each symbol, or begins.
@@ -111,7 +113,7 @@ def fitted(targets: Table, strings: Strings) -> ProbabilisticAutomaton:
     shares = scipy.sparse.csr_array(entering)  # Few symbols enter a state, however many there are.
     rows = counts + shares @ _prior(shares.T @ counts) + _NEGLIGIBLE / (n_symbols + 1)
     rows /= rows.sum(axis=1, keepdims=True)
-    return ProbabilisticAutomaton(targets, rows, 0, strings.alphabet, seen=counts > 0)
+    return ProbabilisticAutomaton(targets, rows, alphabet=strings.alphabet, seen=counts > 0)
 
 
 @kernel
@@ -141,7 +143,7 @@ def _merge(
                 child = children[red, symbol]
                 if child >= 0 and not is_red[child] and totals[child] > most:
                     parent, blue, most = red, child, totals[child]
-        if not blue:
+        if blue == 0:  # That is the root, so no node is blue.
             return reds[:n_reds]
         # Once no state may be added, the node must merge, however poor the best of its `rivals`.
         rivals, is_full = reds[:n_reds], n_reds == most_states
@@ -191,7 +193,7 @@ def _best_red(
     nodes, parents = np.full(_COMPARED, blue, np.int32), np.zeros(_COMPARED, np.int32)
     columns = np.empty(_COMPARED * counts.shape[1], np.int32)
     bounds = np.zeros(_COMPARED + 1, np.int64)
-    alone, size, end = np.empty(_COMPARED), 1, 0
+    alone, size, end = np.empty(_COMPARED), 1, 0  # `size` counts the nodes that are listed.
     for place in range(_COMPARED):
         if place == size:
             break
@@ -223,8 +225,9 @@ def _best_red(
             if twin >= 0:
                 begin, end = bounds[place], bounds[place + 1]
                 gain = _log_likelihood(counts, totals, prior, last, node, twin, columns, begin, end)
-                evidence += gain - alone[place]
-                if min(evidence, gain - alone[place]) < -cost:
+                gain -= alone[place]
+                evidence += gain
+                if min(evidence, gain) < -cost:
                     evidence = -np.inf
                     break
         if evidence > most:
@@ -232,7 +235,7 @@ def _best_red(
     return best
 
 
-@kernel(forceinline=True, _nrt=False)
+@kernel(forceinline=True, _nrt=False)  # Without `_nrt`, numba counts no references to the arrays.
 def _log_likelihood(
     counts: Floats, totals: Floats, prior: Floats, last: Table, node: int, twin: int,
     columns: Table, begin: int, end: int,
@@ -242,10 +245,10 @@ def _log_likelihood(
     The pseudocounts are the prior's, plus the counts of the node `twin` unless that is -1. The
     node has counts only in `columns[begin:end]`.
     """
-    known = _PRIOR_STEPS * (1 + _UNIFORM_SHARE) + (totals[twin] if twin >= 0 else 0.0)
-    chance = math.lgamma(known) - math.lgamma(known + totals[node])
+    pseudo_total = _PRIOR_STEPS * (1 + _UNIFORM_SHARE) + (totals[twin] if twin >= 0 else 0.0)
+    likelihood = math.lgamma(pseudo_total) - math.lgamma(pseudo_total + totals[node])
     for entry in range(begin, end):
         column = columns[entry]
-        known = prior[last[node], column] + (counts[twin, column] if twin >= 0 else 0.0)
-        chance += math.lgamma(known + counts[node, column]) - math.lgamma(known)
-    return chance
+        pseudocount = prior[last[node], column] + (counts[twin, column] if twin >= 0 else 0.0)
+        likelihood += math.lgamma(pseudocount + counts[node, column]) - math.lgamma(pseudocount)
+    return likelihood

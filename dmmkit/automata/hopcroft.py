@@ -40,27 +40,27 @@ def refine(entering: Sequence[Table], blocks: Table, n_blocks: int, dead: int = 
     # The time goes in cache misses. So what is read together lies in one row, and the arrays are
     # made by numpy, which asks the system for huge pages where numba does not.
     # `_refine` cuts this into eight numbers for each state, and two for each edge.
-    room = np.empty(8 * len(blocks) + 2 * len(labels), np.uint32)
+    memory = np.empty(8 * len(blocks) + 2 * len(labels), np.uint32)
     first_link = np.full(labels.max(initial=0) + 1, _NO_LINK)
-    return _refine(bounds, labels, sources, blocks, n_blocks, dead, first_link, room)
+    return _refine(bounds, labels, sources, blocks, n_blocks, dead, first_link, memory)
 
 
 @kernel(interpret_small=True)
 def _refine(
     bounds: Unsigned, labels: Unsigned, sources: Unsigned,
-    blocks: Table, n_blocks: int, dead: int, first_link: Unsigned, room: Unsigned,
+    blocks: Table, n_blocks: int, dead: int, first_link: Unsigned, memory: Unsigned,
 ) -> int:  # fmt: skip
     """The algorithm itself, on the edges into each state `s`, from `bounds[s]` to `bounds[s + 1]`.
 
     A block's states lie in `members` from its `begin` to its `end`, with the `marked` ones first.
     `place` is each state's position there. The edges that enter the splitter make a linked list
-    for each label, which starts at `first_link[label]`. `room` is the memory for all these arrays.
+    for each label, which starts at `first_link[label]`. All these arrays lie in `memory`.
     """
     n_states = len(blocks)
-    by_state = room[: 2 * n_states].reshape(-1, 2)
-    by_block = room[2 * n_states : 5 * n_states].reshape(-1, 3)
-    lists = room[5 * n_states : 8 * n_states].reshape(3, -1)
-    by_link = room[8 * n_states :].reshape(-1, 2)
+    by_state = memory[: 2 * n_states].reshape(-1, 2)
+    by_block = memory[2 * n_states : 5 * n_states].reshape(-1, 3)
+    lists = memory[5 * n_states : 8 * n_states].reshape(3, -1)
+    by_link = memory[8 * n_states :].reshape(-1, 2)
     block_of, place = by_state[:, 0], by_state[:, 1]
     begin, end, marked = by_block[:, 0], by_block[:, 1], by_block[:, 2]
     members, waiting, touched = lists[0], lists[1], lists[2]

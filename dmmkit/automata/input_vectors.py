@@ -25,19 +25,20 @@ def tables(*machines: Automaton) -> list[Automaton]:
     if not width:
         return list(machines)
     if width > _LISTED_BITS:
+        # A label is a cube. `completed` adds those on which a state has no edge.
         labels = list({label for each in machines for label in each.completed().symbols})
         # If the cubes make too many pairs, listing every vector may still be possible.
         if len(labels) ** 2 <= limits.PAIRS.value or 2**width > limits.ALPHABET.value:
             limits.PAIRS.check(len(labels) ** 2, "Its input cubes make {} pairs")
             vectors = _vectors(sorted(labels), width)
             return [over_vectors(each, vectors) for each in machines]
-    return [each.changed() for each in machines]  # Each is the whole table, over every vector.
+    return [each.changed() for each in machines]  # Such a copy is a table, over every vector.
 
 
 def over_vectors(machine: Automaton, vectors: Alphabet) -> Automaton:
     """The table of a machine on cubes, with a column for each of some vectors."""
-    held = [np.flatnonzero(row).tolist() for row in cubes.meeting(machine.symbols, vectors)]
-    return sparse.tabulated(machine, vectors, held)
+    holds = cubes.meeting(machine.symbols, vectors)  # A row for each cube.
+    return sparse.tabulated(machine, vectors, [np.flatnonzero(row).tolist() for row in holds])
 
 
 def _vectors(labels: list[str], width: int) -> Alphabet:
@@ -50,7 +51,7 @@ def _vectors(labels: list[str], width: int) -> Alphabet:
     bits, unserved = cubes.label_bits(labels), cubes.meeting(labels, labels)
     rng, vectors = random.Random(0), []
     for label, partners in enumerate(unserved):
-        while partners.any():
+        while partners.any():  # This row is a view of `unserved`, so it empties as that does.
             ones, cares = bits[label]
             for partner in np.flatnonzero(partners).tolist():
                 if cubes.meets((ones, cares), bits[partner]):

@@ -23,8 +23,9 @@ class WordCounter:
     """Counts the words of a minimal acceptor, and spells those of a length that it has counted."""
 
     def __init__(self, minimal: Automaton) -> None:
-        edges = minimal.edges
-        self.edges = edges = edges.take(~np.isin(edges.targets, minimal.dead_states))
+        into_dead = np.isin(minimal.edges.targets, minimal.dead_states)
+        self.edges = edges = minimal.edges.take(~into_dead)
+        # The edges of state `s` are from `bounds[s]` to `bounds[s + 1]`.
         self.start, self.bounds = minimal.start, edges.bounds(minimal.n_states).tolist()
         self.finals = np.flatnonzero(minimal.accepting).tolist()
         sizes = np.array([*map(symbol_sets.size_of, edges.symbols)], object)[edges.labels]
@@ -45,7 +46,8 @@ class WordCounter:
     @cached_property
     def total(self) -> int | None:
         """The number of words, or None if a loop makes them endless."""
-        order, _ = paths.bottom_up(self.edges, len(self.entering))  # It omits states before a loop.
+        # Each state comes after its successors, and one that leads to a loop is left out.
+        order, _ = paths.bottom_up(self.edges, len(self.entering))
         if len(order) < len(self.entering):
             return None
         totals = Counter(self.finals)
@@ -86,7 +88,6 @@ class WordCounter:
                 continue
             own = self.edges.take(slice(self.bounds[state], self.bounds[state + 1]))
             accepting = self._accepting_at[length - depth - 1]
-            onward = [
-                (depth + 1, by, target) for _, by, target, _ in own.rows() if target in accepting
-            ]
-            stack += reversed(onward)  # So that the first symbol is taken first.
+            for _, label, target, _ in reversed(list(own.rows())):  # The first label ends on top.
+                if target in accepting:
+                    stack.append((depth + 1, label, target))

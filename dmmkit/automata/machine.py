@@ -14,8 +14,9 @@ transitions, as a workflow does; it is treated as an acceptor of the sequences t
 
 In the examples' formulas, `u0` is the present input and `u1` the one before, a blank means "and",
 and `q+` is the next value of the register `q`. A *delay line* stores past values such as `u1`.
+`tomita-4` is a built-in DFA, which accepts the words that do not contain 000.
 
-This file imports no numpy, so that a purely symbolic question never waits for it.
+A symbolic question should not wait for numpy, so `automata` loads each module on its first use.
 """
 
 from abc import abstractmethod
@@ -324,7 +325,8 @@ class Machine(Displayable, Generic[State]):
         >>> dmmkit.machine("u0 u2").listed()
         <DFA: 8 states over {0, 1}>
         """
-        return automata.user_machine.explore(self)[0]
+        listed, _states = automata.user_machine.explore(self)
+        return listed
 
     def filled(self, bit: int) -> "Machine":
         """Make the same machine with every don't-care set.
@@ -406,7 +408,7 @@ class Machine(Displayable, Generic[State]):
 
     @property
     def start_window(self) -> str | None:
-        """A function's start window, unless it is all zeros, which a formula's text implies."""
+        """The inputs that a function takes to precede every word, or None if they are all 0."""
         return None
 
     @property
@@ -481,7 +483,7 @@ class Machine(Displayable, Generic[State]):
     @property
     def written_states(self) -> int:
         """The number of states as its author wrote it, without those that reading it added."""
-        return self.n_states - self.is_partial
+        return self.n_states - 1 if self.is_partial else self.n_states
 
     @property
     def counted_states(self) -> int:
@@ -579,6 +581,7 @@ class Machine(Displayable, Generic[State]):
         >>> [move.target for move in dmmkit.Automaton([[0, -1]], [True], partial=True).all_moves(0)]
         [0, 1]
         """
+        # This class's own `moves` calls `step` on every symbol, where an override skips the gaps.
         return Machine.moves(self, state) if self.is_acceptor else self.moves(state)
 
     def minimal(self) -> "Automaton":

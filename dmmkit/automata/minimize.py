@@ -8,7 +8,8 @@
 4. Number the classes by their first members, which is the quotient's own breadth-first order.
 
 The *quotient* is the machine with one state for each class. A group is *stable* if its members have
-the same outputs and, on each symbol, successors in one group.
+the same outputs and, on each symbol, successors in one group. A `Table` is any array of int32. A
+machine with no start keeps all its states, and one that is *sparse* is held as a list of edges.
 
 The cost is O(kn log n) for n states and k symbols. An acceptor with few edges goes to
 `minimize_edges.py`. Large arrays are made outside the kernels, since numpy asks the system for huge
@@ -30,7 +31,7 @@ from dmmkit.support import hashing
 from dmmkit.support.hashing import MULTIPLIER, Keys, mixed
 from dmmkit.support.kernels import kernel
 
-UNREACHABLE = MISSING
+UNREACHABLE = MISSING  # It is -1, so as an index it takes the entry that is appended for it.
 # A sample of so many states shows whether hashing still tells states apart. It fits in the cache.
 _SAMPLE = 4096
 _LEAST_STRIDE = 16  # In a small machine the sample is smaller, so that it costs less than a round.
@@ -60,9 +61,10 @@ def merge_alike(machine: Automaton) -> tuple[Automaton, Table]:
     if machine.input_bits:
         # Its edges read cubes of bits, such as `1-0`. A table over a few input vectors finds the
         # classes, and each class then takes the cubes of its first member.
-        small, classes = _merged_table(input_vectors.tables(machine)[0])
-        members = [[state] for state in first_members(classes, small.n_states)[:-1].tolist()]
-        minimal, order = covers.machine_of(machine, classes, members)
+        (over_vectors,) = input_vectors.tables(machine)
+        small, classes = _merged_table(over_vectors)
+        firsts = first_members(classes, small.n_states)[: small.n_states].tolist()
+        minimal, order = covers.machine_of(machine, classes, cover=[[state] for state in firsts])
         new_number = np.append(np.argsort(order), UNREACHABLE).astype(np.int32)
         return minimal, new_number[classes]
     machine = canonical_symbols(machine)
@@ -87,26 +89,26 @@ def _has_many_gaps(machine: Automaton) -> bool:
 def _would_be_sparse(minimal: Automaton) -> bool:
     """Whether a minimal acceptor's table would be kept as edges, were its dead state left out."""
     table, n_live, n_symbols = minimal.transitions, minimal.n_states - 1, len(minimal.alphabet)
-    if not is_sparse(n_live, n_symbols, 0):  # It is too small, even if it has no edges at all.
-        return False
-    return any(
-        is_sparse(n_live, n_symbols, int(np.count_nonzero(table != dead)))
+    # The first test saves a pass over a table that is too small, even if it has no edges at all.
+    return is_sparse(n_live, n_symbols, n_edges=0) and any(
+        is_sparse(n_live, n_symbols, n_edges=int(np.count_nonzero(table != dead)))
         for dead in minimal.dead_states
     )
 
 
 def reachable_part(machine: Automaton) -> tuple[Automaton, Table]:
     """The reachable states, breadth first, and each old state's number there or `UNREACHABLE`."""
-    table, outputs, start = machine.transitions, machine.outputs, None
+    table, outputs = machine.transitions, machine.outputs
     numbers = np.arange(len(table), dtype=np.int32)
-    if machine.has_start:
-        start = 0
-        if machine.start or not _in_order(table):
-            numbers.fill(UNREACHABLE)
-            order, table = _breadth_first(table, machine.start, numbers, np.empty_like(table))
-            outputs = outputs.take(order, axis=0)
-    rest = machine.alphabet, machine.kind, machine.output_alphabet
-    return Automaton.unchecked(table, outputs, start, *rest), numbers
+    if machine.has_start and (machine.start != 0 or not _in_order(table)):
+        numbers.fill(UNREACHABLE)
+        order, table = _breadth_first(table, machine.start, numbers, np.empty_like(table))
+        outputs = outputs.take(order, axis=0)
+    start = 0 if machine.has_start else None
+    part = machine.changed(
+        transitions=table, outputs=outputs, start=start, names=None, is_partial=False
+    )
+    return part, numbers
 
 
 def _merged_table(machine: Automaton) -> tuple[Automaton, Table]:
@@ -117,6 +119,7 @@ def _merged_table(machine: Automaton) -> tuple[Automaton, Table]:
         minimal = minimal.changed(transitions=table, outputs=outputs)
         numbers = np.append(classes, np.int32(UNREACHABLE)).take(numbers)
     if minimal.has_outputs:
+        # Drop the outputs that only unreachable states gave.
         minimal = minimal.recoded(*used_outputs(minimal.output_codes, minimal.output_alphabet))
     return minimal, numbers
 
@@ -152,7 +155,7 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
     # they differ only on long strings, as in a chain, and Hopcroft's algorithm will be quicker.
     # An odd stride does not fall in step with a shift register.
     stride = max(n_states // _SAMPLE, _LEAST_STRIDE) | 1
-    distinct: list[int] = []
+    distinct: list[int] = []  # The number of different hashes in the sample, after each round.
     for _ in range(rounds):
         distinct.append(hashing.numbered(hashes[::stride].copy())[1])
         if len(distinct) > 2 and distinct[-3] == distinct[-1]:
@@ -167,6 +170,7 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
 def _refine(table: Table, classes: Table, n_classes: int) -> int:
     """Split groups in place until each symbol takes a group's members to one group; count them."""
     n_states, n_symbols = table.shape
+    # The edges of state `s` are from `bounds[s]` to `bounds[s + 1]`, and a label is a column.
     bounds = np.arange(n_states + 1, dtype=np.int32) * np.int32(n_symbols)
     if 2 * n_classes > n_states:  # Many states are alone in their groups, and need no edges.
         is_shared = (np.bincount(classes) > 1)[classes]
@@ -178,7 +182,7 @@ def _refine(table: Table, classes: Table, n_classes: int) -> int:
 @kernel(interpret_small=True)
 def _in_order(table: Table) -> bool:
     """Whether the states are in breadth-first order already, as those that dmmkit lists are."""
-    last = 0
+    last = 0  # The highest state so far. A search would give the next new one the number after it.
     for state in range(len(table)):
         if state > last:
             return False
@@ -210,7 +214,8 @@ def _breadth_first(
             for symbol in range(n_symbols):
                 target = table[row, symbol]
                 known = number[target]
-                is_new = int(known < 0)  # Arithmetic, as a branch here cannot be predicted.
+                # A new state's -1 becomes `found`. An `if` here could not be predicted.
+                is_new = int(known < 0)
                 known += is_new * (found + 1)
                 order[found] = target
                 found += is_new
@@ -242,7 +247,10 @@ def _hash_further(table: Table, hashes: Keys, further: Keys) -> None:
 def _quotient(
     table: Table, outputs: Table, classes: Table, n_classes: int
 ) -> tuple[Table, Table] | None:
-    """The table and the outputs of the classes' machine, or None if they are not stable."""
+    """The quotient's table and outputs, or None if the groups are not stable.
+
+    The groups must be numbered in the order of their first members.
+    """
     n_states, n_symbols = table.shape
     if n_classes == n_states:
         return table, outputs

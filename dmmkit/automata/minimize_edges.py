@@ -36,20 +36,19 @@ def merged(machine: Automaton) -> tuple[Automaton, Table]:
     edges, n_states = machine.edges, machine.n_states
     if machine.outputs_on_transitions:  # An open next state is -1. This makes it the last state.
         edges = edges._replace(targets=edges.targets % np.int32(n_states))
-    bounds, order = edges.bounds(n_states), np.arange(n_states, dtype=np.int32)
+    bounds, reached = edges.bounds(n_states), np.arange(n_states, dtype=np.int32)
     if machine.has_start:
-        order = paths.reached(bounds, edges.targets, machine.start)
+        reached = paths.reached(bounds, edges.targets, seeds=machine.start)
     blocks = _blocks(machine, edges, bounds)
-    live = order[blocks[order] != MISSING]
+    live = reached[blocks[reached] != MISSING]
     # Keys are numbered as they first appear, so the classes keep the states' breadth-first order.
     numbers, n_classes = hashing.numbered(blocks[live].astype(np.uint64))
     classes = np.full(n_states, MISSING, np.int32)
-    classes[order] = n_classes  # The dead class comes last.
+    classes[reached] = n_classes  # The dead class comes last.
     classes[live] = numbers
     degrees = np.diff(bounds)
-    # The last test is whether a state that is reached lacks an edge.
-    if machine.is_acceptor and machine.is_partial and degrees[order].min() < len(edges.symbols):
-        classes[-1] = n_classes  # No edge enters the added state, but a missing one reaches it.
+    if machine.is_acceptor and machine.is_partial and degrees[reached].min() < len(edges.symbols):
+        classes[-1] = n_classes  # A state that is reached lacks an edge, so the added one is too.
     # A class has the edges and the output of its first member.
     firsts = live[first_members(numbers, n_classes)[:n_classes]]
     owners, taken = spread(bounds[firsts], degrees[firsts])  # Each edge's class, and its position.
@@ -71,15 +70,15 @@ def _blocks(machine: Automaton, edges: Edges, bounds: Table) -> Table:
     if edges.outputs is not None:  # A symbol and its output make one label.
         n_outputs = len(machine.output_alphabet) + 1  # The one more is -1, for an open output.
         both = labels.astype(np.int64) * n_outputs + edges.outputs + 1
-        labels = hashing.numbered(both.astype(np.uint64))[0]
+        labels, _ = hashing.numbered(both.astype(np.uint64))
         outputs = np.zeros(machine.n_states, np.int32)
-    # A key must be 0 only where an acceptor rejects. Other machines' outputs count from -1.
+    # A state's key is its output, shifted so that only a rejecting state has 0. A don't-care is -1.
     keys = outputs.astype(np.uint32) + np.uint32(0 if machine.is_acceptor else 2)
     hashes, spare = keys.astype(np.uint64), np.empty(len(keys), np.uint64)
     for _ in range(_HASHED_LENGTH):
         _hash_further(bounds, labels, targets, keys, hashes, spare)
         hashes, spare = spare, hashes
-    blocks = hashing.numbered(hashes)[0]
+    blocks, _ = hashing.numbered(hashes)
     # Only states that share a block, or may be dead, need their edges.
     is_dead = hashes == 0  # These accept no short string. The live ones are cleared below.
     needs_edges = (np.bincount(blocks) > 1)[blocks] | is_dead
@@ -87,8 +86,8 @@ def _blocks(machine: Automaton, edges: Edges, bounds: Table) -> Table:
     entering = paths.reversed_edges(edges.bounds(len(blocks)), edges.labels, edges.targets)
     # A state that accepts no short string is live all the same if it leads to one that does.
     entering_bounds, _labels, sources = entering
-    is_dead[paths.reached(entering_bounds, sources, np.flatnonzero(hashes))] = False
-    blocks, n_blocks = hashing.numbered(2 * blocks.astype(np.uint64) + is_dead)
+    is_dead[paths.reached(entering_bounds, sources, seeds=np.flatnonzero(hashes))] = False
+    blocks, n_blocks = hashing.numbered(2 * blocks.astype(np.uint64) + is_dead)  # Part the dead.
     # This splits the blocks in place, and takes edges into the dead one, if any, as missing.
     refine(entering, blocks, n_blocks, dead=int(blocks[is_dead].max(initial=-1)))
     return np.where(is_dead, np.int32(MISSING), blocks)
@@ -127,9 +126,9 @@ def _as_table(acceptor: EdgeList, classes: Table) -> tuple[Automaton, Table]:
         before_a_gap = np.count_nonzero(cells == np.arange(edges.size))
         dead = min(n_live, int(edges.targets[:before_a_gap].max(initial=0)) + 1)
         outputs = np.insert(outputs, dead, 0)
-    # The states from `dead` on move up by one, to make room for it.
+    # The states from `dead` on move up by one, to make room for it: each comparison adds 0 or 1.
     table = np.full((len(outputs), n_symbols), dead, np.int32)
     targets = edges.targets + (edges.targets >= dead)
     table.ravel()[cells + (edges.sources >= dead) * n_symbols] = targets
     classes = np.where(classes == n_live, np.int32(dead), classes + (classes >= dead))
-    return Automaton.unchecked(table, outputs[:, None], 0, tuple(edges.symbols)), classes
+    return Automaton.unchecked(table, outputs[:, None], alphabet=tuple(edges.symbols)), classes

@@ -21,7 +21,7 @@ class Names(Sequence[str]):
     @overload
     def __getitem__(self, index: slice) -> list[str]: ...
     def __getitem__(self, index: int | slice) -> str | list[str]:
-        state = range(self._count)[index]
+        state = range(self._count)[index]  # A range deals with slices, negatives and bounds.
         if isinstance(state, range):
             return [self[each] for each in state]
         if self.depth is None:
@@ -29,6 +29,7 @@ class Names(Sequence[str]):
         return f"{state:0{self.depth}b}" if self.depth else ""
 
     def index(self, value: str, start: int = 0, stop: int | None = None) -> int:
+        # The position is read from the name. The added 0 lets the empty name of depth 0 be read.
         state = int(value[1:]) if self.depth is None else int("0" + value, 2)
         if not 0 <= state < self._count or self[state] != value:
             raise ValueError(value)

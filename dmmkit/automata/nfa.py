@@ -88,8 +88,8 @@ class NFA(Machine[frozenset[int]]):
     ) -> None:
         self.kind = kind
         self.accepting: NDArray[np.bool_] = frozen(np.array(accepting, bool))
-        self.edges = edges.canonical()[0]
-        if symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):
+        self.edges, _ = edges.canonical()  # They are sorted, and overlapping classes are split.
+        if symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):  # Patterns of bits, as `1-0`.
             self.edges = self.edges.spelled_out()
         self.alphabet, self.n_states = tuple(self.edges.symbols), len(self.accepting)
         self.starts = tuple(sorted(set(map(int, starts))))
@@ -128,7 +128,7 @@ class NFA(Machine[frozenset[int]]):
         return frozenset(self._closure(targets))
 
     def output(self, state: frozenset[int], symbol: str | None = None) -> str:
-        return BINARY[any(map(self.accepting.item, state))]
+        return "1" if any(map(self.accepting.item, state)) else "0"
 
     def name(self, state: Iterable[int]) -> str:
         members = ",".join(self.names[each] for each in sorted(state))
@@ -139,7 +139,7 @@ class NFA(Machine[frozenset[int]]):
 
     def starting_at(self, name: str | int) -> "NFA":
         moved = copy(self)
-        moved.__dict__.pop("_listed", None)
+        vars(moved).pop("_listed", None)  # The cached DFA is that of the old start.
         moved.starts = (position_of(name, self.names),)
         return moved
 
@@ -148,7 +148,11 @@ class NFA(Machine[frozenset[int]]):
 
     @cached_property
     def _listed(self) -> Automaton:
-        return determinize(self)
+        """The reachable sets of states, as a DFA. The empty set is its added dead state."""
+        reading = self.edges.sources[self.edges.labels != SILENT].tolist()
+        # States that neither accept nor read a symbol only tell apart sets that behave alike.
+        machine, _ = _construct(self, kept={*reading, *np.flatnonzero(self.accepting).tolist()})
+        return machine
 
     def listed_with_origins(self) -> tuple[Automaton, Callable[[Sequence[int]], list[str]]]:
         listed, sets = subsets(self)
@@ -183,17 +187,10 @@ class NFA(Machine[frozenset[int]]):
         return f"<{self.title}: {states} over {phrases.alphabet_text(self.alphabet)}>"
 
 
-def determinize(nfa: NFA) -> Automaton:
-    """The reachable sets of states, as a DFA. The empty set is its added dead state."""
-    reading = nfa.edges.sources[nfa.edges.labels != SILENT]
-    # States that neither accept nor read a symbol only tell apart sets that behave alike.
-    return _construct(nfa, {*reading.tolist(), *np.flatnonzero(nfa.accepting).tolist()})[0]
-
-
 def subsets(nfa: NFA) -> tuple[Automaton, list[Subset]]:
     """The DFA as textbooks construct it, with no state left out of a set; and each state's set."""
-    machine, found = _construct(nfa, set(range(nfa.n_states)))
-    return machine, [*found, ()] if machine.is_partial else found
+    machine, sets = _construct(nfa, kept=set(range(nfa.n_states)))
+    return machine, ([*sets, ()] if machine.is_partial else sets)  # The dead state's set is empty.
 
 
 def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
@@ -207,6 +204,7 @@ def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
     if closed:
         moves = [[(label, list(nfa._closure(to) & kept)) for label, to in each] for each in moves]
     found = [tuple(sorted(nfa._closure(nfa.starts) & kept))]
+    # The edges of the DFA's state `i` are those from `bounds[i]` to `bounds[i + 1]`.
     number, labels, targets, bounds = {found[0]: 0}, [], [], [0]
     most_states, most_steps, steps = limits.SUBSETS.value, limits.SUBSET_STEPS.value, 0
     for subset in found:  # The list grows as the search finds sets.
@@ -232,4 +230,4 @@ def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
     sources = np.repeat(np.arange(len(found), dtype=np.int32), np.diff(bounds))
     edges = Edges(nfa.alphabet, sources, np.array(labels, np.int32), np.array(targets, np.int32))
     kind: Kind = "events" if nfa.is_event_machine else "dfa"
-    return EdgeList(kind, len(found), edges, accepting).machine(), found
+    return EdgeList(kind, len(found), edges, state_outputs=accepting).machine(), found

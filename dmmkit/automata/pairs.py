@@ -4,6 +4,9 @@ The search is breadth first along the machines' edges, and goes only as far as a
 finds a shortest word on which they differ, counts such words, and combines two acceptors. Its cost
 is linear in the edges between the pairs that it visits, of which there are at most k·m·n for k
 symbols and machines of m and n states.
+
+An edge's *label* is the position of its symbol, which may be a set such as `[a-z]`. The edges of
+state `s` are from `bounds[s]` to `bounds[s + 1]`. Outputs *conflict* if both are given and differ.
 """
 
 from collections.abc import Callable, Iterator
@@ -43,14 +46,14 @@ class PairSearch:
     """
 
     def __init__(self, left: Automaton, right: Automaton, budget: Budget | None = None) -> None:
-        # Cubes of input bits may overlap between the machines, so each vector gets a column.
+        # Patterns of bits such as `1-0` may overlap, so `changed` makes a table of every vector.
         self.left, self.right = (m.changed() if m.input_bits else m for m in (left, right))
         self._budget = budget or Budget()
         self._sides = _side(self.left), _side(self.right)
         self._room = _FIRST_ROOM + len(left.alphabet)
-        self._search()
+        self._search_from_start()
 
-    def _search(self) -> None:
+    def _search_from_start(self) -> None:
         self._budget.spend(self._room * _EDGE_WORK)
         keys, edges = np.empty(self._room, np.uint64), np.empty((3, self._room), np.int32)
         # A hash bucket for each pair is enough, and a pair has about as many edges as a state.
@@ -69,7 +72,13 @@ class PairSearch:
         if self._room >= limits.PAIRS.value:
             raise limits.PAIRS.error("The two machines reach too many pairs of states")
         self._room = min(limits.PAIRS.value, self._room * _GROWTH)
-        self._search()
+        self._search_from_start()
+
+    def finished(self) -> "PairSearch":
+        """This search, after it has found every pair."""
+        while self.done < len(self.lefts):
+            self.go_further()
+        return self
 
     def _differing(self) -> NDArray[np.bool_]:
         """Where the outputs conflict: a mask of the edges of Mealy machines, or else of pairs."""
@@ -89,7 +98,7 @@ class PairSearch:
                 return None
             self.go_further()
         edges, pair, backwards = self.edges, int(differing.argmax()), []
-        if self.left.outputs_on_transitions:
+        if self.left.outputs_on_transitions:  # Then that was an edge, which ends the word.
             pair, backwards = edges.sources.item(pair), [edges.labels.item(pair)]
         # Pairs are numbered as they are found. So the edge that found one is the first whose target
         # has at least that number.
@@ -113,15 +122,16 @@ class PairSearch:
                 differing, bounds = self._differing(), self.edges.bounds(self.done)
             if strings.dtype != object and int(strings.sum()) * n_symbols >= 2**63:
                 strings = strings.astype(object)  # Python's integers do not overflow.
+            # The edges that are `taken` from these pairs, and which of the pairs owns each.
             owners, taken = spread(bounds[pairs], bounds[pairs + 1] - bounds[pairs])
             edge_work = _EDGE_WORK + (_LARGE_COUNT_WORK if strings.dtype == object else 0)
             self._budget.spend(_LENGTH_WORK + len(owners) * edge_work)
             arriving = strings[owners] * sizes[self.edges.labels[taken]]
             targets = self.edges.targets[taken]
             yield int(arriving[differing[taken if mealy else targets]].sum())
-            pairs, merged = np.unique(targets, return_inverse=True)
+            pairs, position_of_target = np.unique(targets, return_inverse=True)
             strings = np.zeros(len(pairs), strings.dtype)
-            np.add.at(strings, merged, arriving)
+            np.add.at(strings, position_of_target, arriving)
 
 
 def product(
@@ -134,11 +144,9 @@ def product(
     """
     first.require_specified()
     second.require_specified()
-    pairs = PairSearch(*aligned(first, second))
-    while pairs.done < len(pairs.lefts):
-        pairs.go_further()
+    pairs = PairSearch(*aligned(first, second)).finished()
     outputs = accept(pairs.left.state_outputs[pairs.lefts], pairs.right.state_outputs[pairs.rights])
-    return EdgeList("dfa", len(outputs), pairs.edges, outputs).machine()
+    return EdgeList("dfa", len(outputs), pairs.edges, state_outputs=outputs).machine()
 
 
 def differing_counts(first: Automaton, second: Automaton, share: float) -> Iterator[int]:
@@ -155,7 +163,7 @@ def differing_counts(first: Automaton, second: Automaton, share: float) -> Itera
 
 
 def _outputs_at(edges: Edges, states: NDArray[np.integer], labels: Table) -> Table:
-    """A Mealy machine's output from each of some states, on the label beside it."""
+    """A Mealy machine's output from `states[i]` on `labels[i]`, found by a binary search."""
     assert edges.outputs is not None
     cells, wanted = edges.cells(), edges._replace(sources=states, labels=labels).cells()  # type: ignore[arg-type]
     found = np.searchsorted(cells, wanted)  # It may be one past the last edge.
@@ -205,6 +213,6 @@ def _search(
             key = np.uint64(one) << _HALF | np.uint64(other)
             target = number_of(first, following, keys, found, key)
             sources[n_edges], labels[n_edges], targets[n_edges] = done, label, target
-            found, n_edges = found + int(target == found), n_edges + 1
+            found, n_edges = found + int(target == found), n_edges + 1  # A new pair got `found`.
         done += 1
     return found, done, n_edges

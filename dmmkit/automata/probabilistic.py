@@ -89,6 +89,7 @@ class ProbabilisticAutomaton(Automaton):
             raise MachineError(
                 "The probabilities and the scores must be rows of numbers."
             ) from None
+        # An automaton is made only to check the targets. They come back with -1 where they had it.
         table = Automaton(targets, [True] * len(rows), partial=True).written_transitions
         if not rows.shape == allowed.shape == (len(table), table.shape[1] + 1):
             raise MachineError("Each state needs a probability for each symbol, and for the stop.")
@@ -105,8 +106,7 @@ class ProbabilisticAutomaton(Automaton):
         # After an impossible symbol the machine stays where it is, so that scoring can go on.
         table = np.where(table == MISSING, np.arange(len(table), dtype=np.int32)[:, None], table)
         arrays = {"targets": np.ascontiguousarray(table), "probabilities": rows, "seen": allowed}
-        self.__dict__.update({name: frozen(array) for name, array in arrays.items()})
-        self.__dict__["held_out"] = scores
+        vars(self).update({name: frozen(array) for name, array in arrays.items()}, held_out=scores)
 
     @property
     def title(self) -> str:
@@ -114,7 +114,7 @@ class ProbabilisticAutomaton(Automaton):
 
     @property
     def plain(self) -> Automaton:
-        return self.changed()
+        return self.changed()  # Such a copy is always a plain `Automaton`.
 
     @property
     def stops(self) -> bool:
@@ -155,12 +155,15 @@ def step_probabilities(machine: ProbabilisticAutomaton, strings: Strings) -> Flo
     rows = machine.probabilities.copy()
     if not machine.stops:
         rows[:, -1] = 1
-    return np.append(rows, 0.0)[cells]
+    return np.append(rows, 0.0)[cells]  # This flattens the rows, and gives the cell -1 a zero.
 
 
 @kernel(interpret_small=True)
 def step_cells(targets: Table, start: int, symbols: Table, offsets: Offsets) -> Table:
-    """Each step's flat position in the table of probabilities, or -1 for a foreign symbol."""
+    """Each step's flat position in the table of probabilities, or -1 for a foreign symbol.
+
+    String `i` is `symbols[offsets[i]:offsets[i + 1]]`, and `i` stops come before its steps.
+    """
     n_symbols = targets.shape[1]
     cells = np.full(len(symbols) + len(offsets) - 1, -1, np.int32)
     for string in range(len(offsets) - 1):
@@ -177,12 +180,12 @@ def step_cells(targets: Table, start: int, symbols: Table, offsets: Offsets) -> 
 def drawn(machine: ProbabilisticAutomaton, size: int, longest: int | None, seed: int) -> Strings:
     """Draw strings independently. One that has not stopped after `longest` symbols is cut there."""
     sums, rng = machine.probabilities.cumsum(axis=1), np.random.default_rng(seed)
-    check_size(size, 0)
+    check_size(n_strings=size, n_symbols=0)
     room = limits.SYMBOLS.value + 1  # Drawing ends there, even in a loop that never stops.
     longest = room if longest is None else longest
     sums = sums / sums[:, -1:]  # Each row now ends at exactly 1.
     symbols, offsets = _drawn(machine.targets, sums, machine.start, size, longest, room, rng)
-    check_size(size, len(symbols))
+    check_size(n_strings=size, n_symbols=len(symbols))
     return Strings(symbols, offsets, machine.alphabet)
 
 

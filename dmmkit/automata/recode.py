@@ -32,17 +32,18 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
     if alphabet == machine.alphabet:
         return machine
     if machine.is_acceptor and not machine.input_bits and _suits_edges(machine, alphabet):
-        # The new columns of each old symbol. The last list takes those that no old symbol has.
+        # The new columns of each old symbol. A new symbol's position is -1, which is the last list.
         parts: list[list[int]] = [[] for _ in range(len(machine.symbols) + 1)]
         for column, old in enumerate(alphabets.positions(alphabet, machine.symbols)):
             parts[old].append(column)
         edges, _ = machine.edges.relabelled(alphabet, parts[:-1])
-        return EdgeList.of(machine)._replace(edges=edges.canonical()[0]).machine()
+        sorted_edges, _ = edges.canonical()
+        return EdgeList.of(machine)._replace(edges=sorted_edges).machine()
     columns = alphabets.positions(alphabet, machine.alphabet)
     limits.TRANSITIONS.check(machine.n_states * len(columns), "That is {} transitions")
     table, outputs = machine.transitions, machine.outputs
     if MISSING in columns:
-        # A last column and a last row: new symbols lead to a new dead state.
+        # A new symbol's column is -1. So add a last column, which leads to a new last, dead state.
         table = np.pad(table, (0, 1), constant_values=machine.n_states)
         outputs = np.pad(outputs, ((0, 1), (0, 0)))
         machine = machine.changed(names=None, is_partial=False)
@@ -111,10 +112,12 @@ def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
     """The union of the alphabets, where an acceptor rejects words with symbols that it lacks."""
     union = alphabets.union(first.alphabet, second.alphabet)
     # For each machine, a mask of the union's symbols that it has.
-    ours, theirs = (np.array(alphabets.positions(union, m.alphabet)) >= 0 for m in (first, second))
-    lacking = [m for m, has in ((first, ours), (second, theirs)) if m.has_outputs and not all(has)]
-    if lacking:
-        cause = f"a {lacking[0].title} has no output for a symbol that it lacks"
+    ours = np.array(alphabets.positions(union, first.alphabet)) != MISSING
+    theirs = np.array(alphabets.positions(union, second.alphabet)) != MISSING
+    if first.has_outputs and not ours.all():
+        cause = f"a {first.title} has no output for a symbol that it lacks"
+    elif second.has_outputs and not theirs.all():
+        cause = f"a {second.title} has no output for a symbol that it lacks"
     elif ours.any() and theirs.any() and not (ours & theirs).any():
         cause = "they share no symbol"
     else:
@@ -139,9 +142,9 @@ def as_mealy(machine: Automaton) -> Automaton:
         machine = machine.completed()
     if not (machine.input_bits or machine.is_sparse):
         return machine.changed(kind="mealy", outputs=machine.state_outputs[machine.transitions])
-    _, n_states, edges, outputs, texts, start, names = EdgeList.of(machine)
-    edges = edges._replace(outputs=outputs[edges.targets])
-    return sparse.from_edges("mealy", n_states, edges, None, texts, start, names)
+    parts = EdgeList.of(machine)
+    edges = parts.edges._replace(outputs=parts.state_outputs[parts.edges.targets])
+    return sparse.from_edges(**parts._replace(kind="mealy", edges=edges)._asdict())
 
 
 def as_moore(machine: Automaton) -> Automaton:
@@ -156,7 +159,8 @@ def as_moore(machine: Automaton) -> Automaton:
     if machine.kind == "moore":
         return machine
     if machine.is_acceptor:
-        return sparse.from_edges("moore", *EdgeList.of(machine.completed())[1:])
+        parts = EdgeList.of(machine.completed())
+        return sparse.from_edges(**parts._replace(kind="moore")._asdict())
     texts, n_states = (*(machine.output_alphabet or ("0",)), None), machine.n_states
     edges = machine.edges
     assert edges.outputs is not None
@@ -170,7 +174,7 @@ def as_moore(machine: Automaton) -> Automaton:
     bounds = edges.bounds(n_states)  # Each copy gets all the edges of its old state.
     counts = np.diff(bounds)[states]
     limits.TRANSITIONS.check(int(counts.sum()), "That is {} transitions")
-    sources, taken = spread(bounds[states], counts)
+    sources, taken = spread(bounds[states], counts)  # Each new edge's source, and its old edge.
     targets = np.searchsorted(copies, entered).astype(np.int32)[taken]
     names = None
     if machine.given_names is not None:

@@ -23,9 +23,9 @@ _BATCH = 256  # About so many transitions are fetched at once, so that the cache
 
 def counterexample(first: Automaton, second: Automaton) -> Word | None:
     """A shortest word on which the machines give outputs that conflict, or None."""
-    if first.input_bits and first.input_bits == second.input_bits:
+    if first.input_bits and first.input_bits == second.input_bits:  # Both read vectors of bits.
         first, second = input_vectors.tables(first, second)  # A few vectors stand for all.
-    left, right = aligned(first, second)
+    left, right = aligned(first, second)  # They now have the same columns and output codes.
     # Agreeing where both are specified is not transitive, so with don't-cares no pair may be
     # skipped. A sparse machine has no table for the quicker test to read.
     if any(each.has_dont_cares or each.is_sparse for each in (left, right)):
@@ -35,7 +35,7 @@ def counterexample(first: Automaton, second: Automaton) -> Word | None:
     )
     if column < 0:
         return None
-    backwards = [column] if left.outputs_on_transitions else []
+    backwards = [column] if left.outputs_on_transitions else []  # A Mealy column is a symbol.
     while pair:
         pair, symbol = divmod(came_by.item(pair), len(left.alphabet))
         backwards.append(symbol)
@@ -58,7 +58,7 @@ def _first_conflict(
     the queue; and `came_by`, which leads from each pair back to the start.
 
     `lefts` and `rights` are the queue of pairs. In the forest, the right machine's states are
-    numbered after the left's.
+    numbered after the left's. A pair is *open* while its states may be in different trees.
     """
     n_left, n_symbols = left.shape
     n_states = n_left + len(right)
@@ -84,16 +84,16 @@ def _first_conflict(
         n_open = 0
         for each in range(n_fetched):
             # One step up each tree, with no branch, settles most pairs that are joined already.
-            kept, joined = fetched[each, 0], n_left + fetched[each, 1]
-            open_pairs[n_open] = each
-            n_open += int(forest[joined] != kept) & int(forest[kept] != joined)
+            one, other = fetched[each, 0], n_left + fetched[each, 1]
+            open_pairs[n_open] = each  # The next one overwrites it, unless it is counted.
+            n_open += int(forest[other] != one) & int(forest[one] != other)
         for each in open_pairs[:n_open]:
             kept, joined = fetched[each, 0], n_left + fetched[each, 1]
             while forest[joined] >= 0:
                 joined = forest[joined]
             while kept != joined and forest[kept] >= 0:
                 kept = forest[kept]
-            if kept != joined:
+            if kept != joined:  # Hang the smaller tree under the larger, and queue the pair.
                 if forest[kept] > forest[joined]:
                     kept, joined = joined, kept
                 forest[kept] += forest[joined]

@@ -83,7 +83,12 @@ def is_sparse(n_states: int, n_symbols: int, n_edges: int) -> bool:
 
 
 class SparseAutomaton(Automaton):
-    """An automaton held as edges. Those of state `s` are from `bounds[s]` to `bounds[s + 1]`."""
+    """An automaton held as edges. Those of state `s` are from `bounds[s]` to `bounds[s + 1]`.
+
+    `symbols` is what the labels stand for. If those are cubes, `input_bits` is their width and
+    `alphabet` is every vector. Otherwise `is_sparse` is true. Attributes are set through `vars`,
+    since the base class is frozen.
+    """
 
     bounds: Table
     state_outputs: Table = _NO_OUTPUTS
@@ -95,18 +100,19 @@ class SparseAutomaton(Automaton):
         width = cubes.width_of(edges.symbols)
         if width:  # Count the input vectors that the cubes hold, against 2^width for each state.
             sizes = np.array([*map(symbol_sets.size_of, edges.symbols)], object)
-            is_partial = sizes[edges.labels].sum() < n_written << width
+            lacks_edges = sizes[edges.labels].sum() < n_written * 2**width
         else:
-            is_partial = edges.size < n_written * len(edges.symbols)
-        is_partial = bool(is_partial or MISSING in edges.targets)
+            lacks_edges = edges.size < n_written * len(edges.symbols)
+        is_partial = bool(lacks_edges or MISSING in edges.targets)
+        n_states = n_written + 1 if is_partial else n_written
         if is_partial:
             outputs = np.append(outputs, tables.dead_output(kind, texts))
             names = names and (*names, unused_name("dead", names))
         vars(self).update(
             kind=kind,
-            n_states=n_written + is_partial,
+            n_states=n_states,
             edges=edges,
-            bounds=edges.bounds(n_written + is_partial),
+            bounds=edges.bounds(n_states),
             symbols=tuple(edges.symbols),
             state_outputs=frozen(_NO_OUTPUTS if kind == "mealy" else outputs),
             output_alphabet=texts,
@@ -129,9 +135,10 @@ class SparseAutomaton(Automaton):
     def table(self) -> Automaton:
         """The same machine, held as a table."""
         if not self.input_bits:
-            return tabulated(self, self.alphabet, None)
+            return tabulated(self, self.alphabet, columns=None)
         vectors = map(symbol_sets.members_of, self.symbols)
-        return tabulated(self, self.alphabet, ([int(v, 2) for v in each] for each in vectors))
+        columns = ([int(vector, 2) for vector in each] for each in vectors)
+        return tabulated(self, self.alphabet, columns)
 
     @cached_property
     def transitions(self) -> Table:
@@ -145,9 +152,11 @@ class SparseAutomaton(Automaton):
     def output_codes(self) -> Table:
         if self.edges.outputs is None:
             return self.state_outputs
+        # The gaps of a partial machine are don't-cares, for which one `MISSING` stands.
         return np.pad(self.edges.outputs, (0, int(self.is_partial)), constant_values=MISSING)
 
     def completed(self) -> Automaton:
+        """The same machine, with its added dead state and the edges into it as written ones."""
         if not (self.is_partial and self.input_bits):
             return super().completed()
         edges = cubes.completed(self.edges, self.output_alphabet, self.n_states)
@@ -159,13 +168,14 @@ class SparseAutomaton(Automaton):
 
     @property
     def trapped(self) -> NDArray[np.bool_]:
+        """A mask of the states that loop on every input, as the added dead one does."""
         edges = self.completed().edges if self.input_bits else self.edges
         loops = np.bincount(edges.sources[edges.sources == edges.targets], minlength=self.n_states)
         needed = np.diff(edges.bounds(self.n_states)) if self.input_bits else len(edges.symbols)
         return (loops == needed) | (np.arange(self.n_states) == self.written_states)
 
-    def _edges_from(self, state: int) -> Edges:
-        return self.edges.take(slice(self.bounds[state], self.bounds[state + 1]))
+    def _edges_from(self, begin: int, end: int) -> Edges:
+        return self.edges.take(slice(self.bounds[begin], self.bounds[end]))
 
     def _edge(self, state: int, symbol: str) -> int | None:
         """The position of the edge that a state takes on a symbol, if it has one."""
@@ -178,8 +188,10 @@ class SparseAutomaton(Automaton):
                 f"{symbol!r} is not a vector of {self.input_bits} bits. "
                 "Give each word as a list of symbols."
             )
-        own = range(begin, end)
-        return next((e for e in own if symbol_sets.holds(self.symbols[labels[e]], symbol)), None)
+        for edge in range(begin, end):
+            if symbol_sets.holds(self.symbols[labels[edge]], symbol):
+                return edge
+        return None
 
     def step(self, state: int, symbol: str) -> int:
         edge = self._edge(state, symbol)
@@ -192,7 +204,7 @@ class SparseAutomaton(Automaton):
         return None if edge is None else self._output_text(self.edges.outputs.item(edge))
 
     def path(self, word: Iterable[object]) -> list[int]:
-        return Machine.path(self, word)
+        return Machine.path(self, word)  # It calls `step`, where `Automaton`'s needs the table.
 
     def final_outputs(self, strings: Words) -> Table:
         code = {None: MISSING} | {str(text): n for n, text in enumerate(self.output_alphabet)}
@@ -222,8 +234,7 @@ def tabulated(
     if edges.outputs is not None:
         outputs = np.full(shape, MISSING, np.int32)
         outputs[edges.sources, edges.labels] = edges.outputs
-    rest = machine.kind, machine.output_alphabet, machine.given_names, machine.is_partial
-    return Automaton.unchecked(table, outputs, machine.given_start, alphabet, *rest)
+    return machine.changed(transitions=table, outputs=outputs, alphabet=alphabet)
 
 
 class Clash(MachineError):
@@ -259,7 +270,7 @@ def from_edges(
     parts = parts.recoded(*tables.recoded(output_alphabet))
     if cubes.width_of(edges.symbols) or (np.diff(edges.cells()) == 0).any():  # Edges may overlap.
         parts = _disjoint(parts, origins)
-    if kind in ("moore", "mealy"):
+    if kind in ("moore", "mealy"):  # Drop the outputs that nothing gives.
         codes = parts.state_outputs if parts.edges.outputs is None else parts.edges.outputs
         parts = parts.recoded(*tables.used_outputs(codes, parts.output_alphabet))
     edges = parts.edges
@@ -278,21 +289,23 @@ _Given = tuple[int, str | None]
 def _disjoint(parts: EdgeList, origins: Positions) -> EdgeList:
     """Merge the edges of each state where they overlap: one may give what another leaves open.
 
-    `origins` has each edge's position as it was given, by which a `Clash` names it.
+    `origins` has each edge's position as it was given, by which a `Clash` names it. An input is
+    held as `cubes.Bits`: its ones, and a mask. A plain symbol's ones are its label.
     """
     symbols, texts = parts.edges.symbols, parts.output_alphabet
     rows, overlay, first_edge = list[cubes.Row](), cubes.Overlay(), 0
 
     def both(old: _Given, new: _Given, shared: cubes.Bits) -> _Given:
+        """Combine two of the present state's `layers`, which are its edges, where they overlap."""
         if not _difference(old, new):  # Any real target is greater than `MISSING`.
             return max(old[0], new[0]), cubes.both_outputs(old[1], new[1])
-        # Two of the state's edges that meet here are to blame.
-        meeting = [n for n, (cube, _) in enumerate(layers) if cubes.meets(cube, shared)]
+        # `old` may already combine several edges, so search for two single ones that conflict.
+        meeting = [edge for edge, (cube, _) in enumerate(layers) if cubes.meets(cube, shared)]
         for pair in combinations(meeting, 2):
-            (one, ours), (other, theirs) = (layers[n] for n in pair)
-            if (what := _difference(ours, theirs)) and cubes.meets(one, other):
+            (our_cube, ours), (their_cube, theirs) = (layers[edge] for edge in pair)
+            if (what := _difference(ours, theirs)) and cubes.meets(our_cube, their_cube):
                 break
-        ones, width = cubes.meet(one, other)[0], cubes.width_of(symbols)
+        (ones, _), width = cubes.meet(our_cube, their_cube), cubes.width_of(symbols)
         symbol = f"{ones:0{width}b}" if width else symbols[ones]
         raise Clash(parts.kind, origins[first_edge:][list(pair)], symbol, what)
 
@@ -300,7 +313,7 @@ def _disjoint(parts: EdgeList, origins: Positions) -> EdgeList:
         layers = [(cube, (target, output)) for _, cube, target, output in own]
         rows += [(state, cube, *given) for cube, given in overlay.pieces(layers, both).items()]
         first_edge += len(own)
-    edges, texts = cubes.edges_of(rows, symbols, texts, parts.kind == "mealy")
+    edges, texts = cubes.edges_of(rows, symbols, texts, mealy=parts.kind == "mealy")
     return parts._replace(edges=edges, output_alphabet=texts)
 
 

@@ -4,9 +4,7 @@ They agree when each state of either acts like some state of the other. Both are
 machine, which is minimized: states that act alike fall into one class. With don't-cares, "acts
 like" means that no word makes their outputs conflict, which takes a chart of all pairs of states.
 
-If only one machine lacks a start, `compare` also tests the two from their first states, and asks
-for the missing start if either test fails. The *written* states are the user's own; a dead state
-that dmmkit added comes after them, and is never the one that is reported.
+The *written* states are the user's own. A dead state that dmmkit added comes after them.
 """
 
 from typing import NamedTuple
@@ -31,9 +29,10 @@ class Unmatched(NamedTuple):
 
 def unmatched_state(first: Automaton, second: Automaton) -> Unmatched | None:
     """Find one, if there is one. In a machine that has a start, only reachable states count."""
-    started = [each.starting_at(each.start) for each in (first, second)]  # As `aligned` requires.
+    # `aligned` gives two machines the same columns and output codes. It needs a start: any will do.
+    started = [each.starting_at(each.start) for each in (first, second)]
     if first.input_bits and first.input_bits == second.input_bits:
-        started = input_vectors.tables(*started)
+        started = input_vectors.tables(*started)  # A few vectors of input bits stand for all.
     left, right = aligned(*started)
     both = left.changed(
         transitions=np.concatenate([left.transitions, right.transitions + left.n_states]),
@@ -65,7 +64,8 @@ def _counted(given: Automaton, table: Automaton) -> Positions:
     states = np.arange(table.n_states if given.is_acceptor else given.written_states)
     if not given.has_start:
         return states
-    return states[reachable_part(table)[1][states] != UNREACHABLE]
+    _, new_numbers = reachable_part(table)
+    return states[new_numbers[states] != UNREACHABLE]
 
 
 def _chart(machine: Automaton) -> compatibility.Matrix:

@@ -10,7 +10,6 @@ A *partial* table lacks some transitions. They are led to a *dead state*, which 
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,8 +17,8 @@ from numpy.typing import ArrayLike, NDArray
 from dmmkit import limits
 from dmmkit.automata.edges import Edges, Table
 from dmmkit.automata.machine import MISSING, Kind
-from dmmkit.automata.names import Names, position_of, unused_name
-from dmmkit.data import alphabets, symbol_sets
+from dmmkit.automata.names import unused_name
+from dmmkit.data import symbol_sets
 from dmmkit.data.alphabets import BINARY, Alphabet
 from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import MachineError
@@ -28,66 +27,18 @@ Values = ArrayLike | Sequence[object]
 """Outputs as a user gives them, among which None is a don't-care."""
 
 
-def checked(
-    kind: Kind,
-    transitions: ArrayLike,
-    outputs: Values,
-    start: int | str | None,
-    alphabet: Iterable[object] | None,
-    names: Iterable[object] | None,
-    partial: bool,
-) -> dict[str, Any]:
-    """Check the arguments of a public constructor, and give the keywords of `unchecked`."""
-    table = _checked_table(transitions, lowest=MISSING if partial else 0)
-    n_states, n_symbols = table.shape
-    symbols = alphabets.as_alphabet(range(n_symbols) if alphabet is None else alphabet)
-    if len(symbols) != n_symbols:
-        raise MachineError(f"The table has {n_symbols} columns for {len(symbols)} symbols.")
-    is_mealy = kind == "mealy"
-    codes, texts = _coded(kind, outputs, reads_bits=not "".join(symbols).strip("01"))
-    shape, owner = (table.shape, "transition") if is_mealy else ((n_states,), "state")
-    if codes.shape != shape:
-        raise MachineError(
-            f"{'accepting' if kind == 'dfa' else 'outputs'} needs one entry for each {owner} of "
-            f"the {n_states} × {n_symbols} table, but has the shape {codes.shape}."
-        )
-    rows = codes if is_mealy else codes[:, None]
-    has_gaps = partial and bool((table == MISSING).any())
-    if has_gaps:  # Add the dead state, and lead every missing transition to it.
-        if is_mealy:
-            rows[table == MISSING] = MISSING
-        table = np.vstack([table, np.full((1, n_symbols), MISSING, np.int32)])
-        table[table == MISSING] = n_states
-        rows = np.vstack([rows, np.full((1, rows.shape[1]), dead_output(kind, texts))])
-    labels = checked_names(names, n_states, has_gaps)
-    if isinstance(start, str):
-        start = position_of(start, (labels or Names(n_states)))
-    if start is not None and not (isinstance(start, int | np.integer) and 0 <= start < n_states):
-        raise MachineError(f"start must be a state from 0 to {n_states - 1}, not {start!r}.")
-    return {
-        "transitions": table,
-        "outputs": rows,
-        "start": None if start is None else int(start),
-        "alphabet": symbols,
-        "kind": kind,
-        "output_alphabet": texts,
-        "names": labels,
-        "is_partial": has_gaps,
-    }
-
-
 def checked_names(
     names: Iterable[object] | None, n_written: int, has_dead: bool
 ) -> tuple[str, ...] | None:
     """A name for each state. If none is given for an added dead state, one is made up."""
     if names is None:
         return None
-    texts = tuple(map(str, names))
-    if has_dead and len(texts) == n_written:
-        texts += (unused_name("dead", texts),)
-    if not len(texts) == len(set(texts)) == n_written + has_dead:
+    given, n_states = tuple(map(str, names)), n_written + 1 if has_dead else n_written
+    if has_dead and len(given) == n_written:
+        given += (unused_name("dead", given),)
+    if not len(given) == len(set(given)) == n_states:
         raise MachineError(f"names must be {n_written:,} different names, one for each state.")
-    return texts
+    return given
 
 
 def dead_output(kind: Kind, texts: Alphabet) -> np.int32:
@@ -103,7 +54,7 @@ def edges_of(rows: Table, outputs: Table | None, alphabet: Alphabet, dead: int) 
     given = rows != dead if outputs is None else (rows != dead) | (outputs != MISSING)
     cells, n_symbols = np.flatnonzero(given), np.int32(max(1, len(alphabet)))
     sources, targets = cells.astype(np.int32) // n_symbols, rows.take(cells)
-    labels = cells.astype(np.int32) - sources * n_symbols
+    labels = cells.astype(np.int32) - sources * n_symbols  # The remainder, with no second division.
     if outputs is None:
         return Edges(alphabet, sources, labels, targets)
     targets[targets == dead] = MISSING
@@ -114,7 +65,7 @@ def first_gap(
     edges: Edges, state_outputs: Table, texts: Alphabet, n_written: int
 ) -> tuple[int, str]:
     """A state of an incompletely specified machine, and what it lacks, as words for a message."""
-    is_open = np.array([isinstance(text, Cube) for text in texts] + [True])
+    is_open = np.array([isinstance(text, Cube) for text in texts] + [True])  # By output code.
     if edges.outputs is None:
         if (open_states := is_open[state_outputs[:n_written]]).any():
             return int(open_states.argmax()), "a don't-care output"
@@ -138,12 +89,12 @@ def filled_outputs(texts: Alphabet, bit: int) -> tuple[Table, Alphabet]:
     # An output that is wholly open becomes as many bits as the others have, if they agree.
     width = widths.pop() if len(widths) == 1 else 1
     codes, texts = recoded([*filled, str(bit) * width])
-    return codes[:-1], texts
+    return codes[:-1], texts  # The added text's code takes the place of that of `MISSING`.
 
 
 def used_outputs(codes: Table, texts: Alphabet) -> tuple[Table, Alphabet]:
     """Drop the texts that no code stands for. Give each old text's new code, and the new texts."""
-    uses = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+    uses = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]  # The shift skips `MISSING`.
     return recoded([text if count else None for text, count in zip(texts, uses, strict=True)])
 
 
@@ -154,7 +105,7 @@ def recoded(texts: Sequence[str | None]) -> tuple[Table, Alphabet]:
     return np.array([code[text] for text in texts] + [MISSING], np.int32), distinct
 
 
-def _coded(kind: Kind, outputs: Values, reads_bits: bool) -> tuple[Table, Alphabet]:
+def coded_outputs(kind: Kind, outputs: Values, reads_bits: bool) -> tuple[Table, Alphabet]:
     """The codes and the texts of a user's outputs."""
     given = _array(outputs, "accepting" if kind == "dfa" else "outputs")
     codes, is_given = np.full(given.shape, MISSING, np.int32), np.full(given.shape, True)
@@ -184,7 +135,8 @@ def _array(values: Values, what: str) -> NDArray[np.generic]:
         raise MachineError(f"The rows of {what} differ in length.") from None
 
 
-def _checked_table(transitions: ArrayLike, lowest: int) -> Table:
+def checked_table(transitions: ArrayLike, lowest: int) -> Table:
+    """A copy of a user's table, if each entry is from `lowest` to the last state."""
     given = _array(transitions, "transitions")
     if given.ndim != 2 or not len(given) or (given.size and given.dtype.kind not in "iu"):
         raise MachineError("transitions must be a table of whole numbers, a row for each state.")

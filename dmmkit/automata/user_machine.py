@@ -1,7 +1,8 @@
 """List the states of a machine that is given only by its `start`, `step` and `output`.
 
 This is what makes a user's subclass of `Machine` work with dmmkit's algorithms, which need a table.
-A breadth-first search from the start calls `step` once for each state and symbol.
+A breadth-first search from the start calls `step` once for each state and symbol. Where that gives
+None, the transition is `MISSING`, and `partial=True` leads it to an added dead state.
 """
 
 from collections import Counter
@@ -26,7 +27,7 @@ def explore(machine: Machine[State]) -> tuple[Automaton, list[State]]:
         if not hasattr(machine, attribute):
             raise MachineError(f"{title} must have the attribute `{attribute}`.")
     alphabet = alphabets.as_alphabet(machine.alphabet)
-    symbols = alphabets.examples(alphabet)
+    symbols = alphabets.examples(alphabet)  # One member stands for a set, such as `[a-z]`.
     states, row_of, table = [machine.start], {machine.start: 0}, []
     for state in states:  # The list grows as the search finds states.
         targets = [machine.step(state, symbol) for symbol in symbols]
@@ -42,14 +43,12 @@ def explore(machine: Machine[State]) -> tuple[Automaton, list[State]]:
     if uses > 1:
         raise MachineError(f"{title}.name gives the name {commonest!r} to {uses} states.")
     if machine.outputs_on_transitions:
-        rows = [
-            [output_text(machine.output(state, symbol)) for symbol in symbols] for state in states
-        ]
-        return Automaton.mealy(table, rows, 0, alphabet, names=names, partial=True), states
+        rows = [[output_text(machine.output(each, on)) for on in symbols] for each in states]
+        return Automaton.mealy(table, rows, alphabet=alphabet, names=names, partial=True), states
     outputs = [output_text(machine.output(state)) for state in states]
     if not machine.is_acceptor:
-        return Automaton.moore(table, outputs, 0, alphabet, names=names, partial=True), states
+        return Automaton.moore(table, outputs, alphabet=alphabet, names=names, partial=True), states
     if not set(outputs) <= {"0", "1", None}:
         raise MachineError(f"{title} is a DFA, so its `output` must be True, False or None.")
     accepting = [None if output is None else output == "1" for output in outputs]
-    return Automaton(table, accepting, 0, alphabet, names=names, partial=True), states
+    return Automaton(table, accepting, alphabet=alphabet, names=names, partial=True), states

@@ -12,7 +12,9 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse import linalg
 
-from dmmkit import limits
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import MISSING
+from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton
 from dmmkit.data import alphabets
 from dmmkit.errors import LimitError
@@ -29,11 +31,11 @@ def visits(targets: np.ndarray, rows: Floats, start: int) -> Floats:
     flow = sparse.csc_array((chances, (targets[state, symbol], state)), (size, size))
     # The visits to a state are those that flow into it, plus one at the start.
     system = sparse.eye_array(size, format="csc") - flow
-    first = (np.arange(size) == start).astype(float)
+    at_start = (np.arange(size) == start).astype(float)
     if size <= _FACTORED_STATES:
-        found = linalg.spsolve(system, first)
+        found = linalg.spsolve(system, at_start)
     else:  # Rounding allows less accuracy where the visits are as many as 1 / _LEAK.
-        found, failed = linalg.lgmres(system, first, rtol=1e-10 if stops else 1e-4)
+        found, failed = linalg.lgmres(system, at_start, rtol=1e-10 if stops else 1e-4)
         if failed:
             raise LimitError(f"The expected visits to {size:,} states could not be computed.")
     return found.clip(0) if stops else found.clip(0) / found.sum()
@@ -41,30 +43,21 @@ def visits(targets: np.ndarray, rows: Floats, start: int) -> Floats:
 
 def divergence(first: ProbabilisticAutomaton, second: ProbabilisticAutomaton) -> float:
     """The divergence of `second` from `first`, in nats a string or, if none stops, a symbol."""
-    columns, n_second = alphabets.positions(first.alphabet, second.alphabet), second.written_states
+    columns = alphabets.positions(first.alphabet, second.alphabet)
     # A symbol that `second` lacks is at position -1, where a column of zeros is put for it. The
     # stop is then at -2.
-    other_rows = np.pad(second.probabilities, ((0, 0), (0, 1)))[:, [*columns, -2]]
-    other_targets = second.targets[:, columns]
-    # Search breadth first for the pairs of states that the first machine's strings reach. A pair
-    # is one number, and `successors` has each pair's successor on each symbol.
-    levels = [np.array([first.start * n_second + second.start])]
-    known, successors = set(levels[0].tolist()), []
-    for level in levels:
-        ours, theirs = np.divmod(level, n_second)
-        successors.append(first.targets[ours].astype(np.int64) * n_second + other_targets[theirs])
-        is_possible = first.probabilities[ours, :-1] > 0
-        if new := set(successors[-1][is_possible].tolist()) - known:
-            known |= new
-            levels.append(np.array(sorted(new)))
-            limits.PAIRS.check(len(known) * len(columns), "The product has over {} transitions")
-    pairs = np.concatenate(levels)
-    ours, theirs = np.divmod(pairs, n_second)
-    rows = first.probabilities[ours]
-    row_divergences = special.rel_entr(rows, other_rows[theirs]).sum(axis=1)
+    second_rows = np.pad(second.probabilities, ((0, 0), (0, 1)))[:, [*columns, -2]]
+    # A symbol that `first` cannot give leads it to an added last state, whose row is all zeros.
+    possible = np.where(first.probabilities[:, :-1] > 0, first.targets, MISSING)
+    first_rows = np.pad(first.probabilities, ((0, 1), (0, 0)))
+    pairs = PairSearch(
+        Automaton(possible, [True] * len(possible), start=first.start, partial=True),
+        Automaton(second.targets[:, columns], [True] * len(second_rows), start=second.start),
+    ).finished()
+    rows = first_rows[pairs.lefts]
+    row_divergences = special.rel_entr(rows, second_rows[pairs.rights]).sum(axis=1)
     if np.isinf(row_divergences).any():
         return np.inf
-    # Turn each successor into its position in `pairs`. That of an impossible symbol is never used.
-    order = np.argsort(pairs)
-    targets = order.take(np.searchsorted(pairs[order], np.concatenate(successors)), mode="clip")
-    return max(0.0, float(visits(targets, rows, 0) @ row_divergences))
+    # The second table has no gap, so each pair has an edge on every symbol, in order.
+    targets = pairs.edges.targets.reshape(len(rows), len(columns))
+    return max(0.0, float(visits(targets, rows, start=0) @ row_divergences))

@@ -14,7 +14,7 @@ from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import SILENT, Edges
 from dmmkit.automata.minimize import minimize
-from dmmkit.automata.nfa import NFA, determinize
+from dmmkit.automata.nfa import NFA
 from dmmkit.automata.pairs import product
 from dmmkit.automata.patterns.tree import (
     Alternation,
@@ -38,7 +38,7 @@ def minimal_dfa(tree: Tree, alphabet: Alphabet) -> Automaton:
     sets = [EVERY_CHARACTER, *{leaf.members for leaf in leaves(tree) if leaf.members}]
     # A group is characters that all the sets treat alike, and each set is a union of groups.
     groups, groups_of = symbol_sets.refined_characters(list(map(symbol_sets.characters, sets)))
-    # A symbol of several characters is taken as one that no pattern names.
+    # A class is stood for by a member, and a symbol such as `ab` by a character no pattern names.
     characters = (
         each if len(each) == 1 else chr(LAST_CHARACTER) for each in alphabets.examples(alphabet)
     )
@@ -49,7 +49,8 @@ def minimal_dfa(tree: Tree, alphabet: Alphabet) -> Automaton:
         members: [column[group] for group in held if group in column]
         for members, held in zip(sets, groups_of, strict=True)
     }
-    narrow = _Builder(columns_of | {(): []}, len(column)).dfa(tree)
+    columns_of[()] = []  # The empty set.
+    narrow = _Builder(columns_of, len(column)).dfa(tree)
     limits.TRANSITIONS.check(narrow.n_states * len(alphabet), "The pattern has {} transitions")
     table = narrow.transitions.take([column[group] for group in group_of], axis=1)
     return narrow.changed(transitions=table, alphabet=alphabet, is_partial=False)
@@ -62,18 +63,19 @@ class _Builder:
         self.columns_of, self.columns = columns_of, tuple(map(str, range(n_columns)))
         self.room = limits.REGEX_SIZE.value
         self.n_states = 1  # State 0 accepts.
-        self.edges: list[tuple[int, int, int]] = []
+        self.edges: list[tuple[int, int, int]] = []  # A source, a column or `SILENT`, a target.
         self.restrictions: dict[Restriction, Automaton] = {}
 
     def dfa(self, tree: Tree) -> Automaton:
         """The minimal DFA of a tree. An NFA that is under way is set aside meanwhile."""
         outer = self.n_states, self.edges
         self.n_states, self.edges = 1, []
-        start = self._entry(tree, 0)
-        edges = Edges(self.columns, *np.array(self.edges, np.int32).reshape(-1, 3).T)
-        nfa = NFA(edges, np.arange(self.n_states) == 0, [start])
+        start = self._entry(tree, after=0)
+        sources, labels, targets = np.array(self.edges, np.int32).reshape(-1, 3).T
+        edges = Edges(self.columns, sources, labels, targets)
+        nfa = NFA(edges, accepting=np.arange(self.n_states) == 0, starts=[start])
         self.n_states, self.edges = outer
-        return minimize(determinize(nfa))
+        return nfa.minimal()
 
     def _entry(self, tree: Tree, after: int) -> int:
         """A state from which the tree's words lead to the state `after`."""
@@ -88,7 +90,7 @@ class _Builder:
             case Alternation():
                 return self._state([SILENT], [self._entry(part, after) for part in tree.parts])
             case Repetition():
-                return self._repeated(tree.parts[0], tree.least, tree.most, after)
+                return self._repeated(tree.body, tree.least, tree.most, after)
             case Restriction():
                 return self._copied(self._restricted(tree), after)
 
@@ -114,8 +116,8 @@ class _Builder:
     def _restricted(self, tree: Restriction) -> Automaton:
         if tree not in self.restrictions:
             first, second = map(self.dfa, tree.parts)
-            wanted = 0 if tree.negated else 1
-            both = product(first, second, lambda ours, theirs: ours & (theirs == wanted))
+            wanted = 0 if tree.negated else 1  # The second's output, where 1 accepts.
+            both = product(first, second, accept=lambda ours, theirs: ours & (theirs == wanted))
             self.restrictions[tree] = minimize(both)
         return self.restrictions[tree]
 

@@ -1,6 +1,7 @@
 """Find a short regular expression for a graph, by eliminating its states.
 
-Edges are labelled with *terms*, which are regular expressions that know the `size` of their text.
+Edges are labelled with *terms*, which are regular expressions that know the `size` of their text
+and the `factors` that they concatenate. A `Syntax` makes them with `then`, `either` and `star`.
 Removing a state joins each edge into it with each edge out of it, through the star of its loop.
 When only an added source and sink are left, the label between them is the answer, which may be
 exponentially long.
@@ -29,10 +30,10 @@ def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], synt
     """The shortest of the graphs' patterns. `columns` has the characters behind each column."""
     best: Term | None = None
     for graph in sorted(graphs, key=lambda graph: len(graph.edges)):
-        labels = {
-            pair: syntax.one_of(ranges.joined(run for column in held for run in columns[column]))
-            for pair, held in graph.edges.items()
-        }
+        labels = {}
+        for ends, read_columns in graph.edges.items():
+            characters = ranges.joined(run for column in read_columns for run in columns[column])
+            labels[ends] = syntax.one_of(characters)
         labels |= {(_SOURCE, state): syntax.empty for state in graph.starts}
         labels |= {(state, _SINK): syntax.empty for state in graph.finals}
         most = limits.PATTERN_LENGTH.value if best is None else _SLACK * (best.size + len(labels))
@@ -76,12 +77,12 @@ class _Elimination:
         ins = [label.size for other, label in self.entering[state].items() if other != state]
         outs = [label.size for other, label in self.leaving[state].items() if other != state]
         loop = self.leaving[state].get(state)
+        # Each label in is copied for each edge out, and the reverse, and the originals go.
         added = sum(ins) * (len(outs) - 1) + sum(outs) * (len(ins) - 1)
         if loop:  # It is copied, with a star, into each new edge.
             added += (loop.size + 1) * (len(ins) * len(outs) - 1)
-        factors = sum(len(label.factors) for label in self.leaving[state].values())
-        factors += sum(len(label.factors) for label in self.entering[state].values())
-        return added, factors
+        labels = [*self.leaving[state].values(), *self.entering[state].values()]
+        return added, sum(len(label.factors) for label in labels)
 
     def _eliminate(self, state: int, most: int) -> bool:
         """Remove a state. Return False as soon as the labels hold more than `most` characters."""

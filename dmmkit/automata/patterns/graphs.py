@@ -39,7 +39,7 @@ def graphs_of(table: Table, accepting: Mask) -> list[SymbolGraph]:
     """The graphs for a minimal DFA that starts at state 0 and accepts something."""
     graphs = [_live_part(table, accepting)]
     with suppress(OutOfBudget):
-        graphs += _reversed_twice(table, accepting, Budget(_WORK))
+        graphs += _of_reversed_language(table, accepting, Budget(_WORK))
     if len(table) <= _MOST_THINNED:
         with suppress(OutOfBudget):
             graphs.append(_Thinning(table, accepting, Budget(_WORK)).graph())
@@ -58,11 +58,11 @@ def _live_part(table: Table, accepting: Mask) -> SymbolGraph:
     return SymbolGraph(edges, [0], np.flatnonzero(accepting).tolist())
 
 
-def _reversed_twice(table: Table, accepting: Mask, budget: Budget) -> list[SymbolGraph]:
+def _of_reversed_language(table: Table, accepting: Mask, budget: Budget) -> list[SymbolGraph]:
     """Make the DFA of the reversed language by the subset construction, and turn its edges round.
 
-    The list is empty if that graph has over twice the states of the DFA, and so is unlikely to
-    help.
+    Each set is a mask of the DFA's states from which one word is accepted. The list is empty if
+    there are over twice as many sets as states, since so large a graph is unlikely to help.
     """
     sets, numbers = [accepting], {accepting.tobytes(): 0}
     edges: dict[tuple[int, int], list[int]] = {}
@@ -76,7 +76,8 @@ def _reversed_twice(table: Table, accepting: Mask, budget: Budget) -> list[Symbo
                 edges.setdefault((source, target), []).append(column)
         if len(sets) > 2 * len(table):
             return []
-    return [SymbolGraph(edges, [number for number, held in enumerate(sets) if held[0]], [0])]
+    starts = [number for number, members in enumerate(sets) if members[0]]
+    return [SymbolGraph(edges, starts, finals=[0])]
 
 
 class _Thinning:
@@ -93,12 +94,13 @@ class _Thinning:
         within = _inclusions(table, accepting)
         self.states = [state for state, live in enumerate(self.live) if live]
         # For each state, the set of those that accept a subset of its words.
-        below = [sum(1 << s for s in self.states if within[s, top]) for top in range(len(table))]
+        below = [sum(1 << low for low in self.states if is_below[low]) for is_below in within.T]
         self.moves = [[below[target] for target in row] for row in self.table]
         self.starts, self.kept = below[0], sum(1 << state for state in self.states)
         self.finals = sum(1 << state for state in self.states if accepting[state])
 
     def graph(self) -> SymbolGraph:
+        """Drop each state and then each edge in turn, and put it back if a word is lost."""
         for state in reversed(self.states):
             self.kept ^= 1 << state
             if not self._loses_no_word():
@@ -141,8 +143,8 @@ class _Thinning:
 
 def _inclusions(table: Table, accepting: Mask) -> Mask:
     """Whether every word that one state accepts, the row, is accepted by another, the column."""
-    within = accepting[:, None] <= accepting
-    while True:
+    within = ~accepting[:, None] | accepting
+    while True:  # A pair stays only while each column takes it to a pair that has stayed.
         before = within.sum()
         for targets in table.T:
             within &= within[np.ix_(targets, targets)]

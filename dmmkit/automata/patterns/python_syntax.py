@@ -65,7 +65,7 @@ _UNSUPPORTED = {
     sre.ASSERT: "a lookbehind, or a lookahead that is repeated, is not supported.",
 }
 _UNSUPPORTED[sre.ASSERT_NOT] = _UNSUPPORTED[sre.ASSERT]
-_ANYTHING = Repetition((OneOf(EVERY_CHARACTER),))
+_ANYTHING = Repetition(OneOf(EVERY_CHARACTER))
 _NEWLINE = ranges.of("\n")
 
 
@@ -116,9 +116,9 @@ def _sequence(items: Sequence[Item], flags: int, first: bool, rest: Tree | None)
         is_first = first and at <= leading
         if rest is not None and _looks_ahead(items[at]):
             following = Concatenation(tuple(reversed(backwards)))
-            backwards = [_item(items[at], flags, is_first, following)]
+            backwards = [_item(items[at], flags, is_first, rest=following)]
         else:
-            backwards.append(_item(items[at], flags, is_first, None))
+            backwards.append(_item(items[at], flags, is_first, rest=None))
     return Concatenation(tuple(reversed(backwards)))
 
 
@@ -145,23 +145,24 @@ def _item(item: Item, flags: int, first: bool, rest: Tree | None) -> Tree:
         case sre.LITERAL | sre.NOT_LITERAL | sre.ANY:
             return _one_of(item, flags)
         case sre.IN:
-            return _one_of((operation, tuple(value)), flags)
+            return _one_of((operation, tuple(value)), flags)  # Its cache needs a hashable item.
         case sre.SUBPATTERN:
             _, added, removed, inner = value
             return _sequence(inner, _compiler._combine_flags(flags, added, removed), first, rest)
         case sre.BRANCH:
-            return Alternation(tuple(_sequence(each, flags, first, rest) for each in value[1]))
+            _, branches = value
+            return Alternation(tuple(_sequence(each, flags, first, rest) for each in branches))
         case sre.MAX_REPEAT | sre.MIN_REPEAT:
             least, most, inner = value
-            body = _sequence(inner, flags, first and most <= 1, None)
-            return Repetition((body,), least, None if most is sre.MAXREPEAT else most)
+            body = _sequence(inner, flags, first=first and most <= 1, rest=None)
+            return Repetition(body, least, None if most is sre.MAXREPEAT else most)
         case sre.FAILURE:
             return NO_WORD
+        # An assertion's value is its direction, which is 1 for a lookahead, and its pattern.
         case sre.ASSERT_NOT if not value[1]:  # This is how Python 3.11 parses `(?!)`.
             return NO_WORD
-        # An assertion's arguments are its direction, which is 1 for a lookahead, and its pattern.
         case sre.ASSERT | sre.ASSERT_NOT if rest is not None and value[0] > 0:
-            ahead = _sequence(value[1], flags, first, _ANYTHING)
+            ahead = _sequence(value[1], flags, first, rest=_ANYTHING)
             return Restriction((rest, ahead), negated=operation is sre.ASSERT_NOT)
         case sre.AT if first and value in (sre.AT_BEGINNING, sre.AT_BEGINNING_STRING):
             return EMPTY_WORD
@@ -170,7 +171,7 @@ def _item(item: Item, flags: int, first: bool, rest: Tree | None) -> Tree:
         case sre.AT if rest is not None and value is sre.AT_END:  # A newline may follow `$`.
             after_newline = _ANYTHING if flags & re.MULTILINE else EMPTY_WORD
             line_end = Concatenation((OneOf(_NEWLINE), after_newline))
-            return Restriction((rest, Repetition((line_end,), 0, 1)))
+            return Restriction((rest, Repetition(line_end, least=0, most=1)))
     raise BadPattern(_UNSUPPORTED.get(operation, f"{str(operation).lower()} is not supported."))
 
 
@@ -190,7 +191,8 @@ def _one_of(item: Item, flags: int) -> OneOf:
         if kind in (sre.LITERAL, sre.RANGE)
     )
     categories = [(sre.IN, (entry,)) for entry in entries if entry[0] is sre.CATEGORY]
-    if flags & re.IGNORECASE and (operation is sre.IN or _has_case(chr(value))):
+    may_have_case = operation is sre.IN or chr(value).lower() != chr(value).upper()
+    if flags & re.IGNORECASE and may_have_case:
         members = _matched(item, flags)
         if not categories:  # A letter names both of its cases.
             named = ranges.others(members) if negated else members
@@ -198,10 +200,6 @@ def _one_of(item: Item, flags: int) -> OneOf:
         members = ranges.joined(named + sum((_matched(each, flags) for each in categories), ()))
         members = ranges.others(members) if negated else members
     return OneOf(members, named, wildcard=negated or bool(categories))
-
-
-def _has_case(character: str) -> bool:
-    return character.lower() != character or character.upper() != character
 
 
 @lru_cache(maxsize=256)

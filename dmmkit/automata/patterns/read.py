@@ -4,6 +4,9 @@ A *wildcard*, such as `.` or `[^a]`, stands for characters that the pattern does
 meaning depends on the alphabet, which is the first of these that applies: the one that the user
 gave; 0 and 1, if nothing else is named; the symbols of a machine that the pattern will meet, with
 its own; every character. Characters that the pattern treats alike then share one column.
+
+Each leaf of a pattern's tree is a `OneOf`. It matches its `members`, and spells out those that are
+`named`: `[^ab]` names a and b. Both are sets of characters, held as ranges of code points.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,11 +29,9 @@ _BITS = ranges.of(BINARY)
 _NON_BITS = ranges.others(ranges.of("01\n"))  # Less the newline, which `.` omits without naming it.
 
 
-def pattern_automaton(
-    text: str, alphabet: Alphabet | None = None, beside: Alphabet | None = None
-) -> Automaton:
+def pattern_automaton(text: str, beside: Alphabet | None = None) -> Automaton:
     """The minimal DFA of one pattern, which is given with its prefix."""
-    return pattern_automata([text], alphabet, beside)[0]
+    return pattern_automata([text], beside=beside)[0]
 
 
 def pattern_automata(
@@ -89,11 +90,13 @@ def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
     else:
         whole = EVERY_CHARACTER if wildcards else named
         beside = ()
+    # The labels are single characters and classes, which are then split until none overlap.
     listed = ranges.joined((low, high) for low, high in spelled if high - low < _WIDEST_LISTED)
     inside = (ranges.without(each.members, ranges.others(whole)) for each in sets)
     labels = [*beside, *(chr(code) for first, last in listed for code in range(first, last + 1))]
     labels += [symbol_sets.characters(each) for each in {whole, *inside} if each]
-    return symbol_sets.refined_characters(labels)[0]
+    symbols, _ = symbol_sets.refined_characters(labels)
+    return symbols
 
 
 def _names_only_bits(wildcard: OneOf) -> bool:

@@ -2,12 +2,14 @@
 
 A *power* is from `least` to `most` repeats of a base. Where there are two spellings, such as `aaa`
 and `a{3}`, the shorter is taken. A `Spelled` is a text, with how tightly its operator binds.
+`as_operand` puts it in brackets if it binds less tightly than is asked. `Ranges` is a set of
+characters, held as pairs of a first and a last code point.
 """
 
 from math import inf
 
 from dmmkit.automata.patterns import python_syntax, textbook_syntax
-from dmmkit.automata.patterns.terms import Binding, Spelled, Syntax, Term
+from dmmkit.automata.patterns.terms import Binding, Spelled, Syntax
 from dmmkit.data import ranges
 from dmmkit.data.ranges import Ranges
 from dmmkit.errors import MachineError
@@ -20,8 +22,7 @@ _MOST_COPIES = 4  # Past this many, a count is easier to read than copies.
 class PythonSpelling(Syntax):
     """The syntax of `re`, with its classes and its counts such as `{2,5}`."""
 
-    union_sign, no_word = "|", "(?!)"
-    empty = Term(Spelled("()", Binding.ATOM), True, _factors=())
+    union_sign, no_word, empty_word = "|", "(?!)", "()"
 
     def spell_set(self, members: Ranges) -> Spelled:
         if ranges.size(members) == 1:
@@ -30,7 +31,7 @@ class PythonSpelling(Syntax):
         return Spelled("." if is_dot else ranges.label(members), Binding.ATOM)
 
     def spell_power(self, base: Spelled, least: int, most: float) -> Spelled:
-        atom, copy = base.within(Binding.ATOM), base.within(Binding.CONCATENATION)
+        atom, copy = base.as_operand(Binding.ATOM), base.as_operand(Binding.CONCATENATION)
         greatest = "" if most == inf else most
         bounds = str(least) if least == most else f"{least},{greatest}"
         counted = Spelled(f"{atom}{{{bounds}}}", Binding.REPEAT)
@@ -48,8 +49,7 @@ class PythonSpelling(Syntax):
 class TextbookSpelling(Syntax):
     """Only union, concatenation and star, unless the alphabet is every character."""
 
-    union_sign, no_word = "+", "∅"
-    empty = Term(Spelled("ε", Binding.ATOM), True, _factors=())
+    union_sign, no_word, empty_word = "+", "∅", "ε"
 
     def spell_set(self, members: Ranges) -> Spelled:
         if ranges.size(members) <= _MOST_LISTED:
@@ -61,16 +61,18 @@ class TextbookSpelling(Syntax):
         elif not (excluded := ranges.others(members)):
             return Spelled("Σ", Binding.ATOM)
         elif ranges.size(excluded) <= _MOST_LISTED:
-            return Spelled(f"(Σ&~{self.spell_set(excluded).within(Binding.ATOM)})", Binding.ATOM)
+            others = self.spell_set(excluded).as_operand(Binding.ATOM)
+            return Spelled(f"(Σ&~{others})", Binding.ATOM)
         raise MachineError(
             "A textbook pattern cannot spell this machine's characters. Use --to regex, or "
             "--alphabet if the machine is a pattern."
         )
 
     def spell_power(self, base: Spelled, least: int, most: float) -> Spelled:
-        copy = base.within(Binding.CONCATENATION)
+        copy = base.as_operand(Binding.CONCATENATION)
+        # After `least` copies comes the `rest`: a star, `(ε+a)(ε+a)`, or `ε+a+aa`.
         if most == inf:
-            rest = Spelled(base.within(Binding.ATOM) + "*", Binding.REPEAT)
+            rest = Spelled(base.as_operand(Binding.ATOM) + "*", Binding.REPEAT)
         else:
             extra = int(most) - least
             rest = Spelled(f"(ε+{base.text})" * extra, Binding.CONCATENATION)
@@ -80,4 +82,4 @@ class TextbookSpelling(Syntax):
                 rest = min(listed, rest, key=lambda spelled: len(spelled.text))
         if not least:
             return rest
-        return Spelled(copy * least + rest.within(Binding.CONCATENATION), Binding.CONCATENATION)
+        return Spelled(copy * least + rest.as_operand(Binding.CONCATENATION), Binding.CONCATENATION)

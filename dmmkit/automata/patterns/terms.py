@@ -8,7 +8,7 @@ concatenates, `either` unites and `star` repeats. They gather `a a*` into a powe
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import reduce
 from itertools import groupby
@@ -32,7 +32,7 @@ class Spelled(NamedTuple):
     text: str
     binding: Binding
 
-    def within(self, binding: Binding) -> str:
+    def as_operand(self, binding: Binding) -> str:
         """The text as an operand of an operator, with brackets if it needs them."""
         return self.text if self.binding >= binding else f"({self.text})"
 
@@ -83,8 +83,11 @@ class Syntax(ABC):
     """The operations on terms. A subclass says how they are spelled."""
 
     union_sign: str
-    no_word: str
-    empty: Term
+    no_word: str  # The pattern that matches nothing.
+    empty_word: str  # The pattern that matches only the empty word.
+
+    def __init__(self) -> None:
+        self.empty = Term(Spelled(self.empty_word, Binding.ATOM), nullable=True, _factors=())
 
     @abstractmethod
     def spell_set(self, members: Ranges) -> Spelled: ...
@@ -93,7 +96,7 @@ class Syntax(ABC):
     def spell_power(self, base: Spelled, least: int, most: float) -> Spelled: ...
 
     def one_of(self, members: Ranges) -> Term:
-        return Term(self.spell_set(members), False, members)
+        return Term(self.spell_set(members), nullable=False, members=members)
 
     def then(self, *terms: Term) -> Term:
         factors = tuple(factor for term in terms for factor in term.factors)
@@ -104,7 +107,7 @@ class Syntax(ABC):
         nullable = all(factor.nullable for factor in factors)
         if len(parts) == 1:
             return Term(parts[0], nullable, _factors=factors, _power=powers[0])
-        text = "".join(part.within(Binding.CONCATENATION) for part in parts)
+        text = "".join(part.as_operand(Binding.CONCATENATION) for part in parts)
         return Term(Spelled(text, Binding.CONCATENATION), nullable, _factors=factors)
 
     def star(self, term: Term) -> Term:
@@ -123,7 +126,7 @@ class Syntax(ABC):
             return union
         base, least, most = union.power  # The empty word must be added: `a+` becomes `a*`.
         power = Power(base, 0, most) if least == 1 else Power(union, 0, 1)
-        return Term(self._spell(power), True, _options=(*options, self.empty), _power=power)
+        return replace(self._raised(power), _options=(*options, self.empty))
 
     def _add(self, new: Term, options: list[Term]) -> None:
         """Add a term to a union's options, merged with an old one if that is no longer."""
@@ -143,7 +146,7 @@ class Syntax(ABC):
         if first.members and second.members:
             return self.one_of(ranges.joined(first.members + second.members))
         low, high = sorted((first.power, second.power), key=lambda power: power.least)
-        if low.base == high.base and high.least <= low.most + 1:
+        if low.base == high.base and high.least <= low.most + 1:  # Their counts make one range.
             return self._raised(low._replace(most=max(low.most, high.most)))
         ours, theirs = first.factors, second.factors
         # Factor out what both begin with, and what both end with.
@@ -157,7 +160,7 @@ class Syntax(ABC):
     def _union(self, options: list[Term]) -> Term:
         if len(options) == 1:
             return options[0]
-        texts = sorted((option.spelled.text for option in options), key=lambda t: (len(t), t))
+        texts = sorted(sorted(option.spelled.text for option in options), key=len)
         nullable = any(option.nullable for option in options)
         spelled = Spelled(self.union_sign.join(texts), Binding.UNION)
         return Term(spelled, nullable, _options=tuple(options))
@@ -201,5 +204,5 @@ def _under_star(term: Term) -> Iterable[Term]:
 
 def _shared(first: Sequence[Term], second: Sequence[Term]) -> int:
     """The length of the longest prefix that two sequences share."""
-    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
+    shorter = min(len(first), len(second))
+    return next((at for at in range(shorter) if first[at] != second[at]), shorter)

@@ -3,6 +3,7 @@
 From the tightest to the loosest, the operators are `*` and other powers, `~` (complement),
 concatenation, `&` and union. One pass gathers what stands in each pair of brackets, and applies the
 powers. When a bracket closes, its parts are split at each other operator in turn, loosest first.
+In the tree, a `Restriction` keeps the words of one part that the other matches, or does not match.
 """
 
 import re
@@ -68,7 +69,7 @@ def parse(pattern: str) -> Tree:
         elif _POWER.fullmatch(token):
             if not parts or isinstance(parts[-1], str):
                 raise BadPattern(f"{token} has nothing to repeat.")
-            parts[-1] = Repetition((parts[-1],), *_bounds(token))
+            parts[-1] = Repetition(parts[-1], *_bounds(token))
         else:
             parts.append(_OPERATORS.get(token) or _CONSTANTS.get(token) or _symbol(token))
     if len(open_brackets) > 1:
@@ -104,7 +105,8 @@ def _union(parts: Parts) -> Tree:
 
 
 def _intersection(parts: Parts) -> Tree:
-    return reduce(lambda a, b: Restriction((a, b)), map(_concatenation, _split(parts, "&")))
+    operands = map(_concatenation, _split(parts, "&"))
+    return reduce(lambda first, second: Restriction((first, second)), operands)
 
 
 def _concatenation(parts: Parts) -> Tree:
@@ -115,8 +117,8 @@ def _concatenation(parts: Parts) -> Tree:
             if isinstance(part, str):  # Only `~` is left by now.
                 negated = not negated
             else:
-                everything = Repetition((_ANY_SYMBOL,))
-                factors.append(Restriction((everything, part), negated) if negated else part)
+                complement = Restriction((Repetition(_ANY_SYMBOL), part), negated=True)
+                factors.append(complement if negated else part)
                 negated = False
         if run[-1] == "~":
             raise BadPattern("~ lacks its operand.")

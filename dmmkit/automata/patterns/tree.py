@@ -41,9 +41,9 @@ class Alternation:
 
 @dataclass(frozen=True, eq=False)
 class Repetition:
-    """From `least` to `most` words of its one part. If `most` is None, there is no bound."""
+    """From `least` to `most` words of the body. If `most` is None, there is no bound."""
 
-    parts: tuple["Tree"]
+    body: "Tree"
     least: int = 0
     most: int | None = None
 
@@ -63,7 +63,7 @@ NO_WORD = Alternation(())
 
 
 def literal(character: str) -> OneOf:
-    return OneOf(ranges.of(character), ranges.of(character))
+    return OneOf(members=ranges.of(character), named=ranges.of(character))
 
 
 def leaves(tree: Tree) -> Iterator[OneOf]:
@@ -74,6 +74,7 @@ def leaves(tree: Tree) -> Iterator[OneOf]:
         if isinstance(node, OneOf):
             yield node
         else:
-            fresh = [part for part in dict.fromkeys(node.parts) if part not in seen]
+            parts = [node.body] if isinstance(node, Repetition) else node.parts
+            fresh = [part for part in dict.fromkeys(parts) if part not in seen]
             seen.update(fresh)
             stack += fresh

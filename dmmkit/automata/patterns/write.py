@@ -33,17 +33,15 @@ def pattern_of(machine: Automaton, syntax: str) -> str:
         return SYNTAXES[syntax].no_word
     # Symbols with equal columns always occur together, so they are written as one set.
     table, column_of = np.unique(minimal.transitions, axis=1, return_inverse=True)
-    columns: list[list[str]] = [[] for _ in table.T]
+    columns: list[list[str]] = [[] for _ in table.T]  # The symbols behind each column.
     for symbol, column in zip(minimal.alphabet, column_of.ravel().tolist(), strict=True):
         columns[column].append(symbol)
-    candidates = graphs.graphs_of(table, minimal.accepting)
+    candidates = graphs.graphs_of(table, minimal.accepting)  # The DFA, and NFAs for its language.
     sets = list(map(symbol_sets.characters_of, columns))
     pattern = eliminate.shortest_term(candidates, sets, SYNTAXES[syntax]).spelled.text
-    # Beside every character, so that the pattern is seen to match no foreign symbol either.
+    # It is read back over every character, to see that it matches no foreign symbol either.
     everything = alphabets.union(minimal.alphabet, (symbol_sets.characters(EVERY_CHARACTER),))
-    word = separate.counterexample(
-        read.pattern_automaton(f"{syntax}:{pattern}", beside=everything), minimal
-    )
-    if word is not None:
+    read_back = read.pattern_automaton(f"{syntax}:{pattern}", beside=everything)
+    if (word := separate.counterexample(read_back, minimal)) is not None:
         raise AssertionError(f"The pattern {pattern} and its machine differ on {word!r}.")
     return pattern
