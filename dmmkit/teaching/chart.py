@@ -5,6 +5,9 @@ one input takes its two states. It is crossed out if their outputs differ, or if
 that is crossed out. The pairs that are left can merge; with don't-cares they are called compatible.
 This is the work that is shown, and it is at least quadratic. The minimal machine itself comes from
 faster algorithms.
+
+An acceptor's missing transitions lead to an added rejecting state, which is charted too. That is
+why `all_moves` and `counted_states` are used. An input may be a pattern of bits, such as `1-0`.
 """
 
 from dataclasses import dataclass
@@ -20,6 +23,8 @@ Pair = tuple[int, int]
 Block = tuple[int, ...]
 """A set of states, in order."""
 
+MOST_COMPATIBLES = 200  # There may be exponentially many.
+
 
 @dataclass
 class ChartCell:
@@ -34,56 +39,52 @@ class Chart:
     def __init__(self, machine: Automaton) -> None:
         self.machine = machine
         self.moves = {state: machine.all_moves(state) for state in range(machine.counted_states)}
-        self.states = sorted(self._reachable() if machine.has_start else self.moves)
-        self.unreachable = [s for s in range(machine.written_states) if s not in self.states]
+        self.states = self._reachable() if machine.has_start else list(self.moves)
+        self.unreachable = sorted(set(range(machine.written_states)).difference(self.states))
         self.cells = {pair: self._cell(*pair) for pair in combinations(self.states, 2)}
         self._cross_out()
 
     def _reachable(self) -> list[int]:
         reached = [self.machine.start]
-        for state in reached:
+        for state in reached:  # The list grows as the search finds states.
             targets = {move.target for move in self.moves[state]}.difference(reached)
             reached += [each for each in self.moves if each in targets]
-        return reached
+        return sorted(reached)
 
     def _cell(self, first: int, second: int) -> ChartCell:
         machine, implied = self.machine, dict[Pair, str]()
         outputs = map(machine.output, (first, second))
         if not machine.outputs_on_transitions and cubes.conflict(*outputs):
-            return ChartCell({}, (), True)
+            return ChartCell({}, word=(), outputs_differ=True)
         for symbol, ours, theirs in cubes.common_moves(self.moves[first], self.moves[second]):
             if cubes.conflict(ours.output, theirs.output):
-                return ChartCell({}, (symbol,), True)
-            if isinstance(ours.target, int) and isinstance(theirs.target, int):
+                return ChartCell({}, word=(symbol,), outputs_differ=True)
+            if isinstance(ours.target, int) and isinstance(theirs.target, int):  # Neither is open.
                 low, high = sorted((ours.target, theirs.target))
                 if low != high and (low, high) != (first, second):
                     implied.setdefault((low, high), symbol)
-        return ChartCell(dict(sorted(implied.items())), None, False)
+        return ChartCell(dict(sorted(implied.items())), word=None, outputs_differ=False)
 
     def _cross_out(self) -> None:
         """Cross out in passes. A pair crossed in pass n+1 implies one crossed in pass n."""
         crossed = {pair: cell.word for pair, cell in self.cells.items() if cell.word is not None}
         while crossed:
-            crossed = {
-                pair: (symbol, *crossed[implied])
-                for pair, cell in self.cells.items()
-                if cell.word is None
-                for implied, symbol in reversed(cell.implied.items())  # So that the first one wins.
-                if implied in crossed
-            }
-            for pair, word in crossed.items():
-                self.cells[pair].word = word
+            last_pass, crossed = crossed, {}
+            for pair, cell in self.cells.items():
+                for implied, symbol in cell.implied.items():
+                    if cell.word is None and implied in last_pass:
+                        cell.word = crossed[pair] = (symbol, *last_pass[implied])
 
     @cached_property
     def partitions(self) -> list[list[Block]]:
         """P0, P1, … until one repeats. A block of Pk agrees on all inputs of up to k symbols."""
         found: list[list[Block]] = []
         while len(found) < 2 or found[-1] != found[-2]:
-            blocks: list[Block] = []
-            for state in self.states:
+            length, blocks = len(found), list[Block]()
+            for state in self.states:  # It joins the first block from which no such input parts it.
                 for place, block in enumerate(blocks):
                     word = self.cells[block[0], state].word
-                    if word is None or len(word) > len(found):
+                    if word is None or len(word) > length:
                         blocks[place] += (state,)
                         break
                 else:
@@ -91,17 +92,18 @@ class Chart:
             found.append(blocks)
         return found
 
-    def compatibles(self, most: int) -> list[Block] | None:
-        """The largest sets of states that are compatible in pairs, or None past the `most`."""
+    @cached_property
+    def compatibles(self) -> list[Block] | None:
+        """The largest sets of states that are compatible in pairs, or None if they are too many."""
         graph = networkx.Graph(pair for pair, cell in self.cells.items() if cell.word is None)
         graph.add_nodes_from(self.states)
-        found = [tuple(sorted(each)) for each in islice(networkx.find_cliques(graph), most + 1)]
-        return sorted(found) if len(found) <= most else None
+        found = list(islice(networkx.find_cliques(graph), MOST_COMPATIBLES + 1))
+        return None if len(found) > MOST_COMPATIBLES else sorted(map(tuple, map(sorted, found)))
 
     def implied_by(self, block: Block) -> list[Block]:
         """The largest sets, of two or more, to which one input takes the block's states."""
-        # Two moves are joined if some input fits both. An input may be a pattern of bits such as
-        # `1-0`, and patterns that overlap in pairs all have an input in common.
+        # Two moves are joined if some input fits both. Patterns of bits that overlap in pairs all
+        # have an input in common, so a clique is the moves that one input takes.
         graph = networkx.Graph(
             (ours, theirs)
             for first, second in combinations(block, 2)

@@ -103,16 +103,19 @@ def grade(
     if not paths:
         raise FileError("There is no file to grade.")
     grader = _Grader(model, reading)
-    grades = Grades(map(grader.grade, paths))
+    grades = Grades(map(grader.mark, paths))
     grades.read_as = grader.model.read_as
-    title = phrases.title(shared_path(str(model)) if resolve.is_file(model) else model, "the model")
-    if out is not None and is_folder:
+    if out is None:
+        return grades
+    if is_folder:
         shared = grades.without_absolute_paths()
         texts = teaching.grade_page.feedback_pages(shared) | {"grades.csv": shared.to_csv()}
-        _write_folder(Path(out), texts, [model, *paths], force)
-    elif out is not None and suffix.startswith(".htm"):
+        _write_folder(Path(out), texts, inputs=[model, *paths], force=force)
+    elif suffix.startswith(".htm"):
+        name = shared_path(str(model)) if resolve.is_file(model) else model  # Never absolute.
+        title = phrases.title(name, otherwise="the model")
         files.write(out, teaching.grade_page.grade_page(grades.without_absolute_paths(), title))
-    elif out is not None:
+    else:
         files.write(out, grades.to_csv("\t" if suffix == ".tsv" else ","))
     return grades
 
@@ -169,17 +172,18 @@ def _why_unread(path: Path, error: DmmkitError) -> str:
 
 class _Grader:
     def __init__(self, model: MachineLike, reading: Reading) -> None:
-        self.spec, self.reading = model, reading
+        self.model_as_given, self.reading = model, reading
         self.model = resolve.machine(model, **reading)
         self.model.require_start()
-        self.models: dict[alphabets.Alphabet, Machine] = {}
+        self.pattern_over: dict[alphabets.Alphabet, Machine] = {}  # The cache of `_model_for`.
 
-    def grade(self, path: Path) -> Grade:
+    def mark(self, path: Path) -> Grade:
         grade, answer = Grade(str(path)), None
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", ReadingWarning)
                 answer = resolve.machine(path)
+            # Prose reads as a formula, but one that shares no signal with the model.
             is_unrelated = set(answer.input_names).isdisjoint(self.model.input_names)
             if answer.is_symbolic and answer.input_names and is_unrelated and _is_prose(path):
                 return Grade(str(path), error=_NOT_A_MACHINE)
@@ -214,21 +218,22 @@ class _Grader:
             words = [each.counterexample for each in comparisons if not each.equivalent]
             grade.counterexample = min(words, key=lambda word: len(word or ()), default=None)
             grade.machines = (answer, model) if words else None
-            note, (_, lacking) = comparisons[0].note, comparisons[0].omitted_outputs
+            note, (_only_in_answer, lacking) = comparisons[0].note, comparisons[0].omitted_outputs
             grade.equivalent = not words and not lacking
             if lacking:
                 grade.error = f"The answer lacks outputs that the model has: {', '.join(lacking)}."
-            if "by position" in note:  # Even a right answer may then have meant something else.
+            if "by position" in note:  # Signals were not matched by name, which may be a mistake.
                 grade.warning = " ".join(filter(None, [grade.warning, note]))
         grade.minimal = check(answer).minimal if answer.is_deterministic else None
 
     def _model_for(self, answer: Machine) -> Machine:
         """The model as a deterministic machine. A pattern also ranges over the answer's symbols."""
-        if not resolve.is_pattern(self.spec):
+        if not resolve.is_pattern(self.model_as_given):  # A pattern is a regular expression.
             return self.model if self.model.is_deterministic else self.model.listed()
-        if answer.symbols not in self.models:
-            self.models[answer.symbols] = pairing.pair(self.spec, answer, **self.reading)[0]
-        return self.models[answer.symbols]
+        if answer.symbols not in self.pattern_over:
+            model, _ = pairing.pair(self.model_as_given, answer, **self.reading)
+            self.pattern_over[answer.symbols] = model
+        return self.pattern_over[answer.symbols]
 
 
 def _is_complete(answer: Machine, model: Machine) -> bool:
@@ -240,6 +245,6 @@ def _is_complete(answer: Machine, model: Machine) -> bool:
         return False
     if answer.is_deterministic:
         return not answer.is_partial
-    graph, symbols = machine_graph(answer), set(answer.alphabet)
+    graph, symbols = machine_graph(answer), set(answer.alphabet)  # The NFA's own states and edges.
     leaving = map(graph.moves, range(answer.written_states))
     return all(symbols <= {move.symbol for move in moves} for moves in leaving)

@@ -1,7 +1,7 @@
 """Grades as HTML: one page for the class, or a page for each file with nothing about the others.
 
 Feedback is ordinary text, with the picture of a wrong answer above that of the model, so that it
-can be read on a phone.
+can be read on a phone. The *model* is the teacher's solution. The templates read `_Feedback`.
 """
 
 import os
@@ -25,7 +25,7 @@ _LONGEST_PAGE_NAME = 60  # At four bytes a character, this still fits a file sys
 class _Picture(NamedTuple):
     title: str
     svg: str
-    width: float
+    width: float  # The real part of a drawing's `size`, which is a complex number.
 
 
 class _Feedback(NamedTuple):
@@ -57,26 +57,33 @@ def _page_names(files: list[str]) -> list[str]:
         for path in paths
     ]
     half = _LONGEST_PAGE_NAME // 2  # A longer name loses its middle.
-    names = [f"{n[:half]}_{n[1 - half :]}" if len(n) > _LONGEST_PAGE_NAME else n for n in names]
-    numbered = distinct(name.lower() for name in names)  # Repeats get `_2`, `_3` and so on.
+    for at, name in enumerate(names):
+        if len(name) > _LONGEST_PAGE_NAME:
+            names[at] = f"{name[:half]}_{name[1 - half :]}"
+    # Repeats get `_2`, `_3` and so on. Only that ending is taken, so a name keeps its case.
+    numbered = distinct(name.lower() for name in names)
     return [f"{name}{new[len(name) :]}.html" for name, new in zip(names, numbered, strict=True)]
 
 
 def _feedback(grades: Grades) -> list[_Feedback]:
+    # Only a wrong answer has `machines`, which are itself and the model.
     wrong = {_mistake(grade): grade for grade in grades if grade.machines}
     workers = max(1, min(cpu_count(), len(wrong) // _PICTURES_PER_WORKER))
     drawn = dict(zip(wrong, Parallel(workers)(map(delayed(_drawn), wrong.values())), strict=True))
     rows = []
     for grade in grades:
         notes, pictures = drawn.get(_mistake(grade), ([], []))
-        sentences = notes + grade.remarks()
-        rows.append(_Feedback(grade.file, grade.equivalent, grade.marks()[2:], sentences, pictures))
+        file, _verdict, *marks = grade.marks()
+        rows.append(_Feedback(file, grade.equivalent, marks, notes + grade.remarks(), pictures))
     return rows
 
 
 def _mistake(grade: Grade) -> Hashable:
     """A key that is equal for answers with the same picture, so that each is drawn only once."""
-    return grade.machines and (*grade.machines, *getattr(grade.machines[0], "names", ()))
+    if grade.machines is None:
+        return None
+    answer, model = grade.machines  # Equal machines may still name their states differently.
+    return answer, model, *getattr(answer, "names", ())
 
 
 def _drawn(grade: Grade) -> tuple[list[str], list[_Picture]]:

@@ -42,7 +42,7 @@ class Grade:
         return {key: getattr(self, key) for key in _MARKS + _REMARKS} | {"counterexample": word}
 
     def marks(self, whole_word: bool = False) -> list[str]:
-        """The file's name and marks as text. A long counterexample is cut, unless asked whole."""
+        """The text of each of `_MARKS`. A long counterexample is cut, except with `whole_word`."""
         word = self.counterexample
         if not word:
             shown = "" if word is None else "ε"
@@ -51,7 +51,7 @@ class Grade:
             if shown != shown.strip():  # A cell keeps no blanks at its ends, so this is quoted.
                 shown = phrases.word_text(word)
         else:
-            shown = phrases.word_text(word, _SYMBOLS_SHOWN)
+            shown = phrases.word_text(word, most=_SYMBOLS_SHOWN)
         shape = (_YES_NO[each] for each in (self.deterministic, self.complete, self.minimal))
         return [self.file, _YES_NO[self.equivalent], shown, *shape]
 
@@ -88,7 +88,7 @@ class Grades(list[Grade]):
         shared, paths = Grades(), [grade.file for grade in self]
         shared.read_as = self.read_as
         for grade in self:
-            name, folder = shared_path(grade.file, paths), Path(grade.file).absolute().parent
+            name, folder = shared_path(grade.file, others=paths), Path(grade.file).absolute().parent
             error, warning = (
                 text and text.replace(grade.file, name).replace(f"{folder}{os.sep}", "")
                 for text in (grade.error, grade.warning)

@@ -1,6 +1,7 @@
 """What the `minimize` command does and reports: the minimal machine, and on request the steps.
 
 With don't-cares the smallest machine may be out of reach. Then a lower bound is reported with it.
+The *steps* are the work as a course sets it out. A *design* is a machine from a hardware file.
 """
 
 from collections.abc import Iterator
@@ -39,7 +40,7 @@ class Minimization(Result):
     minimal: Automaton
     at_least: int  # No machine with fewer states would do.
     path: Path | None  # The file that was written.
-    order: list[int] | None  # The new states in the order of their members, for the printed rows.
+    order: list[int] | None  # The order of the printed rows, which follows that of the old states.
     classes: list[list[str]] | None  # For each new state, the names of the old ones that it holds.
     steps: "teaching.steps.Steps | None"
     latex: str | None
@@ -47,7 +48,7 @@ class Minimization(Result):
     @property
     def states(self) -> int:
         """The number of states that the user wrote, without any that `--fill` added."""
-        return self.given.written_states - self.given.added_by_fill
+        return self.given.written_states - (1 if self.given.added_by_fill else 0)
 
     @property
     def exact(self) -> bool:
@@ -71,7 +72,7 @@ class Minimization(Result):
             yield self.latex.rstrip()
             return
         given, minimal = self.given, self.minimal
-        yield given.read_as
+        yield given.read_as  # How a file was read. A line that is None is left out.
         if self.steps is not None and not _is_tex(self.path):
             yield f"{self.steps}\n"
         noun = "machine" if minimal.kind == given.kind else minimal.title
@@ -114,30 +115,32 @@ def minimization(
     if writes_steps and not steps:
         raise UsageError("A .tex file takes --steps. For the diagram alone, use draw --minimal.")
     if path is not None and not writes_steps:
-        output_format(path, to)
+        output_format(path, to)  # This refuses an unknown format before any work is done.
     files.refuse_overwriting(machine, path, force)
     given = resolve.machine(machine, **reading)
-    found = of_kind(given, kind)
-    solution = teaching.steps.Steps(found) if steps else None
-    with_names = keep_names or (path is None and found.written_states <= MOST_NAMED)
-    order = members = None
-    if classes or with_names:
-        reduced, members = reduction(found if solution is None or classes else solution.machine)
+    converted = of_kind(given, kind)  # A Moore or a Mealy machine, if `kind` asks for one.
+    solution = teaching.steps.Steps(converted) if steps else None
+    with_names = keep_names or (path is None and converted.written_states <= MOST_NAMED)
+    order = members = page = None
+    if classes or with_names:  # Both need the names of the old `members` of each new state.
+        # The steps give letters to an NFA's sets of states, and the names must follow those.
+        reduced, members = reduction(solution.machine if solution and not classes else converted)
         minimal, at_least = reduced.machine, reduced.at_least
         if with_names:
             minimal, order = minimal.named(merged_names(members)), row_order(reduced.cover())
-    else:
-        minimal, at_least = smallest(found)
-        if found.design is not None and minimal.n_states <= MOST_NAMED:
-            minimal = named_as_in(minimal, found)
+    else:  # This need not list the old states, which may be far too many.
+        minimal, at_least = smallest(converted)
+        if converted.design is not None and minimal.n_states <= MOST_NAMED:
+            minimal = named_as_in(minimal, design=converted)
     minimal = with_signals_of(given, minimal)
     if solution is not None and path is not None and writes_steps:
         files.write(path, solution.to_latex())
     elif path is not None:
         save(minimal, path, format=to)
-    page = solution.to_latex() if solution is not None and latex and not writes_steps else None
-    shown = members if classes else None
-    return Minimization(given, minimal, at_least, path, order, shown, solution, page)
+    if solution is not None and latex and not writes_steps:
+        page = solution.to_latex()
+    shown_classes = members if classes else None
+    return Minimization(given, minimal, at_least, path, order, shown_classes, solution, page)
 
 
 def _is_tex(path: Path | None) -> bool:

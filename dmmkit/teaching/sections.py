@@ -36,7 +36,7 @@ def state_table(machine: Automaton, order: Sequence[int] | None = None) -> list[
     `*` marks an accepting state. If the inputs are patterns of bits, each transition has a row.
     """
     states = range(machine.written_states) if order is None else order
-    has_stars = machine.is_acceptor and not machine.has_dont_cares
+    has_stars = machine.is_acceptor and not machine.has_dont_cares  # A star cannot show "open".
     marks = dict.fromkeys(states, "")
     for state in states:
         if machine.has_start and state == machine.start:
@@ -54,19 +54,19 @@ def state_table(machine: Automaton, order: Sequence[int] | None = None) -> list[
             return f"{target}/{move.output or '-'}"
         return target
 
-    if symbol_sets.has_sets(machine.symbols, symbol_sets.Cube):
-        heading = ["input", "next"]
-        body = [(s, [move.symbol, cell(move)]) for s in states for move in machine.moves(s)]
-    else:
-        heading, body = list(machine.symbols), []
-        for state in states:
+    has_patterns = symbol_sets.has_sets(machine.symbols, symbol_sets.Cube)
+    has_output_column = not has_stars and not machine.outputs_on_transitions
+    heading = [marked("", "state"), *(["input", "next"] if has_patterns else machine.symbols)]
+    rows = [[*heading, "output"] if has_output_column else heading]
+    for state in states:
+        name = marked(marks[state], machine.names[state])
+        output = [machine.output(state) or "-"] if has_output_column else []
+        if has_patterns:
+            rows += [[name, move.symbol, cell(move), *output] for move in machine.moves(state)]
+        else:
             moves = {move.symbol: move for move in machine.moves(state)}
-            body.append((state, [cell(moves.get(symbol)) for symbol in machine.symbols]))
-    if not has_stars and not machine.outputs_on_transitions:
-        heading.append("output")
-        body = [(state, [*cells, machine.output(state) or "-"]) for state, cells in body]
-    rows = [[marked(marks[state], machine.names[state]), *cells] for state, cells in body]
-    return [[marked("", "state"), *heading], *rows]
+            rows.append([name, *(cell(moves.get(symbol)) for symbol in machine.symbols), *output])
+    return rows
 
 
 def row_order(classes: Sequence[Sequence[int]]) -> list[int]:

@@ -9,7 +9,6 @@ states of each set into one of the sets, which can then serve as the states of a
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Unpack, cast
 
 from dmmkit import limits, teaching
@@ -21,11 +20,10 @@ from dmmkit.analysis.verdict import Verdict
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.nfa import NFA
 from dmmkit.support.results import Result
-from dmmkit.teaching.chart import Chart, ChartCell, Pair
+from dmmkit.teaching.chart import MOST_COMPATIBLES, Chart, ChartCell, Pair
 from dmmkit.teaching.sections import CROSS, TICK, Section, row_order, state_table
 
 _MOST_CHARTED = 26  # States. A larger chart fits no page, and is left to JSON.
-_MOST_COMPATIBLES = 200  # There may be exponentially many.
 
 
 @takes_reading
@@ -71,17 +69,14 @@ class Steps(Result):
             self.machine, self.sets = lettered_subsets(cast(NFA, given))
         limits.STEPS_STATES.check(self.machine.written_states, "--steps would chart {} states")
         self.chart, self.names = Chart(self.machine), self.machine.names
-        reduced, members = reduction(self.machine)
-        self.minimal, self.exact = reduced.machine.named(merged_names(members)), reduced.exact
-        self.classes = [tuple(s for s in held if s in self.chart.moves) for held in reduced.cover()]
+        reduced, old_names = reduction(self.machine)
+        self.minimal, self.exact = reduced.machine.named(merged_names(old_names)), reduced.exact
+        # The old states in each new one. An added dead state is among them only in an acceptor.
+        n_charted = self.machine.counted_states
+        self.classes = [tuple(old for old in held if old < n_charted) for held in reduced.cover()]
         self.order = row_order(self.classes)
         # The length of the shortest word that has an output.
         self._first_output = 1 if self.machine.outputs_on_transitions else 0
-
-    @cached_property
-    def compatibles(self) -> list[tuple[int, ...]] | None:
-        """The largest sets of states that are compatible in pairs, or None if they are too many."""
-        return self.chart.compatibles(_MOST_COMPATIBLES)
 
     def to_json(self) -> dict[str, object]:
         """Return the steps as plain data, in which states go by their names."""
@@ -93,7 +88,7 @@ class Steps(Result):
         keys["chart"] = [self._cell_json(pair, cell) for pair, cell in chart.cells.items()]
         if not self.machine.has_dont_cares:
             return keys | {"partitions": [list(map(named, blocks)) for blocks in chart.partitions]}
-        keys["compatibles"] = self.compatibles and [named(each) for each in self.compatibles]
+        keys["compatibles"] = chart.compatibles and [named(each) for each in chart.compatibles]
         keys["cover"] = [
             {"states": named(block), "implies": list(map(named, chart.implied_by(block)))}
             for block in self.classes
@@ -158,7 +153,7 @@ class Steps(Result):
                 reason = self._why_split(length)
             rows.append([f"P{length} = {' '.join(map(self._block, blocks))}", reason])
         note = "Two states share a block of Pk if no input of up to k symbols tells them apart."
-        return Section("Partitions", note, rows, "lines")
+        return Section("Partitions", note, rows, form="lines")
 
     def _why_split(self, length: int) -> str:
         """For each block that splits, two of its states and an input that separates them."""
@@ -166,7 +161,7 @@ class Steps(Result):
             return ""
         if length == self._first_output:
             return "accepting or not" if self.machine.is_acceptor else "by their outputs"
-        reasons, cells = [], self.chart.cells
+        reasons, cells = [], self.chart.cells  # A cell's `word` is a shortest that parts its pair.
         for first, *others in self.chart.partitions[length - 1]:
             for other in others:
                 if (word := cells[first, other].word) and len(word) == length:
@@ -187,7 +182,8 @@ class Steps(Result):
             f"Two states {verb} if all the pairs in their cell are; {TICK} needs none. {CROSS}: "
             f"their outputs differ. {CROSS}n: crossed out in pass n, for a pair crossed out before."
         )
-        return Section("Implication chart", note, [*rows, ["", *self._named(states[:-1])]], "chart")
+        foot = ["", *self._named(states[:-1])]
+        return Section("Implication chart", note, [*rows, foot], form="chart")
 
     def _cell(self, first: int, second: int) -> str:
         cell = self.chart.cells[first, second]
@@ -196,13 +192,14 @@ class Steps(Result):
         pairs = ["–".join(self._named(pair)) for pair in cell.implied] or [TICK]
         if cell.word is None:
             return "\n".join(pairs)
-        return "\n".join([f"{CROSS}{len(cell.word) - self._first_output}", *pairs])
+        crossed_in_pass = len(cell.word) - self._first_output
+        return "\n".join([f"{CROSS}{crossed_in_pass}", *pairs])
 
     def _cover(self) -> Iterator[Section]:
-        if self.compatibles is None:
-            yield Section("Maximal compatibles", f"There are more than {_MOST_COMPATIBLES}.")
+        if (compatibles := self.chart.compatibles) is None:
+            yield Section("Maximal compatibles", f"There are more than {MOST_COMPATIBLES}.")
         else:
-            yield Section("Maximal compatibles", " ".join(map(self._block, self.compatibles)))
+            yield Section("Maximal compatibles", " ".join(map(self._block, compatibles)))
         rows = []
         for state in self.order:
             implied = " ".join(map(self._block, self.chart.implied_by(self.classes[state])))

@@ -32,7 +32,7 @@ _LEAST_WIDTH, _LEAST_HEIGHT = 3.2, 2.4  # In ems. A cell of this size holds one 
 
 
 def steps_page(steps: "Steps") -> str:
-    # An NFA is drawn, since its DFA's table comes with the subset construction.
+    # Only an NFA has `sets`. It is drawn, since its DFA's table comes with the subset construction.
     given = _picture(steps.given) if steps.sets else _tabular(state_table(steps.machine))
     lines = [_PREAMBLE, r"\subsection*{The machine}", *_fitted(given)]
     for section in steps.sections():
@@ -48,8 +48,11 @@ def _section(section: Section) -> Iterator[str]:
     yield ""
     yield rf"\subsection*{{{_text(section.title)}}}"
     yield _text(section.note).replace(" Pk ", " $P_k$ ").replace(" k symbols", " $k$ symbols")
-    if section.rows:
-        yield from {"table": _table, "lines": _lines, "chart": _chart}[section.form](section.rows)
+    if section.form == "lines":
+        yield from _lines(section.rows)
+    elif section.rows:
+        body = _chart(section.rows) if section.form == "chart" else _tabular(section.rows)
+        yield from _fitted(body)
 
 
 def _text(words: str) -> str:
@@ -57,7 +60,7 @@ def _text(words: str) -> str:
 
 
 def _fitted(*bodies: str) -> list[str]:
-    """Side by side, and shrunk if the page needs it."""
+    """Set some pieces of LaTeX side by side, and shrink them if the page needs it."""
     boxes = (f"\\adjustbox{{valign=c}}{{%\n{body.strip()}}}" for body in bodies if body)
     return [r"\begin{fitted}", "\\qquad\n".join(boxes), r"\end{fitted}"]
 
@@ -67,10 +70,6 @@ def _picture(machine: Machine) -> str:
         return ""
     picture = without_captions(state_picture(state_diagram(machine, Options())))
     return tikz_text(picture, standalone=False)
-
-
-def _table(rows: Rows) -> list[str]:
-    return _fitted(_tabular(rows))
 
 
 def _tabular(rows: Rows) -> str:
@@ -94,8 +93,12 @@ def _lines(rows: Rows) -> Iterator[str]:
         )
 
 
-def _chart(rows: Rows) -> list[str]:
-    """The triangle of an implication chart. Its last row names the columns."""
+def _chart(rows: Rows) -> str:
+    """The triangle of an implication chart. Its last row names the columns.
+
+    Each other row is a state's name and its cells. A cell has a line for each pair of states that
+    it implies, after a line such as `×2` if it is crossed out.
+    """
     *body, foot = rows
     entries = [
         [line for line in cell.split("\n") if line[0] != CROSS] for row in body for cell in row[1:]
@@ -118,4 +121,4 @@ def _chart(rows: Rows) -> list[str]:
                 lines.append(rf"  \node[font=\small] at ({x}.5, {y}.5) {{{stacked}}};")
     for x, name in enumerate(foot[1:]):
         lines.append(rf"  \node[below] at ({x}.5, {len(body)}) {{{_text(name)}}};")
-    return _fitted("\n".join([*lines, r"\end{tikzpicture}"]))
+    return "\n".join([*lines, r"\end{tikzpicture}"])
