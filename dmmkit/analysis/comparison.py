@@ -2,7 +2,8 @@
 
 The verdict and the counterexample are known at once. Counting the differing strings of each length
 can cost far more, so it is done only when it is asked for, or within a small share of the limits.
-A *window* is the last few inputs, from which a function computes its output.
+A *window* is the last few inputs, from which a function computes its output. An *event machine* has
+no outputs, and only allows some sequences. A `Cube`, such as `1-0`, stands for several bit vectors.
 """
 
 from collections.abc import Iterator, Sequence
@@ -143,7 +144,7 @@ class Comparison(Result):
         both = self.first, self.second
         if any(each.has_outputs or each.has_dont_cares or not each.has_start for each in both):
             return None
-        if self.equivalent:
+        if self.counterexample is None:
             return "equal"
         if self.first.is_event_machine:
             return relation(*map(automata.events.allowed, both))
@@ -183,13 +184,13 @@ class Comparison(Result):
         [Fraction(0, 1), Fraction(0, 1), Fraction(1, 4)]
         """
         check_length(max_length)
-        counts = islice(self._counts(1), max_length + 1)
+        counts = islice(self._counts(share=1), max_length + 1)
         # An empty alphabet has no strings but the empty one, and its later shares are 0.
         return [Fraction(n, self._n_symbols**length or 1) for length, n in enumerate(counts)]
 
     def _counts(self, share: float) -> Iterator[int]:
         """Count the differing strings of each length, within a share of the limit on work."""
-        if self.equivalent or self.differing_counts is None:
+        if self.counterexample is None or self.differing_counts is None:
             return repeat(0)
         return self.differing_counts(share)
 
@@ -273,9 +274,8 @@ class Comparison(Result):
 
 
 def check_length(length: object) -> None:
-    limits.LENGTH.check(
-        numbers.whole(length, "The greatest length"), "That is strings of length {}"
-    )
+    whole = numbers.whole(length, "The greatest length")
+    limits.LENGTH.check(whole, "That is strings of length {}")
 
 
 def _size(alphabet: Alphabet) -> int:

@@ -7,9 +7,8 @@ that it allows, with no probabilities.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
 
 from dmmkit.analysis.comparison import Comparison
 from dmmkit.automata.probabilistic import ProbabilisticAutomaton
@@ -29,19 +28,18 @@ class Divergence(Comparison):
     0.2877
     """
 
+    first: ProbabilisticAutomaton = field(repr=False)
+    second: ProbabilisticAutomaton = field(repr=False)
+
     @cached_property
     def kl_divergence(self) -> float:
         """The mean of log(first(s) / second(s)) over the first's strings s, in nats."""
-        return divergence(*self._machines)
+        return divergence(self.first, self.second)
 
     @cached_property
     def reverse_kl_divergence(self) -> float:
         """The same with the two machines swapped."""
-        return divergence(*self._machines[::-1])
-
-    @property
-    def _machines(self) -> list[ProbabilisticAutomaton]:
-        return cast("list[ProbabilisticAutomaton]", [self.first, self.second])
+        return divergence(self.second, self.first)
 
     @property
     def equivalent(self) -> bool:
@@ -49,16 +47,10 @@ class Divergence(Comparison):
         is_near = self.counterexample is None and self.kl_divergence < _ROUNDING
         return is_near and self.reverse_kl_divergence < _ROUNDING
 
-    def _plain(self) -> Comparison:
-        return Comparison(
-            self.counterexample, self.differing_counts, self.first, self.second, self.max_length
-        )
-
     def to_json(self) -> dict[str, object]:
         both = {key: getattr(self, key) for key in ("kl_divergence", "reverse_kl_divergence")}
         finite = {key: value if math.isfinite(value) else "Infinity" for key, value in both.items()}
-        own = {"equivalent": self.equivalent, "read_as": self.read_as or None}
-        return self._plain().to_json() | own | finite
+        return super().to_json() | {"read_as": self.read_as or None} | finite
 
     def _lines(self) -> Iterator[str]:
         yield self.read_as
@@ -66,11 +58,11 @@ class Divergence(Comparison):
             yield "They give every string the same probability."
             return
         yield "They differ. The Kullback–Leibler divergence is:"
-        first, second = self._machines
         for value, machine, (source, other) in (
-            (self.kl_divergence, first, self.titles),
-            (self.reverse_kl_divergence, second, self.titles[::-1]),
+            (self.kl_divergence, self.first, self.titles),
+            (self.reverse_kl_divergence, self.second, self.titles[::-1]),
         ):
+            # A machine that never stops gives endless strings, which diverge at a rate.
             size = f"{value:.4g} nats for each {'string' if machine.stops else 'symbol'}"
             if math.isinf(value):
                 size = f"infinite, since {other} rules some out,"

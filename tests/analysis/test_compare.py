@@ -60,3 +60,10 @@ def test_different_alphabets_get_a_stated_union_or_an_error():
         dmmkit.compare("regex:(a|b)*", "u0")
     with pytest.raises(dmmkit.MachineError, match="no output for a symbol"):
         dmmkit.compare(dmmkit.as_mealy("regex:(a|b)*"), "regex:(a|b|c)*")
+
+
+def test_other_probabilities_on_the_same_strings_leave_the_languages_equal():
+    short, long = (dmmkit.ProbabilisticAutomaton([[0]], [[p, 1 - p]]) for p in (0.5, 0.75))
+    result = dmmkit.compare(short, long)
+    assert not result.equivalent
+    assert result.relation == result.to_json()["relation"] == "equal"
