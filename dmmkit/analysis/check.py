@@ -85,7 +85,9 @@ def _of_function(function: "MappingFunction") -> FunctionVerdict:
     failing = logic.groups.failing_groups(function)
     witness = logic.groups.first_group(failing)
     n_failing: int | None = 0
-    if witness is not None:  # Without a BDD, a SAT solver found the witness and cannot count.
+    if (
+        witness is not None
+    ):  # If no BDD was `built`, a SAT solver found the witness and cannot count.
         n_failing = None if failing.built is None else failing.count_windows()
     size = at_least = reason = None
     try:
@@ -97,7 +99,7 @@ def _of_function(function: "MappingFunction") -> FunctionVerdict:
             size = at_least = logic.count.minimal_size(function)
     except LimitError as error:
         reason = str(error)
-    free = function.dont_care
+    free = function.dont_care  # A BDD of the windows whose value is left open, or None.
     return FunctionVerdict(
         machine=function,
         kind="function",
@@ -116,12 +118,12 @@ def _of_function(function: "MappingFunction") -> FunctionVerdict:
 
 
 def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
-    found = automata.dont_cares.fewest_states(machine)
+    found = automata.dont_cares.fewest_states(machine)  # A limit may leave it not `exact`.
     own_size = machine.counted_states  # With the dead state that a partial acceptor is given.
     size = min(found.machine.n_states, own_size)
     unreachable, pair = found.unreachable(machine.written_states), found.merging_pair(own_size)
     is_decided = found.exact or size < own_size
-    definiteness = Definiteness(found.machine, machine, found.classes)
+    definiteness = Definiteness(found.machine, written=machine, classes=found.classes)
     return AutomatonVerdict(
         machine=machine,
         kind=machine.kind,

@@ -1,7 +1,9 @@
 """`check` on a circuit: can a state or a register be spared?
 
-A circuit's state is the values of its stored bits, which are its registers and its delay lines. The
-counting is done in `logic/sequential`, which reports a `Census`; this file words the answer.
+A circuit's state is the values of its *stored bits*, which the text calls registers. They include
+each *delay line*: the past values of a signal, such as u[k-1] to u[k-9]. The counting is done in
+`logic/sequential`, which reports a `Census`; this file words the answer. A census has `at_least`
+only if the states could not be counted. A *design* is a circuit from a hardware file.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,19 +28,21 @@ _BITS_SHOWN = 64  # A longer state would not fit on a line, and is given by its 
 
 
 def check_circuit(circuit: Circuit) -> Verdict:
-    if circuit.functions:  # An expression has one state, so the question is about its length.
+    if circuit.functions:  # It is plain expressions, with one state, so their length is judged.
         return check_expressions(circuit)
     try:
         census = spaces.census(circuit)
     except LimitError as error:
         census = sequential.invariants.partial_census(circuit, str(error))
     unreachable = None if census.reachable is None else circuit.n_states - census.reachable
-    group = census.groups[0] if census.groups else None
+    group = census.groups[0] if census.groups else None  # Some states that can merge.
+    # Without a count, a redundant bit or an unreachable state still shows it is not minimal.
+    is_undecided = census.at_least and not (census.spare or census.unreached_names)
     return CircuitVerdict(
         machine=circuit,
         kind="circuit",
         states=circuit.n_states,
-        minimal=_is_minimal(circuit, census),
+        minimal=None if is_undecided else census.minimal == circuit.n_states,
         minimal_states=census.minimal,
         at_least=census.at_least,
         witness=(circuit.name(group[0]), circuit.name(group[1])) if group else None,
@@ -47,13 +51,6 @@ def check_circuit(circuit: Circuit) -> Verdict:
         reason=census.reason,
         census=census,
     )
-
-
-def _is_minimal(circuit: Circuit, census: Census) -> bool | None:
-    """Without a count, a redundant bit or an unreachable state still shows it is not minimal."""
-    if census.at_least and not (census.spare or census.unreached_names):
-        return None
-    return census.minimal == circuit.n_states
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,10 +98,6 @@ class CircuitVerdict(Verdict):
             "unreachable_names": self.unreachable_names,
             "merging": [list(map(self.machine.name, group)) for group in self.census.groups],
         }
-
-    @property
-    def read_as(self) -> str:
-        return self.machine.read_as or self.machine.reading
 
     def _lines(self) -> Iterator[str]:
         yield self._headline(f" ({counted(self.registers, 'register')})")
@@ -165,7 +158,7 @@ class CircuitVerdict(Verdict):
     def _group(self, group: Sequence[str]) -> str:
         """List states, with the registers' values that they share said once."""
         names, shared = list(map(self._state, group[:_GROUPS_SHOWN])), []
-        if self._has_names:
+        if self._has_names:  # Such a name has a part for each register, with blanks between.
             parts = [self.machine.name(bits).split() for bits in group[:_GROUPS_SHOWN]]
             shared = [part for part in parts[0] if all(part in each for each in parts)]
             names = [_bracketed([part for part in each if part not in shared]) for each in parts]
@@ -197,7 +190,7 @@ def _names(signals: Sequence[Signal]) -> str:
         else:
             runs.append([signal])
     parts = [f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs]
-    parts = word_names(parts)
+    parts = word_names(parts)  # This joins the bits of each bus under one name.
     if len(parts) > _NAMES_SHOWN:
         parts[_NAMES_SHOWN:] = [f"… ({len(signals):,} in all)"]
     return ", ".join(parts)

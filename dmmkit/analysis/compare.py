@@ -7,8 +7,7 @@ An *event machine* has no accepting state and no output, and allows the sequence
 which it has transitions. A *symbolic* machine is one that formulas define, such as a circuit.
 """
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack, overload
 
 from dmmkit import analysis, automata
@@ -95,21 +94,18 @@ def compare(
         machine = pairing.beside(second if held.spec is first else first, held.sample, reading)
         return _on_sample(machine, held.sample, max_length)
     titles = phrases.titles(first, second)
-    readings = (
-        f"{title}: {m.read_as}" for title, m in zip(titles, (one, other), strict=True) if m.read_as
-    )
-    has_distance = one.has_probabilities and other.has_probabilities
-    result = analysis.divergence.Divergence if has_distance else Comparison
-    # Each way of comparing calls this with a counterexample, a counter, and the two machines.
-    report = partial(result, max_length=max_length, titles=titles, read_as="\n".join(readings))
+    titled = zip(titles, (one, other), strict=True)
+    read_as = "\n".join(f"{title}: {each.read_as}" for title, each in titled if each.read_as)
     if one.is_event_machine or other.is_event_machine:
-        return _of_event_machines(one, other, titles, report)
-    if not (one.has_start and other.has_start):
-        return _without_a_start(one, other, titles, report)
-    if not (one.is_symbolic or other.is_symbolic or (one.input_names and other.input_names)):
-        return report(*difference(one, other), one, other)
-    one, other, note, omitted = analysis.circuit_pairs.side_by_side(one, other)
-    return report(*difference(one, other), one, other, note=note, omitted_outputs=omitted)
+        result = _of_event_machines(one, other, titles)
+    elif not (one.has_start and other.has_start):
+        result = _without_a_start(one, other, titles)
+    elif one.is_symbolic or other.is_symbolic or (one.input_names and other.input_names):
+        one, other, note, omitted = analysis.circuit_pairs.side_by_side(one, other)
+        result = replace(_compared(one, other, note), omitted_outputs=omitted)
+    else:
+        result = _compared(one, other)
+    return replace(result, max_length=max_length, titles=titles, read_as=read_as)
 
 
 @takes_reading
@@ -149,6 +145,13 @@ def separating_word(
     return difference(one, other).counterexample
 
 
+def _compared(first: Machine, second: Machine, note: str = "") -> Comparison:
+    counterexample, differing_counts = difference(first, second)
+    has_distance = first.has_probabilities and second.has_probabilities
+    result_class = analysis.divergence.Divergence if has_distance else Comparison
+    return result_class(counterexample, differing_counts, first, second, note=note)
+
+
 def _on_sample(machine: Machine, sample: "Sample", max_length: int | None) -> "Score":
     machine.require_start()
     if max_length is not None:
@@ -158,9 +161,7 @@ def _on_sample(machine: Machine, sample: "Sample", max_length: int | None) -> "S
     return analysis.scores.machine_score(machine, sample)
 
 
-def _of_event_machines(
-    first: Machine, second: Machine, titles: tuple[str, str], report: Callable[..., Comparison]
-) -> Comparison:
+def _of_event_machines(first: Machine, second: Machine, titles: tuple[str, str]) -> Comparison:
     if first.is_event_machine != second.is_event_machine:
         culprit, other = titles if first.is_event_machine else titles[::-1]
         raise MachineError(
@@ -169,15 +170,13 @@ def _of_event_machines(
         )
     events = automata.events
     if events.is_counter(first) and events.is_counter(second):  # Each allows every sequence.
-        first, second = events.counting(first), events.counting(second)
         note = "Neither has an input, so their sequences of states are compared, by name."
-        return report(*difference(first, second), first, second, note=note)
-    return report(*difference(events.allowed(first), events.allowed(second)), first, second)
+        return _compared(events.counting(first), events.counting(second), note)
+    as_acceptors = _compared(events.allowed(first), events.allowed(second))
+    return replace(as_acceptors, first=first, second=second)
 
 
-def _without_a_start(
-    first: Machine, second: Machine, titles: tuple[str, str], report: Callable[..., Comparison]
-) -> Comparison:
+def _without_a_start(first: Machine, second: Machine, titles: tuple[str, str]) -> Comparison:
     """Compare state by state: each state of either must be equivalent to one of the other's."""
     if first.is_symbolic or second.is_symbolic:  # Its states may be too many, so ask for a start.
         first.require_start()
@@ -193,7 +192,7 @@ def _without_a_start(
         first.require_start()
         second.require_start()
     if unmatched is None:
-        return report(None, None, first, second, note=note)
+        return Comparison(None, differing_counts=None, first=first, second=second, note=note)
     # For a counterexample, set the unmatched state beside the other machine's state of the same
     # name, or else beside its first. `side` is 0 for the first machine and 1 for the second.
     side, rival = unmatched.side, both[1 - unmatched.side]
@@ -204,4 +203,4 @@ def _without_a_start(
         f"\nState {name} of {titles[side]} acts like none. "
         f"Below, it is compared with state {rival_name} of {titles[1 - side]}."
     )
-    return report(*difference(*started), *started, note=note)
+    return _compared(started[0], started[1], note)

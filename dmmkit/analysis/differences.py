@@ -4,6 +4,7 @@ Signals are paired by position here; `compare` matches their names first. Listed
 searched as pairs of states. A *function* of a window of past inputs and a *circuit* may have far
 too many states to list, so they are compared on binary decision diagrams (BDDs) or as gates. A
 place where either machine has a don't-care, an output that it leaves open, is never a difference.
+A function's BDD is in `built`, which is None if it would be too large.
 
 Each method also gives a way to count the strings that differ, within a `share` of the limit on
 work. That share is 1 if the user asked for the counts, and less if they are only an extra.
@@ -47,19 +48,15 @@ class Difference(NamedTuple):
 def difference(first: Machine, second: Machine) -> Difference:
     """Compare two machines of any types."""
     left, right = first.as_circuit(), second.as_circuit()
-    if left is not None and right is not None:
+    if left and right:
         return _of_circuits(left, right)
-    if left is not None:
-        return _beside_a_circuit(left, second)
-    if right is not None:
-        return _beside_a_circuit(right, first)
+    if circuit := left or right:
+        return _beside_a_circuit(circuit, second if left else first)
     one, other = first.as_function(), second.as_function()
-    if one is not None and other is not None:
+    if one and other:
         return _of_functions(one, other)
-    if one is not None:
-        return _beside_a_function(one, second.listed())
-    if other is not None:
-        return _beside_a_function(other, first.listed())
+    if function := one or other:
+        return _beside_a_function(function, (second if one else first).listed())
     return _of_automata(first.listed(), second.listed())
 
 
@@ -69,6 +66,7 @@ def differing_windows(first: Machine, second: Machine) -> "MappingFunction | Non
     if one is None or other is None or one.built is None or other.built is None:
         return None
     one, other = (each.with_window(start="0" * each.depth) for each in (one, other))
+    # `filled(0)` sets the don't-cares to 0, and `open_windows` is 1 on them.
     return (one.filled(0) ^ other.filled(0)) & ~(one.open_windows | other.open_windows)
 
 
@@ -103,7 +101,7 @@ def _of_circuits(first: "Circuit", second: "Circuit") -> Difference:
     if not rows.satisfiable():
         return Difference(None, counts)
     row = logic.bdd.least_window(rows, width)
-    return Difference((row,) if width > 1 else row, counts)
+    return Difference((row,) if width > 1 else row, counts)  # A word of single bits is a string.
 
 
 def _word_of_gates(first: "Circuit", second: "Circuit") -> Word | None:
@@ -129,7 +127,7 @@ def _table_counts(differing_rows: int, width: int, share: float) -> Iterator[int
 
 def _circuit_counts(first: "Circuit", second: "Circuit", share: float) -> Iterator[int]:
     if share < 1 and (first.design or second.design):
-        return iter(())  # Counting could take longer than the verdict.
+        return iter(())  # For circuits from hardware files it could take longer than the verdict.
     # A miter is one circuit that gives 1 whenever the two give different outputs.
     both = logic.sequential.miter.miter(first, second, share_outputs=False)
     counts = logic.sequential.symbolic.counts_of_ones(both, share)
@@ -147,8 +145,8 @@ def _of_functions(first: "MappingFunction", second: "MappingFunction") -> Differ
     counts = partial(_symbolic_counts, first, second)
     if first.root == second.root and first.shares_start(second):
         return Difference(None, counts)
-    longest = max(f.depth if f.has_dont_cares else f.order for f in (first, second))
-    return Difference(logic.difference.first_difference(*_ones(first, second), longest), counts)
+    longest = max(each.depth if each.has_dont_cares else each.order for each in (first, second))
+    return Difference(logic.difference.first_difference(*_accepted(first, second), longest), counts)
 
 
 def _with_empty_string(counts: Counts, share: float) -> Iterator[int]:
@@ -168,18 +166,18 @@ def _beside_a_function(function: "MappingFunction", other: "Automaton") -> Diffe
     if other.has_dont_cares or not is_binary:
         return _of_automata(function.minimal(), other)
     most = max(2 * other.n_states, _QUICKLY_BUILT)  # A Mealy machine may need only half the states.
-    if built := logic.build.minimal_within(function, most, most * function.order):
+    if built := logic.build.minimal_within(function, most, max_steps=most * function.order):
         return _of_automata(built, other)
-    word = logic.difference.first_difference(*_ones(function, other), None)
+    word = logic.difference.first_difference(*_accepted(function, other), longest=None)
     return Difference(word, partial(_symbolic_counts, function, other))
 
 
 def _symbolic_counts(first: "MappingFunction", second: Machine, share: float) -> Iterator[int]:
-    return logic.difference.differing_counts(*_ones(first, second), share)
+    return logic.difference.differing_counts(*_accepted(first, second), share)
 
 
-def _ones(first: "MappingFunction", second: Machine) -> tuple[Iterator["Bdd"], Iterator["Bdd"]]:
-    """For each machine, yield the strings of each length that give 1 where both are specified."""
+def _accepted(first: "MappingFunction", second: Machine) -> tuple[Iterator["Bdd"], Iterator["Bdd"]]:
+    """For each machine, yield a BDD of each length's strings that give 1 and that both specify."""
     by_length = logic.difference.accepted_by_length
     ours = by_length(first)
     if (other := second.as_function()) is None:

@@ -5,8 +5,8 @@ and the inputs, with a column for each flip-flop's pins (its inputs, such as J a
 output. Unused codes and whatever the machine leaves open are don't-cares. A circuit keeps its own
 registers, and its states are not listed, unless the user asks for other codes.
 
-A set of the table's rows is held as a binary decision diagram (BDD). A *counter* is a machine whose
-only outputs are its flip-flops themselves.
+A set of the table's rows is held as a binary decision diagram (BDD), and a `Signature` gives each
+signal its variable. A *counter* is a machine whose only outputs are its flip-flops themselves.
 """
 
 import re
@@ -49,7 +49,7 @@ class Excitation(NamedTuple):
     notes: list[str]
 
     def circuit(self, equations: Mapping[str, Expression]) -> Circuit:
-        """Join the flip-flops to an equation for each column of the table."""
+        """Join the flip-flops to an equation for each column. The pins become internal wires."""
         registers = {each.name: each.next_value() for each in self.flip_flops}
         wires = {pin: equations[pin] for each in self.flip_flops for pin in each.pins}
         outputs = {name: each for name, each in equations.items() if name not in wires}
@@ -79,30 +79,29 @@ def excitation(machine: Machine, kind: str, encoding: Encoding | None = None) ->
 def _of_circuit(circuit: Circuit, kind: str) -> Excitation:
     """Make a flip-flop of each stored bit, by evaluating the gates on decision diagrams."""
     signature = Signature(reversed([*circuit.stored, *map(Signal, circuit.inputs)]))
-    values = list(map(signature.variable, reversed(signature.signals)))
-    width, constants = len(circuit.stored), map(bdd.constant, (False, True))
-    # These are the outputs in this cycle, and the stored bits in the next.
-    now, following = circuit.advance(values[:width], values[width:], *constants)
-    own = [str(signal).removesuffix("_reg") for signal in circuit.stored]
+    state = [signature.variable(bit) for bit in circuit.stored]
+    inputs = [signature.variable(Signal(name)) for name in circuit.inputs]
+    shown_now, next_state = circuit.advance(state, inputs, bdd.constant(False), bdd.constant(True))
+    own = [str(bit).removesuffix("_reg") for bit in circuit.stored]  # Output A may show A_reg.
     outputs = {  # An output may not have the name of a flip-flop.
         f"{name}_out" if name in own else name: (~root, root)
-        for name, root in zip(circuit.outputs, now, strict=True)
+        for name, root in zip(circuit.outputs, shown_now, strict=True)
     }
     flip_flops = _flip_flops(kind, own, [*circuit.inputs, *outputs])
-    shown = shown_as_outputs(each.name for each in flip_flops)
-    if [*outputs] == [*shown] and now == values[:width]:
+    if [*outputs] == [*shown_as_outputs(each.name for each in flip_flops)] and shown_now == state:
         outputs = {}  # It is a counter, whose outputs need no equations.
-    table = _table(flip_flops, circuit.inputs, [(~root, root) for root in following], outputs)
+    table = _table(flip_flops, circuit.inputs, [(~root, root) for root in next_state], outputs)
     held = [f"{new.name} holds {old}" for new, old in zip(flip_flops, own, strict=True)]
     notes = [] if flip_flops[0].name == own[0] else [f"{', '.join(held)}."]
-    return Excitation(flip_flops, table, circuit.start, {}, notes)
+    return Excitation(flip_flops, table, circuit.start, codes={}, notes=notes)
 
 
 def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitation:
     """List a machine's states, give them codes, and tabulate its transitions."""
-    machine = lettered_subsets(nfa)[0] if (nfa := given.as_nfa()) else given.listed()
+    nfa = given.as_nfa()  # An NFA is determinized, and its sets of states are named by letters.
+    machine = lettered_subsets(nfa)[0] if nfa else given.listed()
     limits.LISTED_ROWS.check(machine.edges.size, "The excitation table would have {} rows")
-    names = machine.names[: machine.counted_states]
+    names = machine.names[: machine.counted_states]  # Only an acceptor's added dead state counts.
     names_are_bits = set("".join(names)) <= {"0", "1"} and len(set(map(len, names))) == 1
     keeps_codes = names_are_bits and not encoding
     if keeps_codes:
@@ -113,56 +112,56 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
     if not keeps_codes or len(registers) != codes.width:
         registers = _numbered("Q", codes.width)
     try:  # Symbols and outputs get the bits that they have in Verilog.
-        reads = Port.of_symbols("x", machine.symbols, Scope(), "")
+        input_port = Port.of_symbols("x", machine.symbols, Scope(), prefix="")
     except Unfit as error:
         raise UsageError(f"A circuit {error}") from None
-    gives = Port.of_symbols("y", machine.output_alphabet, Scope(), "")
+    output_port = Port.of_symbols("y", machine.output_alphabet, Scope(), prefix="")
     # A machine with one symbol only counts clock ticks.
-    n_inputs = 0 if len(machine.alphabet) == 1 and not given.input_names else reads.width
+    n_inputs = 0 if len(machine.alphabet) == 1 and not given.input_names else input_port.width
     inputs = given.input_names or inputs or _numbered("x", n_inputs)
-    outputs = given.output_names or outputs or _numbered("y", gives.width)
+    outputs = given.output_names or outputs or _numbered("y", output_port.width)
     if machine.is_event_machine or (keeps_codes and outputs == (*shown_as_outputs(registers),)):
         outputs = ()  # It is a counter, whose outputs need no equations.
     limits.DEPTH.check(codes.width + n_inputs, "The excitation table would have {} inputs")
-    next_rows, output_rows = _rows(machine, codes, reads, gives, n_inputs)
+    next_rows, output_rows = _rows(machine, codes, input_port, output_port, n_inputs)
     flip_flops = _flip_flops(kind, registers, [*inputs, *outputs])
     columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
     table = _table(flip_flops, inputs, _columns(next_rows, codes.width), columns)
-    roles = {  # For each role, its wires and the bits that each of its values puts on them.
+    roles = {  # For each role, its signals and the bits that each of its values puts on them.
         "states": ([each.name for each in flip_flops], {n: codes[s] for s, n in enumerate(names)}),
-        "inputs": (inputs, reads.codes),
-        "outputs": (outputs, gives.codes),
+        "inputs": (inputs, input_port.codes),
+        "outputs": (outputs, output_port.codes),
     }
     listed, notes = {}, []
-    for role, (wires, bits) in roles.items():
-        if not (wires and bits):
+    for role, (signals, bits) in roles.items():
+        if not (signals and bits):
             continue
         listed[role] = bits
         if role == "states" and keeps_codes:
-            notes.append(f"Each state's name is its code, as {' '.join(wires)}.")
+            notes.append(f"Each state's name is its code, as {' '.join(signals)}.")
         else:
             values = ", ".join(f"{value}={code}" for value, code in bits.items())
-            notes.append(f"Codes of the {role}, as {' '.join(wires)}: {values}.")
+            notes.append(f"Codes of the {role}, as {' '.join(signals)}: {values}.")
     if outputs and not machine.outputs_on_transitions:
         notes.append("The output is that of the present state, so it follows the clock's edge.")
     return Excitation(flip_flops, table, codes[machine.start], listed, notes)
 
 
 def _rows(
-    machine: Automaton, codes: StateCodes, reads: Port, gives: Port, n_inputs: int
+    machine: Automaton, codes: StateCodes, input_port: Port, output_port: Port, n_inputs: int
 ) -> tuple[list[Rows], list[Rows]]:
     """List the table's rows with the next state's code, and with the output's bits."""
     next_rows, output_rows = [], []
     for state in range(machine.counted_states):
         for _, symbol, target, output in machine.all_moves(state):
-            rows = bdd.cube(codes[state] + reads.bits(symbol)[:n_inputs])
+            rows = bdd.cube(codes[state] + input_port.bits(symbol)[:n_inputs])
             if isinstance(target, int) and target < machine.counted_states:
                 next_rows.append((rows, codes[target]))
             if machine.outputs_on_transitions:
-                output_rows.append((rows, gives.bits(output)))
+                output_rows.append((rows, output_port.bits(output)))
         if not (machine.outputs_on_transitions or machine.is_event_machine):
             rows = bdd.cube(codes[state] + "-" * n_inputs)
-            output_rows.append((rows, gives.bits(machine.output(state))))
+            output_rows.append((rows, output_port.bits(machine.output(state))))
     return next_rows, output_rows
 
 
@@ -182,6 +181,7 @@ def _columns(table: Sequence[Rows], width: int) -> list[Column]:
 
 def _flip_flops(kind: str, wanted: Sequence[str], taken: Sequence[str]) -> list[FlipFlop]:
     """Name the flip-flops so that their pins read back as theirs, and clash with no signal."""
+    # If the wanted names will not do, numbered ones are tried, on letters that textbooks use.
     for names in (wanted, *(_numbered(letter, len(wanted)) for letter in "QYZWV")):
         # The flip-flop A has the pins JA and KA, and Q1 has J1 and K1.
         pins = [letter + re.sub("^Q(?=[0-9])", "", name) for name in names for letter in kind]
@@ -200,8 +200,8 @@ def _table(
     """Make the table. `following` is each flip-flop's next value, from which its pins follow."""
     signals = [*(each.name for each in flip_flops), *inputs]
     signature, columns = Signature.of_columns(signals), dict[str, Column]()
-    for each, next_value in zip(flip_flops, following, strict=True):
-        columns |= each.needs(signature.variable(Signal(each.name)), *next_value)
+    for each, (to_zero, to_one) in zip(flip_flops, following, strict=True):
+        columns |= each.needs(signature.variable(Signal(each.name)), to_zero, to_one)
     columns |= outputs
     free = {name: ~(zeros | ones) for name, (zeros, ones) in columns.items()}
     return table_of_columns(signals, {n: ones for n, (_, ones) in columns.items()}, free)

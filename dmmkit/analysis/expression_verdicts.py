@@ -1,9 +1,9 @@
 """`check` on a combinational expression: is there a shorter one?
 
-A *combinational* expression has no memory. A *literal* is one mention of an input, which the code
-also calls a tap. A *two-level* expression is a sum of products or a product of sums. It is minimal
-if none of the same form has fewer terms, or as many terms and fewer literals. An expression of more
-levels passes if no part of it is redundant and no two-level form has fewer literals.
+A *combinational* expression has no memory. A *literal* is one mention of an input, and `n_taps`
+counts them. A *two-level* expression is a sum of products (`sop`) or a product of sums (`pos`). It
+is minimal if none of the same form has fewer terms, or as many terms and fewer literals. One of
+more levels passes if no part of it is redundant and no two-level form has fewer literals.
 """
 
 from collections.abc import Iterator
@@ -43,9 +43,7 @@ class Length(NamedTuple):
         """The verdict, or None if a limit left it open."""
         if self.redundant or self.shortest is not self.written:
             return False
-        if self.exact or self.form is None:
-            return True
-        return None
+        return True if self.exact or self.form is None else None
 
     def size(self, expression: Expression) -> str:
         """An expression's size in words, such as `2 terms and 4 literals`."""
@@ -63,7 +61,7 @@ def _length(function: MappingFunction) -> Length:
             cover = shortest_form(function, form)
             is_shorter = (cover.terms, cover.literals) < (terms, written.n_taps)
             shortest = cover.expression() if is_shorter else written
-            return Length(form, written, shortest, redundant, cover.exact)
+            return Length(form, written, shortest, redundant, exact=cover.exact)
     # A formula that reads each input once and has nothing redundant needs all its literals.
     if written.n_taps == len(written.signals) and not (redundant or function.has_dont_cares):
         return Length(None, written, written, redundant, exact=True)
@@ -110,7 +108,7 @@ class ExpressionVerdict(Verdict):
         return all(length.exact for length in self.lengths.values())
 
     def _text(self, expression: Expression) -> str:
-        """Write an expression in the names of the inputs."""
+        """Write an expression, whose variables are only numbered, in the names of the inputs."""
         return str(Signature.of_columns(self.machine.inputs).named(expression))
 
     def to_json(self) -> dict[str, object]:
@@ -136,10 +134,6 @@ class ExpressionVerdict(Verdict):
                 if each.is_literal
             ],
         }
-
-    @property
-    def read_as(self) -> str:
-        return self.machine.read_as or self.machine.reading
 
     def _lines(self) -> Iterator[str]:
         for name, length in self.lengths.items():

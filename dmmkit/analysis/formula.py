@@ -5,10 +5,11 @@ those inputs, its *window*, each of which is a *tap*. The *start window* stands 
 before the first. Any other machine becomes equations that feed its outputs back.
 
 A two-level form is a sum of products (`sop`) or a product of sums (`pos`); its terms are called a
-*cover*. With flip-flops, any machine becomes an equation for each of their inputs.
+*cover*. With flip-flops, any machine becomes an equation for each of their inputs. The searches
+work on functions of taps, and a `Signature` says which named signal each tap stands for.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Unpack
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 # The shortest two-level forms of up to this many variables take a hundredth of a second, so they
 # are tried even when no form was asked for.
 _QUICK_TAPS = 7
+_Source = tuple[MappingFunction, Signature]
 _LONGEST_START = 64  # A longer start window of zeros would not fit on a line, and is described.
 
 
@@ -51,9 +53,7 @@ class Formula(Result):
     """The right side of each equation."""
     covers: dict[str, TwoLevel] = field(default_factory=dict, compare=False)
     """The terms of each equation, if a two-level form was asked for."""
-    sources: Mapping[str, tuple[MappingFunction, Signature]] = field(
-        default_factory=dict, compare=False
-    )
+    sources: dict[str, _Source] = field(default_factory=dict, compare=False)
     """The function that each of the `covers` was found for, and the names of its variables."""
     steps: tuple[PrimeChart, ...] = field(default=(), compare=False)
     """The prime implicants of each equation and their chart, if those were asked for."""
@@ -231,9 +231,10 @@ def formula(
         result = _of_machine(resolve.deterministic(machine, **reading), form)
     if not steps:
         return result
-    charts = (
-        prime_chart(name, *result.sources[name], each) for name, each in result.covers.items()
-    )
+    charts = [
+        prime_chart(name, function, signature, result.covers[name])
+        for name, (function, signature) in result.sources.items()
+    ]
     return replace(result, steps=tuple(charts))
 
 
@@ -275,9 +276,9 @@ def _of_function(function: MappingFunction, form: Form | None) -> Formula:
     expression = covers["y"].expression() if form else _short(function)
     taps = Signature(Signal("", delay) for delay in range(function.depth))
     sources = {"y": (function, taps)}
-    if function.has_dont_cares:
+    if function.has_dont_cares:  # The expression has settled them.
         function = MappingFunction.from_expression(expression, function.depth, function.start)
-    function = function.with_window(function.order)
+    function = function.with_window(function.order)  # This drops old taps that do not matter.
     if function.built is None:  # Its BDD is too large to build, so the formula stays as written.
         return Formula(function, {"y": function.expression}, covers, sources)
     return Formula(replace(function, written=expression), {"y": expression}, covers, sources)
@@ -305,7 +306,8 @@ def _of_combinational(table: Circuit, form: Form | None) -> Formula:
 def _of_circuit(circuit: Circuit, form: Form | None) -> Formula:
     """Shorten each equation by itself, as a function of the signals that it reads."""
     expressions, covers, sources = {}, {}, {}
-    rank = {name: rank for rank, name in enumerate(alphabetical(circuit.depths))}
+    names = alphabetical([*circuit.inputs, *circuit.definitions])
+    rank = {name: rank for rank, name in enumerate(names)}
     for name, expression in circuit.definitions.items():
         signals = sorted(expression.signals, key=lambda signal: (rank[signal.name], signal.delay))
         # A cover writes its variables in the reverse order of a short formula's.
@@ -318,5 +320,5 @@ def _of_circuit(circuit: Circuit, form: Form | None) -> Formula:
         {name: expressions[name] for name in part}
         for part in (circuit.outputs, circuit.registers, circuit.wires)
     )
-    shorter = Circuit(outputs, registers, circuit.inputs, circuit.ones, wires)
+    shorter = Circuit(outputs, registers, circuit.inputs, ones=circuit.ones, wires=wires)
     return Formula(shorter, expressions, covers, sources)

@@ -119,7 +119,7 @@ def definiteness(machine: MachineLike, **reading: Unpack[Reading]) -> Definitene
     """
     found = resolve.machine(machine, **reading)
     found.require_specified()
-    if (function := found.as_function()) is not None:
+    if (function := found.as_function()) is not None:  # A function of the last few inputs.
         return Definiteness(function.order)
     circuit = found.as_circuit()
     # A large circuit's order comes from a count of its states that lists none of them.
@@ -127,6 +127,7 @@ def definiteness(machine: MachineLike, **reading: Unpack[Reading]) -> Definitene
         return Definiteness(logic.sequential.spaces.census(circuit).definite_order)
     listed = found.listed()
     minimal, classes = automata.minimize.minimize_with_classes(listed)
+    # An NFA's listed states are sets that the user never wrote, so their names would not help.
     return Definiteness(minimal, listed if found.is_deterministic else None, classes)
 
 

@@ -69,6 +69,7 @@ def minimize(
     else:
         minimal, at_least = smallest(found)
     if at_least < minimal.n_states:
+        # The caller is three levels up, past the wrapper that `takes_reading` adds.
         warnings.warn(bounds_text(at_least, minimal.n_states), stacklevel=3)
     return with_signals_of(given, minimal)
 
@@ -94,7 +95,8 @@ def merged_states(machine: MachineLike, **reading: Unpack[Reading]) -> list[list
     >>> dmmkit.merged_states("u0 u1")
     [['00', '10'], ['01'], ['11']]
     """
-    return reduction(resolve.machine(machine, **reading))[1]
+    _, members = reduction(resolve.machine(machine, **reading))
+    return members
 
 
 def as_kind(machine: Machine, kind: str | None) -> Machine:
@@ -136,13 +138,13 @@ def reduction(machine: Machine) -> tuple["Reduction", list[list[str]]]:
 
     This lists the old states, which `smallest` avoids for a function or a circuit.
     """
-    listed, origins = machine.listed_with_origins()
+    listed, written_names_of = machine.listed_with_origins()
     found = automata.dont_cares.fewest_states(listed)
-    return found, list(map(origins, found.cover()))
+    return found, [written_names_of(old_states) for old_states in found.cover()]
 
 
 def with_signals_of(given: Machine, minimal: "Automaton") -> "Automaton":
-    """Keep a machine's signals and ports, unless a change of kind has changed the timing."""
+    """Keep a machine's signals and ports, unless its kind, and so its timing, has changed."""
     if minimal.kind != given.kind or not (given.input_names or given.design):
         return minimal
     return minimal.with_signals(given.input_names, given.output_names, given.design)
@@ -151,8 +153,7 @@ def with_signals_of(given: Machine, minimal: "Automaton") -> "Automaton":
 def named_as_in(minimal: "Automaton", design: Machine) -> "Automaton":
     """Name each state of a design's minimal machine for the first of its states that is reached.
 
-    A *design* is a circuit from a hardware file. Its other states, perhaps far more, are not
-    listed.
+    A *design* is a circuit from a hardware file. Its other states, perhaps many, are never listed.
     """
     queue, reached = [minimal.start], {minimal.start: design.start}
     for state in queue:

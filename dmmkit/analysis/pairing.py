@@ -1,10 +1,8 @@
 """Read two machines that will be compared, so that they share their options and their names.
 
-A *spec* is what the user gave as a machine: a formula, a file's name, a pattern (`regex:…`), a
-built-in name or an object. A `Reading` holds the options that say how to read it, such as `start`
-and `format`. `resolve.py` reads one spec, and this module decides which options each of two gets.
-
-A *design* is a hardware file, such as Verilog. A *sample* is labelled strings.
+A *spec* is what the user gave: a formula, a file's name, a pattern (`regex:…`), a built-in name or
+an object. `resolve.py` reads one spec with a `Reading`, the options such as `start` and `format`.
+A *design* is a hardware file, such as Verilog. A *symbolic* machine is one that formulas define.
 """
 
 from contextlib import suppress
@@ -33,6 +31,7 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
         return [resolve.determinized(first), resolve.determinized(second)]
     patterns = [str(spec) for spec in specs if resolve.is_pattern(spec)]
     options = _options_of_each(specs, reading | {"alphabet": None} if patterns else reading)
+    # A formula takes the other's input names, unless `taps` has given its names delays.
     borrows_names = [resolve.is_formula(spec) and not reading.get("taps") for spec in specs]
     found: dict[int, Machine] = {}  # By side: 0 for the first, and 1 for the second.
     compiled: list[Machine] = []  # Two patterns are compiled together, to share one alphabet.
@@ -40,7 +39,8 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     for side in sorted((0, 1), key=lambda side: _reading_order(specs[side])):
         spec, other = specs[side], found.get(1 - side)
         if resolve.is_pattern(spec):
-            compiled = compiled or resolve.read_patterns(patterns, reading, other)
+            symbols = () if other is None else other.alphabet
+            compiled = compiled or resolve.read_patterns(patterns, reading, symbols)
             spec = compiled.pop(0)
         elif other is not None and borrows_names[side]:
             spec = _in_names_of(other, str(spec))
@@ -51,9 +51,8 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     for side in (0, 1):  # The formula that was read first has not yet seen the other's names.
         other = found[1 - side]
         if borrows_names[side] and found[side].is_acceptor and other.input_names:
-            found[side] = resolve.deterministic(
-                _in_names_of(other, str(specs[side])), **options[side]
-            )
+            spec = _in_names_of(other, str(specs[side]))
+            found[side] = resolve.deterministic(spec, **options[side])
     return [found[0], found[1]]
 
 
@@ -84,20 +83,15 @@ def _is_design(spec: Any, options: Reading) -> bool:
 def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:
     """Read a machine that will be scored on a sample. A `format` may be meant for the sample."""
     if resolve.is_pattern(spec):
-        spec, reading = (
-            resolve.read_patterns([spec], reading, sample)[0],
-            reading | {"alphabet": None},
-        )
+        [spec] = resolve.read_patterns([spec], reading, beside=sample.alphabet)
+        reading = reading | {"alphabet": None}
     if isinstance(format := reading.get("format"), str) and not _has_format(spec, format):
         reading = reading | {"format": None}
     return resolve.deterministic(spec, **_options_of_each([spec], reading)[0])
 
 
 def _reading_order(spec: MachineLike) -> tuple[bool, ...]:
-    """A key that sorts first the spec which says more about its names and symbols.
-
-    The order is files and objects, equations, bare formulas, lone names, and last patterns.
-    """
+    """Sort first what says most of its names: files, equations, formulas, lone names, patterns."""
     if not resolve.is_formula(spec):
         return (resolve.is_pattern(spec),)
     return False, "=" not in spec, spec.isidentifier()
@@ -124,9 +118,9 @@ def _options_of_each(specs: list[MachineLike], reading: Reading) -> list[Reading
     A pair of values has one for each spec. A single value goes to the specs that it fits or, if it
     fits none, to all of them, so that they refuse it.
     """
-    options: list[dict[str, Any]] = [{} for _ in specs]
+    options: list[Any] = [Reading() for _ in specs]
     # Each option can change whether the later ones fit, as a depth does the length of a start.
-    design = DesignReading.__annotations__
+    design = DesignReading.__annotations__  # The names of the options for hardware files.
     for key in ("alphabet", "fill", "format", *design, "output", "taps", "depth", "start"):
         value = reading.get(key)
         takes_a_list = key == "alphabet" or (key in design and key not in ("top", "clock"))
@@ -136,11 +130,11 @@ def _options_of_each(specs: list[MachineLike], reading: Reading) -> list[Reading
             for own, each in zip(options, value, strict=False):
                 own[key] = each
         elif value is not None:
-            fits = _fits(key, value, specs, cast("list[Reading]", options))
+            fits = _fits(key, value, specs, options)
             for own, does_fit in zip(options, fits, strict=True):
                 if does_fit or not any(fits):
                     own[key] = value
-    return cast("list[Reading]", options)
+    return options
 
 
 def _fits(key: str, value: Any, specs: list[MachineLike], options: list[Reading]) -> list[bool]:

@@ -2,11 +2,10 @@
 
 A *prime implicant* is a term that covers only rows which may be 1, and from which no literal can be
 dropped. The chart marks the rows that each covers. A prime is *essential* if it alone covers some
-row. For a product of sums, the same is done with the rows that are 0.
+row. That gives a sum of products (`sop`). A product of sums covers the rows that are 0 likewise.
 """
 
 from collections import Counter
-from itertools import product
 from typing import NamedTuple
 
 from dmmkit.errors import UsageError
@@ -87,32 +86,24 @@ def prime_chart(
     if width > _MOST_INPUTS:
         raise UsageError(f"--steps charts up to {_MOST_INPUTS} inputs, and {name} has {width}.")
 
-    def rows_of(cube: str) -> list[int]:
-        digits = product(*(sign.replace("-", "01") for sign in cube))
-        return [int("0" + "".join(each), 2) for each in digits]
-
-    def listed(root: bdd.Bdd) -> list[int]:
-        table = MappingFunction.from_bdd(root, width).truth_table()
-        return [row for row, is_one in enumerate(table) if is_one]
+    def rows_of(root: bdd.Bdd) -> list[int]:
+        """List the rows on which a binary decision diagram is 1."""
+        return MappingFunction.from_bdd(root, width).truth_table().nonzero()[0].tolist()
 
     free = function.dont_care or bdd.constant(False)
     wanted = (function.root if form == "sop" else ~function.root) & ~free
-    rows = listed(wanted)
-    needed = set(rows)
-    covers = {
-        cube: [row for row in rows_of(cube) if row in needed]
-        for cube in prime_cubes(wanted | free, width)
-    }
+    covers = {cube: rows_of(wanted & bdd.cube(cube)) for cube in prime_cubes(wanted | free, width)}
     times = Counter(row for each in covers.values() for row in each)
     primes = [
         Prime(
-            str(signature.named(TwoLevel((cube,), True, form).expression())),
-            cube,
-            covered,
+            term=str(signature.named(cover._replace(cubes=(cube,), form=form).expression())),
+            cube=cube,
+            rows=covered,
             essential=any(times[row] == 1 for row in covered),
             chosen=cube in cover.cubes,
         )
         for cube, covered in covers.items()
     ]
     inputs = [str(each) if each.name else f"u{each.delay}" for each in reversed(signature.signals)]
-    return PrimeChart(name, inputs, int(form == "sop"), rows, listed(free), primes)
+    value = 1 if form == "sop" else 0
+    return PrimeChart(name, inputs, value, rows_of(wanted), rows_of(free), primes)

@@ -49,15 +49,15 @@ def _answers(first: Machine, second: Machine) -> Iterator[Answers]:
     if one is not None and other is not None:
         yield from _answers_of_functions(one, other)
         return
-    aligned = automata.recode.aligned(_listed(first), _listed(second))
-    search = automata.pairs.PairSearch(*aligned, Budget(_SEARCH_WORK))
-    while True:
+    left, right = automata.recode.aligned(_listed(first), _listed(second))
+    search = automata.pairs.PairSearch(left, right, Budget(_SEARCH_WORK))
+    while True:  # The pairs that the search has found are `lefts[i]` and `rights[i]`.
         ours = search.left.state_outputs[search.lefts]
         theirs = search.right.state_outputs[search.rights]
-        for answers in (_FIRST_ALONE, _SECOND_ALONE, _BOTH):
-            if ((ours == answers[0]) & (theirs == answers[1])).any():
-                yield answers
-        if search.done == len(search.lefts):
+        for our_answer, their_answer in (_FIRST_ALONE, _SECOND_ALONE, _BOTH):
+            if ((ours == our_answer) & (theirs == their_answer)).any():
+                yield our_answer, their_answer
+        if search.done == len(search.lefts):  # It has followed the edges of every pair.
             return
         search.go_further()
 
@@ -66,10 +66,10 @@ def _listed(machine: Machine) -> "Automaton":
     """List a machine's states, or raise `OutOfBudget` for a function that has too many."""
     if (function := machine.as_function()) is None:
         return machine.listed()
-    if function.built is not None:
-        steps = _BUILT_STATES * max(1, function.order)
-        if built := logic.build.minimal_within(function, _BUILT_STATES, steps):
-            return built
+    if function.built is not None:  # It has a BDD, without which no machine can be built.
+        max_steps = _BUILT_STATES * max(1, function.order)
+        if minimal := logic.build.minimal_within(function, _BUILT_STATES, max_steps):
+            return minimal
     raise OutOfBudget
 
 
@@ -80,9 +80,9 @@ def _answers_of_functions(first: "MappingFunction", second: "MappingFunction") -
     longest = max(first.order, second.order)  # Neither function looks further back than this.
     with logic.bdd.limited():
         for ours, theirs in islice(zip(*by_length, strict=True), longest + 1):
-            words = {
-                _FIRST_ALONE: ours & ~theirs,
-                _SECOND_ALONE: theirs & ~ours,
-                _BOTH: ours & theirs,
-            }
-            yield from (answers for answers, each in words.items() if each.satisfiable())
+            if (ours & ~theirs).satisfiable():
+                yield _FIRST_ALONE
+            if (theirs & ~ours).satisfiable():
+                yield _SECOND_ALONE
+            if (ours & theirs).satisfiable():
+                yield _BOTH

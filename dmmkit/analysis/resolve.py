@@ -5,8 +5,8 @@ built-in name, a `Machine`, or another library's object. A `Reading` holds the o
 to read it, such as `start` and `format`. Each public function calls this module once, and all the
 code below it takes machines. `pairing.py` reads two machines that will be compared.
 
-A *design* is a hardware file, such as Verilog. A *sample* is labelled strings. A pattern's
-*wildcards*, such as `.`, stand for symbols that it does not name.
+A *design* is a hardware file, such as Verilog, and a *sample* is labelled strings. A *tap* is an
+input with a delay, such as `u3`. A *symbolic* machine is one that formulas define.
 """
 
 import os
@@ -91,10 +91,13 @@ def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
     ['1', '0']
     """
     if isinstance(spec, Machine):
-        found = keeping_read_as(spec, spec.listed()) if _is_listable(spec) else spec
+        # A user's subclass is listed as an `Automaton`. An NFA, function or circuit stays as it is.
+        is_listable = spec.is_deterministic and not spec.is_symbolic
+        found = keeping_read_as(spec, spec.listed()) if is_listable else spec
         return _with_options(found, reading) if reading else found
     if is_pattern(spec):
-        return machine(read_patterns([spec], reading, None)[0], **reading | {"alphabet": None})
+        [automaton] = read_patterns([spec], reading)
+        return machine(automaton, **reading | {"alphabet": None})
     if not (is_file(spec) or (reading.get("format") and _exists(spec))):
         return _with_options(_from_text_or_object(spec, reading), reading)
     loaded = load(spec, reading)
@@ -165,11 +168,6 @@ def _exists(spec: object) -> bool:
     return isinstance(spec, str) and os.path.isfile(spec)  # noqa: PTH113
 
 
-def _is_listable(given: Machine) -> bool:
-    """Whether it is an automaton or a user's subclass, and no NFA, function or circuit."""
-    return given.is_deterministic and not given.is_symbolic
-
-
 def keeping_read_as(original: Machine, derived: Machine) -> Machine:
     """Pass the sentence on how a file was read to a machine that was made from the file's."""
     if derived is not original and original.read_as and "read_as" in vars(original):
@@ -196,7 +194,8 @@ def _with_options(given: Machine, reading: Reading) -> Machine:
         raise UsageError("--taps names the delays of a formula, and this is a state machine.")
     if start is not None:
         found = found.starting_at(start)
-    if (alphabet := _alphabet(reading)) is not None and set(alphabet) != set(found.alphabet):
+    symbols = reading.get("alphabet")
+    if symbols is not None and set(alphabets.listed(symbols)) != set(found.alphabet):
         raise UsageError(
             "--alphabet says what a pattern ranges over. This machine has its own, "
             f"{phrases.alphabet_text(found.alphabet)}."
@@ -206,19 +205,13 @@ def _with_options(given: Machine, reading: Reading) -> Machine:
     return keeping_read_as(given, found if fill is None else found.filled(int(fill)))
 
 
-def _alphabet(reading: Reading) -> Alphabet | None:
-    given = reading.get("alphabet")
-    return None if given is None else alphabets.listed(given)
-
-
-def read_patterns(
-    texts: list[str], reading: Reading, beside: "Machine | Sample | None"
-) -> list[Machine]:
-    """The DFAs of patterns, whose wildcards range over the symbols of what they will meet."""
-    alphabet = _alphabet(reading)
-    if beside is None or alphabet:
-        return list(automata.pattern_automata(texts, alphabet))
-    return list(automata.pattern_automata(texts, alphabet, beside.alphabet or None))
+def read_patterns(texts: list[str], reading: Reading, beside: Alphabet = ()) -> list[Machine]:
+    """Make the DFAs of patterns. With no `alphabet` option, they also range over `beside`."""
+    symbols = reading.get("alphabet")
+    alphabet = None if symbols is None else alphabets.listed(symbols)
+    if beside and not alphabet:
+        return list(automata.pattern_automata(texts, alphabet, beside))
+    return list(automata.pattern_automata(texts, alphabet))
 
 
 def _from_text_or_object(spec: MachineLike, reading: Reading) -> Machine:

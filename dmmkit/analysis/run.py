@@ -123,7 +123,7 @@ def _is_register(circuit: "Circuit", output: str) -> bool:
     value, port = circuit.outputs[output], output.partition("[")[0]
     if not circuit.design or value.operator != "tap":  # A tap is a signal with no gate.
         return False
-    return any(r.name == port and value.signal.name in r.bits for r in circuit.design.registers)
+    return any(each.name == port and value.name in each.bits for each in circuit.design.registers)
 
 
 def _signal_rows(names: Iterable[str], vectors: Sequence[str]) -> Iterator[list[str]]:
@@ -224,9 +224,10 @@ def run(
     if words and (count is not None or max_length is not None):
         raise UsageError("--count and --max-length are for listing words, so give no WORD.")
     # A user's own machine may have too many states to list, and a trace does not need the list.
-    is_ready = isinstance(machine, Machine) and not reading
-    found = machine if is_ready else resolve.machine(machine, **reading)
-    assert isinstance(found, Machine)
+    if isinstance(machine, Machine) and not reading:
+        found = machine
+    else:
+        found = resolve.machine(machine, **reading)
     if not words:
         return _language(found, _WORDS_LISTED if count is None else count, max_length)
     if resolve.is_pattern(machine) and reading.get("alphabet") is None:
@@ -239,10 +240,9 @@ def _widened(pattern: str, found: Machine, words: Iterable[object]) -> Machine:
     met = set("".join(word for word in words if isinstance(word, str) and word not in EMPTY_WORD))
     if pattern.startswith("textbook:"):
         met.discard(" ")  # That syntax skips blanks.
-    if MISSING not in alphabets.positions(met, found.alphabet):
+    if MISSING not in alphabets.positions(met, found.alphabet):  # It has every one already.
         return found
-    [widened] = automata.pattern_automata([pattern], None, alphabets.union(found.alphabet, (*met,)))
-    return widened
+    return resolve.read_patterns([pattern], {}, beside=alphabets.union(found.alphabet, (*met,)))[0]
 
 
 def _trace(machine: Machine, word: Word) -> WordTrace:

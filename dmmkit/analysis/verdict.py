@@ -2,7 +2,7 @@
 
 `Verdict` has what all machines share. A function and a state machine each have a subclass here,
 which adds its own findings and explains them. So does an *event machine*, which has no accepting
-state and no output.
+state and no output. `_values` collects the attributes that it names, and `if_any` those not empty.
 """
 
 from collections.abc import Iterator, Sequence
@@ -88,7 +88,8 @@ class Verdict(Result):
     @property
     def read_as(self) -> str | None:
         """The sentence that says how the machine was read from a table or a text, if it was."""
-        return self.machine.read_as
+        circuit = self.machine.as_circuit()  # A circuit always says which role each name has.
+        return self.machine.read_as or (circuit.reading if circuit else None)
 
     def to_json(self) -> dict[str, object]:
         keys = "kind states minimal minimal_states exact witness unreachable definite_order reason"
@@ -201,7 +202,7 @@ class AutomatonVerdict(Verdict):
                 f"An NFA of {counted(self.states, 'state')}; only a deterministic machine is "
                 f"called minimal. Its minimal DFA has {self.minimal_states:,}{dead}."
             )
-        if self.machine.added_by_fill:
+        if self.machine.added_by_fill:  # The option `fill` sent its missing transitions somewhere.
             return self._headline(" and one added for its missing transitions", dead)
         if self.machine.is_partial and self.machine.is_acceptor:
             return self._headline(" and an added dead state", dead)

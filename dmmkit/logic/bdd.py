@@ -1,8 +1,9 @@
 """Binary decision diagrams (BDDs), from the library OxiDD, and the limits on their cost.
 
-Variables are called *taps*, and are numbered by their *delay*: tap 0 is a machine's newest input,
-and the oldest is at the top of the diagram. A *window* gives each tap a value, as a string of
-digits with the oldest first.
+A BDD holds a Boolean function as a graph, in which each node tests a variable and has a *low* child
+for 0 and a *high* one for 1. Variables are called *taps*, and are numbered by their *delay*: tap 0
+is a machine's newest input, and the oldest is at the top of the diagram. A *window* gives each tap
+a value, as a string of digits with the oldest first.
 
 A *manager* holds the nodes. Combining BDDs of two managers aborts the interpreter, so all functions
 live in one. A computation with variables of its own takes a `scratch_manager`, and must not let its
@@ -14,7 +15,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Literal, NamedTuple
+from operator import and_, or_, xor
+from typing import Literal, NamedTuple, TypeVar
 
 from oxidd.bdd import BDDFunction, BDDManager
 from oxidd.util import DDMemoryError
@@ -22,6 +24,7 @@ from oxidd.util import DDMemoryError
 from dmmkit import limits
 
 Bdd = BDDFunction
+_Item = TypeVar("_Item")
 TERMINAL = -1
 """What `top_delay` gives for a constant."""
 
@@ -41,8 +44,7 @@ def _new_manager(nodes: int, n_variables: int) -> BDDManager:
     # The library's worker thread would otherwise reserve 1 GB of address space for its stack.
     os.environ.setdefault("OXIDD_STACK_SIZE", str(2**26))
     # With a smaller cache, one exploding operation can spend a minute before it fills the manager.
-    cache_size, threads = nodes // 8 + 1, 1
-    created = BDDManager(nodes, cache_size, threads)
+    created = BDDManager(nodes, apply_cache_capacity=nodes // 8 + 1, threads=1)
     created.add_vars(n_variables)
     return created
 
@@ -103,11 +105,10 @@ class Work:
     ) -> None:
         self.what, self.left = what, int(share * limits.BDD_WORK.value)
         self._next_collection = self.left - _WORK_BETWEEN_COLLECTIONS
-        room = int(share * limits.PAIR_NODES.value)
         if scratch is None or scratch == manager():
             self._collector = _collector()
         else:
-            self._collector = _Collector(scratch, room)
+            self._collector = _Collector(scratch, capacity=int(share * limits.PAIR_NODES.value))
 
     def spend(self, nodes: int = STEP) -> None:
         self.left -= nodes
@@ -166,9 +167,7 @@ def top_delay(node: Bdd) -> int:
 def split(node: Bdd, delay: int) -> tuple[Bdd, Bdd]:
     """Return the function with a tap set to 0, and to 1. It must depend on no older tap."""
     children = node.cofactors() if top_delay(node) == delay else None
-    if children is None:
-        return node, node
-    high, low = children
+    high, low = children or (node, node)
     return low, high
 
 
@@ -214,23 +213,21 @@ def first_disagreement(one: Bdd, other: Bdd, depth: int) -> str:
     return "".join(digits)
 
 
-_OPERATORS: dict[str, Callable[[Bdd, Bdd], Bdd]] = {
-    "and": Bdd.__and__,
-    "or": Bdd.__or__,
-    "xor": Bdd.__xor__,
-}
+def balanced_reduce(join: Callable[[_Item, _Item], _Item], items: list[_Item]) -> _Item:
+    """Join neighbours, and then neighbouring results, and so on. That keeps partial BDDs small."""
+    while len(items) > 1:
+        joined = list(map(join, items[::2], items[1::2]))
+        items = joined + items[2 * len(joined) :]  # An odd one out waits for the next round.
+    return items[0]
 
 
 def combine(
     operator: Literal["and", "or", "xor"], operands: Iterable[Bdd], work: Work | None = None
 ) -> Bdd:
-    """Join any number of functions, neighbours first, which keeps the partial results small."""
-    work = work or Work()
-    nodes, apply = sorted(operands, key=top_delay), _OPERATORS[operator]
-    while len(nodes) > 1:
-        joined = [work.made(apply(*pair)) for pair in zip(nodes[::2], nodes[1::2], strict=False)]
-        nodes = joined + nodes[2 * len(joined) :]
-    return nodes[0] if nodes else constant(operator == "and")
+    """Join any number of functions by one operator."""
+    made, apply = (work or Work()).made, {"and": and_, "or": or_, "xor": xor}[operator]
+    nodes = sorted(operands, key=top_delay) or [constant(operator == "and")]
+    return balanced_reduce(lambda one, other: made(apply(one, other)), nodes)
 
 
 class NodeTable(NamedTuple):

@@ -47,16 +47,18 @@ def minimal_within(function: MappingFunction, max_states: int, max_steps: int) -
     `max_steps` bounds the classes of all the levels together. Don't-cares are taken as 0.
     """
     function = function.filled(0).with_window(function.order)
-    # This is 1 on each setting of the newer inputs for which the oldest one does not matter. It may
-    # show at once that the minimal machine is too large.
+    # This is 1 on each setting of the newer inputs for which the oldest one does not matter. From
+    # it, `keeps_apart` may prove at once that the minimal machine has at least 2^digits states.
     failing = failing_groups(function)
-    if function.n_states > max_states and keeps_apart(failing, max_states.bit_length()):
+    if function.n_states > max_states and keeps_apart(failing, digits=max_states.bit_length()):
         return None
     if failing.root.satisfiable():
         machine = _by_levels(function, max_states, max_steps)
     else:  # The oldest input always matters, so no windows merge (the 1-group theorem).
         machine = de_bruijn(function).changed(names=None)
-    return machine if machine is None or machine.start == 0 else reachable_part(machine)[0]
+    if machine is not None and machine.start != 0:
+        machine, _ = reachable_part(machine)  # This numbers the states breadth first again.
+    return machine
 
 
 def _by_levels(function: MappingFunction, max_states: int, max_steps: int) -> Automaton | None:
@@ -74,36 +76,31 @@ def _by_levels(function: MappingFunction, max_states: int, max_steps: int) -> Au
         if len(node) * (delay + 1) > max_steps:  # No later level is smaller than this one.
             return None
         max_steps -= len(node)
-        level = _next_level(nodes, delay, node, parent, appended, min(2 * len(node), max_states))
-        if level is None:
+        # The arrays are made outside the kernel, because numpy asks for huge pages and numba does
+        # not. That doubles the speed at 2^26 states.
+        room = min(2 * len(node), max_states)
+        new_node, new_parent = np.empty(room, np.int32), np.empty(room, np.int32)
+        new_appended = np.empty((len(node), 2), np.int32)
+        size = _fill_level(
+            nodes, delay, node, parent, appended,
+            new_node, new_parent, new_appended, *empty_table(room, buckets=len(node)),
+        )  # fmt: skip
+        if not size:
             return None
-        node, parent, appended = level
+        node, parent, appended = new_node[:size], new_parent[:size], new_appended
         start = appended.item(start, int(function.start[-1 - delay]))
+    # A window drops its oldest symbol, which gives its parent, and then gains a new one.
+    transitions = appended.take(parent, axis=0)
     # By now every node is a constant, and so its own output.
-    return Automaton.unchecked(_successors(parent, appended), node.reshape(-1, 1), start)
-
-
-def _next_level(
-    nodes: Table, delay: int, node: Table, parent: Table, appended: Table, room: int
-) -> tuple[Table, Table, Table] | None:
-    """Append each symbol to each class, and return the next `node`, `parent` and `appended`."""
-    # The arrays are made outside the kernel, because numpy asks for huge pages and numba does not.
-    # That doubles the speed at 2^26 states.
-    new_node, new_parent = np.empty(room, np.int32), np.empty(room, np.int32)
-    first, following = empty_table(room, len(node))
-    table = np.empty((len(node), 2), np.int32)
-    found = _fill_level(
-        nodes, delay, node, parent, appended, new_node, new_parent, table, first, following
-    )
-    return (new_node[:found], new_parent[:found], table) if found else None
+    return Automaton.unchecked(transitions, outputs=node.reshape(-1, 1), start=start)
 
 
 @kernel(interpret_small=True)
 def _fill_level(
     nodes: Table, delay: int, node: Table, parent: Table, appended: Table,
-    new_node: Table, new_parent: Table, table: Table, first: Table, following: Table,
+    new_node: Table, new_parent: Table, new_appended: Table, first: Table, following: Table,
 ) -> int:  # fmt: skip
-    """Fill in the new level, and return its size, or 0 if it does not fit.
+    """Append each symbol to each class. Return the new level's size, or 0 if it does not fit.
 
     `first` and `following` are a chained hash table, which finds a class by its node and parent.
     """
@@ -124,11 +121,5 @@ def _fill_level(
                 link(first, following, bucket, found)
                 match = found
                 found += 1
-            table[old, symbol] = match
+            new_appended[old, symbol] = match
     return found
-
-
-def _successors(parent: Table, appended: Table) -> Table:
-    """Return the transitions: a window drops its oldest symbol, and then gains a new one."""
-    # This is `appended[parent]`, with each row of two numbers fetched as one, which is faster.
-    return appended.view(np.int64).ravel()[parent].view(np.int32).reshape(-1, 2)

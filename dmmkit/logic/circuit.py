@@ -3,12 +3,15 @@
 Every signal has a name, and is one of four kinds. An *input* comes from outside. An *output* and a
 *wire* each have an equation for their present value, and only outputs are seen from outside. A
 *register* has an equation for its value at the next step. An equation may read any signal, now or
-some steps ago, and a signal that is read with a delay gets a *delay line* to store its past values.
+some steps ago, as `y = u ^ y[k-3]` does. `Signal("y", 3)` stands for that past value. A signal that
+is read so gets a *delay line*, a shift register that holds its past values: here y[k-1] to y[k-3].
 
 Equations refer to each other by name and are never substituted into one another. They compile to
 one shared graph of gates, so building a circuit and taking a step are linear in its size.
+Methods with no docstring are those of `Machine`, which documents them.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -69,6 +72,8 @@ class Circuit(Machine[str]):
     outputs, wires, registers : dict from str to Expression
     stored : tuple of Signal
         The bits of a state, in order: the registers and delay lines, each from its oldest value.
+    depths : dict from str to int
+        For every signal, the longest delay with which it is read: the length of its delay line.
 
     Raises
     ------
@@ -113,9 +118,8 @@ class Circuit(Machine[str]):
         undefined = alphabetical(depths.keys() - reads.keys())
         self.inputs = undefined if inputs is None else tuple(inputs)
         names = [*self.inputs, *self.registers, *self.outputs, *self.wires]
-        _check_names(names, undefined)
+        _check_names(Counter(names), undefined)
         self.depths = {name: depths.get(name, 0) for name in names}
-        """The length of each signal's delay line."""
         size = len(self.registers) + sum(self.depths.values())
         limits.REGISTERS.check(size, "The circuit stores {} bits")
         self.stored = tuple(
@@ -163,6 +167,7 @@ class Circuit(Machine[str]):
 
     @property
     def symbols(self) -> Alphabet:
+        """One symbol of all dashes, which stands for every vector of inputs."""
         return (Cube("-" * len(self.inputs)),) if self.inputs else (TICK,)
 
     @cached_property
@@ -171,7 +176,7 @@ class Circuit(Machine[str]):
 
     @property
     def start(self) -> str:
-        return "".join("01"[signal in self.ones] for signal in self.stored)
+        return "".join("1" if signal in self.ones else "0" for signal in self.stored)
 
     @property
     def n_states(self) -> int:
@@ -190,15 +195,15 @@ class Circuit(Machine[str]):
 
     @cached_property
     def netlist(self) -> Netlist:
-        """The gates, from the `stored` bits and the inputs to the outputs and the next state."""
+        """The gates. Its `results` are the nodes of the outputs, and then of the next state."""
         netlist, definitions = Netlist([*self.stored, *map(Signal, self.inputs)]), self.definitions
         node_of = netlist.node_of
         for name in self._order:
             node_of[Signal(name)] = netlist.add(definitions[name])
-        netlist.results = [node_of[Signal(name)] for name in self.outputs] + [
-            node_of[Signal(name, delay - 1)] if delay else netlist.add(definitions[name])
-            for name, delay in self.stored
-        ]
+        netlist.results = [node_of[Signal(name)] for name in self.outputs]
+        for name, delay in self.stored:  # A delay line shifts, and a register obeys its equation.
+            node = node_of[Signal(name, delay - 1)] if delay else netlist.add(definitions[name])
+            netlist.results.append(node)
         return netlist
 
     @cached_property
@@ -209,7 +214,7 @@ class Circuit(Machine[str]):
         """
         netlist, sources = self.netlist, (*self.stored, *map(Signal, self.inputs))
         reads = {node: (right, left) for (_, left, right), node in netlist.gates.items()}
-        met: dict[int, int] = {}
+        met: dict[int, int] = {}  # Sources lie at the bottom of the stack, in case some are unread.
         waiting = [*sorted(map(netlist.node_of.__getitem__, sources)), *netlist.results[::-1]]
         while waiting:
             if (node := waiting.pop()) not in met:
@@ -245,7 +250,8 @@ class Circuit(Machine[str]):
         return values[: len(self.outputs)], values[len(self.outputs) :]
 
     def step(self, state: str, symbol: str) -> str:
-        return self._move(state, symbol)[1]
+        _, next_state = self._move(state, symbol)
+        return next_state
 
     def output(self, state: str, symbol: str | None = None) -> str | None:
         return None if symbol is None else self._move(state, symbol)[0]
@@ -262,11 +268,13 @@ class Circuit(Machine[str]):
         """Return the output and the next state."""
         if len(state) != len(self.stored):
             self.state(state)  # This raises the error that explains it.
-        outputs, following = self.advance(map(int, state), map(int, self._bits_of(symbol)), 0, 1)
-        return "".join(map(str, outputs)), "".join(map(str, following))
+        inputs = map(int, self._bits_of(symbol))
+        outputs, next_state = self.advance(map(int, state), inputs, zero=0, one=1)
+        return "".join(map(str, outputs)), "".join(map(str, next_state))
 
     def name(self, state: str) -> str:
-        return (self.design.state_name(state) if self.design else state) or "start"
+        name = self.design.state_name(state) if self.design else state
+        return name or "start"  # The one state of a circuit that stores nothing has no bits.
 
     def state(self, name: str | int) -> str:
         if not self.stored and name == self.name(""):
@@ -386,7 +394,7 @@ class Circuit(Machine[str]):
         return circuit_text.text(self)
 
     def __repr__(self) -> str:
-        text = str(self)
+        text = str(self)  # It is cut after a few lines of a terminal.
         return f"<circuit: {text[:200]}…>" if len(text) > 200 else f"<circuit: {text}>"
 
     def __eq__(self, other: object) -> bool:
@@ -409,7 +417,7 @@ def circuit_of_bdds(
     ones: Iterable[Signal] = (),
     dont_care: Mapping[str, Bdd] = MappingProxyType({}),
 ) -> Circuit:
-    """Make a circuit with short equations from decision diagrams over the `signature`.
+    """Find short equations for decision diagrams, whose variables the `signature` names.
 
     An equation may take either value wherever its name's `dont_care` diagram is 1.
     """
@@ -444,16 +452,11 @@ def names_text(noun: str, names: Sequence[object], most: int = 12) -> str:
     return f"{noun}s {', '.join(map(str, names[:most]))}{more}"
 
 
-def _check_names(names: list[str], undefined: Sequence[str]) -> None:
-    seen: set[str] = set()
-    for name in names:
-        if name in seen:
-            raise FormulaError(
-                f"{name} can be only one of an input, an output, a wire and a register."
-            )
-        seen.add(name)
+def _check_names(n_roles: Counter[str], undefined: Sequence[str]) -> None:
+    if name := next((name for name, count in n_roles.items() if count > 1), None):
+        raise FormulaError(f"{name} can be only one of an input, an output, a wire and a register.")
     for name in undefined:
-        if name not in seen:
+        if name not in n_roles:
             raise FormulaError(f"{name} is not among the inputs, and no equation defines it.")
 
 

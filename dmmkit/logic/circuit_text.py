@@ -26,11 +26,11 @@ def text(circuit: "Circuit") -> str:
 
 def equations(circuit: "Circuit", latex: bool = False) -> Iterator[str]:
     """Write the definitions, and then a start value for each stored bit that starts at 1."""
-    timed = any(circuit.depths.values())
+    timed = any(circuit.depths.values())  # `depths` has each signal's longest delay.
     write = Expression.to_latex if latex else Expression.text
 
     def at(name: str, time: str) -> str:
-        return write(leaf(Signal(name)), False) + (f"_{{{time}}}" if latex else f"[{time}]")
+        return write(leaf(Signal(name)), timed=False) + (f"_{{{time}}}" if latex else f"[{time}]")
 
     for name, expression in circuit.definitions.items():
         head = at(name, "k+1") if name in circuit.registers else write(leaf(Signal(name)), timed)
@@ -45,7 +45,7 @@ def _must_declare_inputs(circuit: "Circuit") -> bool:
     read = {name for each in circuit.definitions.values() for name, _ in each.signals}
     if alphabetical(read.intersection(circuit.inputs)) != circuit.inputs:
         return True
-    if any(circuit.depths.values()):
+    if any(circuit.depths.values()):  # One output of one input's past would be read as a function.
         return len(circuit.inputs) == len(circuit.outputs) == 1 and not circuit.has_feedback
     # A long name could be read as a product of letters, and v as "or".
     return any(len(name) > 1 or name in "vV" for name in circuit.inputs)

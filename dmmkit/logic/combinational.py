@@ -3,6 +3,7 @@
 It is a circuit with one state. Each output is held as a `MappingFunction`, a Boolean function of a
 *window* of recent bits. Here a window is a row of the truth table, with the first input as its
 oldest bit. Equations are found only on request, since a large table may have no short ones.
+A `Signature` maps the inputs' names to a function's variables, or *taps*: the last input is tap 0.
 """
 
 from collections.abc import Mapping, Sequence
@@ -50,6 +51,7 @@ class Combinational(Circuit):
     """
 
     def __init__(self, inputs: Sequence[str], functions: Mapping[str, MappingFunction]) -> None:
+        # These are the attributes of `Circuit`, whose own constructor would need the equations.
         self.inputs, self.registers, self.wires = tuple(inputs), {}, {}
         self.stored, self.ones, self._order = (), frozenset(), tuple(functions)
         self.depths = dict.fromkeys((*inputs, *functions), 0)
@@ -103,7 +105,7 @@ class Combinational(Circuit):
         return cube("".join(bit or "-" for bit in bits)) if any(bits) else None
 
     def step(self, state: str, symbol: str) -> str:
-        self._bits_of(symbol)
+        self._bits_of(symbol)  # This refuses a symbol that is not a bit for each input.
         return state
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
@@ -114,21 +116,19 @@ class Combinational(Circuit):
 
     @bdd.limited()
     def with_ports(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Combinational":
-        signature, new_names = Signature.of_columns(inputs), self._names_beside(inputs)
+        signature = Signature.of_columns(inputs)
+        new_names = self._names_beside(inputs)  # For outputs whose names the new inputs take.
 
         def reordered(node: Bdd) -> Bdd:
-            old_signals = self.signature.signals
-            return bdd.from_node_table(
-                bdd.node_table(node), lambda delay: signature.variable(old_signals[delay])
-            )
+            table, old = bdd.node_table(node), self.signature.signals
+            return bdd.from_node_table(table, variable=lambda tap: signature.variable(old[tap]))
 
         def function(old: MappingFunction) -> MappingFunction:
             if tuple(inputs) == self.inputs:
                 return old
             if old.written is not None and old.dont_care is None:
-                return MappingFunction.from_expression(
-                    signature.as_taps(self.signature.named(old.written))
-                )
+                in_names = self.signature.named(old.written)
+                return MappingFunction.from_expression(signature.as_taps(in_names))
             free = None if old.dont_care is None else reordered(old.dont_care)
             return MappingFunction.from_bdd(reordered(old.root), len(inputs), dont_care=free)
 
@@ -137,7 +137,7 @@ class Combinational(Circuit):
         )
 
     def starting_at(self, name: str | int) -> "Combinational":
-        self.state(name)
+        self.state(name)  # This refuses any name but that of its one state.
         return self
 
     @property

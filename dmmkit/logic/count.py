@@ -1,9 +1,10 @@
 """Counting the states of a function's minimal machine, with or without building it.
 
-The function's own machine has a state for each *window* of its last `depth` inputs. Building the
-minimal one costs depth × states, whatever the function. Counting on binary decision diagrams (BDDs)
-does not mind the number of states, but blows up on some functions whose machines are small. So a
-short attempt to build comes first, then counting, and then building up to the limits.
+The function's own machine has a state for each *window* of its last `depth` inputs, of which the
+newest `order` matter. Building the minimal one costs depth × states, whatever the function.
+Counting on binary decision diagrams (BDDs) does not mind the number of states, but blows up on some
+functions whose machines are small. So a short attempt to build comes first, then counting, and then
+building up to the limits. On BDDs, `f.apply_forall(op, g, v)` is "for all values of v, f op g".
 """
 
 from oxidd.util import BooleanOperator
@@ -54,30 +55,29 @@ def count_classes(function: MappingFunction) -> int:
         return 2 * (depth - 1 - delay) + side
 
     ours, theirs = ([pairs.var(number(delay, side)) for delay in range(depth)] for side in (0, 1))
-    alike = bdd.from_node_table(function.node_table, ours.__getitem__, leaves).equiv(
-        bdd.from_node_table(function.node_table, theirs.__getitem__, leaves)
-    )
+    our_value = bdd.from_node_table(function.node_table, ours.__getitem__, leaves)
+    alike = our_value.equiv(bdd.from_node_table(function.node_table, theirs.__getitem__, leaves))
     # `alike` holds of two windows that agree on all strings shorter than `span`. `inputs` is the
     # set of their `span` newest variables, and `same_inputs` says that both have the same there.
     span, same_inputs, inputs = 1, pairs.true(), pairs.true()
     while span < depth:
-        work.made(alike)
+        work.made(alike)  # This raises `LimitError` once the diagrams have cost too much.
         for delay in range(span // 2, span):
             same_inputs = ours[delay].equiv(theirs[delay]) & same_inputs
             inputs = ours[delay] & theirs[delay] & inputs
         # After `span` common inputs, each window's bits have moved `span` places further back.
         step_back = Bdd.make_substitution(
-            (number(delay, side), taps[delay - span])
+            (number(delay, side), bits[delay - span])
             for delay in range(span, depth)
-            for side, taps in enumerate((ours, theirs))
+            for side, bits in enumerate((ours, theirs))
         )
         alike &= same_inputs.apply_forall(BooleanOperator.IMP, alike, inputs).substitute(step_back)
         pairs.gc()
         span *= 2
     # A window is the least of its class if no window that is less, as a number, is alike.
-    theirs_is_less, their_taps = pairs.false(), pairs.true()
-    for our_tap, their_tap in zip(ours, theirs, strict=True):
-        theirs_is_less = our_tap.equiv(their_tap).ite(theirs_is_less, our_tap)
-        their_taps = their_tap & their_taps
-    least = ~alike.apply_exists(BooleanOperator.AND, theirs_is_less, their_taps)
+    theirs_is_less, their_bits = pairs.false(), pairs.true()
+    for our_bit, their_bit in zip(ours, theirs, strict=True):
+        theirs_is_less = our_bit.equiv(their_bit).ite(theirs_is_less, our_bit)
+        their_bits = their_bit & their_bits
+    least = ~alike.apply_exists(BooleanOperator.AND, theirs_is_less, their_bits)
     return least.sat_count(2 * depth) >> depth  # The other window's variables are free.

@@ -1,13 +1,12 @@
 """The covering problem of two-level minimization: choose the fewest columns that cover every row.
 
 In the *chart*, a column is a candidate term, and a row is a case that some chosen term must cover.
-A row is held as an integer with a bit for each column that covers it, and `members` lists those
-bits. Of the covers with the fewest columns, the cheapest is wanted.
+A row is held as an integer with a bit for each column that covers it, and `transposed` gives each
+column likewise. Of the covers with the fewest columns, the one of least total cost is wanted.
 
 Removing essential columns and dominated rows and columns settles most charts that people make. What
 is left gets a greedy cover, which the integer programming solver HiGHS then improves or proves
-least, within a limit. Its linear bound is nearly tight here; a MaxSAT solver took ten times as
-long.
+least, within a limit. Its linear bound is nearly tight here; a MaxSAT solver took ten times longer.
 """
 
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from heapq import heapify, heappop, heappush
 from operator import and_, or_
 
 from dmmkit import limits
-from dmmkit.logic.primes import members
+from dmmkit.logic.primes import set_bits, transposed
 
 # The solver's first branch costs as much as this many later ones, so it is not started for fewer.
 _FEWEST_BRANCHES = 200
@@ -49,15 +48,6 @@ def least_cover(rows: list[int], costs: Sequence[int]) -> tuple[list[int], bool]
     return chosen + rest, exact
 
 
-def _transposed(rows: Sequence[int]) -> dict[int, int]:
-    """Return each column as an integer with a bit for each row that it covers."""
-    columns: dict[int, int] = {}
-    for position, row in enumerate(rows):
-        for column in members(row):
-            columns[column] = columns.get(column, 0) | 1 << position
-    return columns
-
-
 def _reduced(rows: list[int], costs: Sequence[int]) -> tuple[list[int], list[int]]:
     """Return columns that some least cover has, and the chart that is left to cover."""
     chosen: list[int] = []
@@ -66,19 +56,19 @@ def _reduced(rows: list[int], costs: Sequence[int]) -> tuple[list[int], list[int
         before = rows
         # A column is essential if it alone covers some row.
         essential = reduce(or_, (row for row in rows if row.bit_count() == 1), 0)
-        chosen += members(essential)
+        chosen += set_bits(essential)
         rows = sorted({row for row in rows if not row & essential})
         # A row can go if it has all the columns of another, since covering that covers it too.
-        columns, implied = _transposed(rows), 0
+        columns, implied = transposed(rows), 0
         for position, row in enumerate(rows):
-            supersets = reduce(and_, (columns[column] for column in members(row)))
+            supersets = reduce(and_, (columns[column] for column in set_bits(row)))
             implied |= supersets ^ (1 << position)
         rows = [row for position, row in enumerate(rows) if not implied >> position & 1]
         # A column can go if another covers all its rows at no greater cost.
         kept = ~0  # Every column.
-        for column, covered in _transposed(rows).items():
-            rivals = reduce(and_, (rows[row] for row in members(covered)), kept) ^ (1 << column)
-            if any(costs[rival] <= costs[column] for rival in members(rivals)):
+        for column, covered in transposed(rows).items():
+            rivals = reduce(and_, (rows[row] for row in set_bits(covered)), kept) ^ (1 << column)
+            if any(costs[rival] <= costs[column] for rival in set_bits(rivals)):
                 kept ^= 1 << column
         rows = [row & kept for row in rows]
     return chosen, rows
@@ -89,11 +79,11 @@ def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
 
     A row that few columns cover counts for more: its weight is one over their number.
     """
-    columns, left = _transposed(rows), (1 << len(rows)) - 1
+    columns, left = transposed(rows), (1 << len(rows)) - 1
     need = [1 / row.bit_count() for row in rows]
 
     def rank(column: int) -> tuple[float, int, int]:
-        return -sum(need[row] for row in members(columns[column] & left)), costs[column], column
+        return -sum(need[row] for row in set_bits(columns[column] & left)), costs[column], column
 
     queue, chosen = list(map(rank, columns)), 0
     heapify(queue)
@@ -105,10 +95,10 @@ def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
             left &= ~columns[column]
         else:
             heappush(queue, fresh)
-    for column in sorted(members(chosen), key=lambda column: -costs[column]):
-        if all((rows[row] & chosen).bit_count() > 1 for row in members(columns[column])):
+    for column in sorted(set_bits(chosen), key=lambda column: -costs[column]):
+        if all((rows[row] & chosen).bit_count() > 1 for row in set_bits(columns[column])):
             chosen ^= 1 << column
-    return list(members(chosen))
+    return list(set_bits(chosen))
 
 
 def _branched(
@@ -117,22 +107,22 @@ def _branched(
     """Improve on a `known` cover by branch and bound, and say if the result is proved least."""
     import highspy
 
-    columns = _transposed(rows)
+    columns = transposed(rows)
     solver, cheapest = highspy.Highs(), min(costs[column] for column in columns)
     for option, value in (_OPTIONS | {"mip_max_nodes": min(branches, _MOST_BRANCHES)}).items():
         solver.setOptionValue(option, value)
     # One column more outweighs all that the costs of a cover can differ by.
     weight = len(known) * (max(costs[column] for column in columns) - cheapest) + 1
     # Each row needs a sum of at least 1, and each column is a whole number from 0 to 1.
+    # HiGHS takes a count, lower and upper bounds, and the entries, which come with the columns.
     solver.addRows(len(rows), [1] * len(rows), [highspy.kHighsInf] * len(rows), 0, [], [], [])
     for position, (column, mask) in enumerate(columns.items()):
-        covered = list(members(mask))
-        cost = weight + costs[column] - cheapest
-        solver.addCol(cost, 0, 1, len(covered), covered, [1] * len(covered))
+        covered = list(set_bits(mask))
+        cost, lower, upper, entries = weight + costs[column] - cheapest, 0, 1, [1] * len(covered)
+        solver.addCol(cost, lower, upper, len(covered), covered, entries)
         solver.changeColIntegrality(position, highspy.HighsVarType.kInteger)
-    solver.setSolution(
-        len(columns), [*range(len(columns))], [float(each in known) for each in columns]
-    )
+    first_guess = [float(column in known) for column in columns]
+    solver.setSolution(len(columns), list(range(len(columns))), first_guess)
     try:
         solver.run()
     finally:  # A forked child would wait for ever on the solver's threads, which it does not have.

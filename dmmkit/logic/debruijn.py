@@ -15,7 +15,7 @@ from dmmkit.logic.function import MappingFunction
 def de_bruijn(function: MappingFunction) -> Automaton:
     """List the machine. State `i` is the window that spells `i` in binary, oldest input first."""
     outputs = function.filled(0).truth_table().astype(np.int32)
-    if function.has_dont_cares:
+    if function.has_dont_cares:  # They are where filling with 0 and with 1 give different values.
         outputs[function.filled(1).truth_table() != outputs] = MISSING
     n_states = len(outputs)
     # On symbol s, state i shifts to 2i + s, and its oldest bit falls off.
@@ -24,6 +24,6 @@ def de_bruijn(function: MappingFunction) -> Automaton:
     return Automaton.unchecked(
         successors.reshape(n_states, 2),
         outputs.reshape(n_states, 1),
-        int("0" + function.start, 2),
+        start=int(function.start or "0", 2),
         names=Names(n_states, function.depth),
     )

@@ -20,8 +20,8 @@ from dmmkit.logic.function import MappingFunction
 def accepted_by_length(function: MappingFunction) -> Iterator[Bdd]:
     """Yield the accepted strings of each length. The start window fills the older places."""
     rows, root = function.node_table  # A row is a node's delay, and the rows of its children.
-    nodes = bdd.all_nodes(function.node_table)
-    for length in range(function.order):
+    nodes = bdd.all_nodes(function.node_table)  # The BDD of each row.
+    for length in range(function.order):  # From this length on, the start no longer matters.
         row = root
         while rows[row][0] >= length:
             delay, low, high = rows[row]
@@ -41,7 +41,7 @@ def first_difference(
             return bdd.first_disagreement(ours, theirs, length)
         if length == longest:
             break
-        work.made(theirs)
+        work.made(theirs)  # This raises `LimitError` once the diagrams have cost too much.
     return None
 
 

@@ -1,15 +1,16 @@
 """D, T, JK and SR flip-flops: what each does, what it needs, and how equations name one.
 
 A flip-flop's *pins* are its inputs. The pins of the JK flip-flop A are called JA and KA, or J_A and
-K_A, and those of Q1 may also be called J1 and K1. A circuit holds a flip-flop as a wire for each
-pin, and a register whose equation is the *characteristic equation*, such as `JA ~A + ~KA A`.
+K_A, and those of Q1 may also be called J1 and K1. A circuit holds a flip-flop as an internal
+signal, or *wire*, for each pin, and a register whose next value is the *characteristic equation*,
+such as `JA ~A + ~KA A`. A `leaf` is the expression that reads one signal.
 """
 
 import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from dmmkit.logic.bdd import Bdd
+from dmmkit.logic.bdd import Bdd, combine
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression, joined, leaf
 
@@ -31,24 +32,24 @@ class FlipFlop(NamedTuple):
 
     def next_value(self) -> Expression:
         """Return the right side of its characteristic equation."""
-        held, first, last = Signal(self.name), leaf(Signal(self.pins[0])), Signal(self.pins[-1])
+        held, not_held = leaf(Signal(self.name)), leaf(Signal(self.name), positive=False)
+        first, not_last = leaf(Signal(self.pins[0])), leaf(Signal(self.pins[-1]), positive=False)
         if self.kind == "D":
             return first
         if self.kind == "T":
-            return joined("xor", [first, leaf(held)])
-        becomes_one = joined("and", [first, leaf(held, False)]) if self.kind == "JK" else first
-        return joined("or", [becomes_one, joined("and", [leaf(last, False), leaf(held)])])
+            return joined("xor", [first, held])
+        becomes_one = joined("and", [first, not_held]) if self.kind == "JK" else first
+        return joined("or", [becomes_one, joined("and", [not_last, held])])
 
     def needs(self, now: Bdd, to_zero: Bdd, to_one: Bdd) -> dict[str, tuple[Bdd, Bdd]]:
-        """Find where each pin must be 0, and where 1, from the flip-flop's value and its next."""
+        """Find the rows of a truth table in which each pin must be 0, and those in which 1.
+
+        The arguments are sets of rows: where the flip-flop is 1, where it must become 0, and 1.
+        """
         changes = [~now & to_zero, ~now & to_one, now & to_zero, now & to_one]
 
         def where(column: str, bit: str) -> Bdd:
-            found = now & ~now  # The empty set.
-            for change, needed in zip(changes, column, strict=True):
-                if needed == bit:
-                    found |= change
-            return found
+            return combine("or", (changes[place] for place in range(4) if column[place] == bit))
 
         columns = zip(self.pins, EXCITATION[self.kind], strict=True)
         return {pin: (where(column, "0"), where(column, "1")) for pin, column in columns}
@@ -70,7 +71,8 @@ def named_by(defined: Collection[str]) -> list[FlipFlop]:
 def of_circuit(circuit: "Circuit") -> dict[str, FlipFlop]:
     """Find the registers that are flip-flops driven by wires, each under the register's name."""
     found = {}
-    for each in named_by([wire for wire in circuit.wires if not circuit.depths[wire]]):
+    never_delayed = [wire for wire in circuit.wires if circuit.depths[wire] == 0]
+    for each in named_by(never_delayed):
         for register in (each.name, f"{each.name}_reg"):  # It is A_reg if an output is called A.
             if str(circuit.registers.get(register)) == str(each.next_value()):
                 found[register] = each

@@ -5,8 +5,8 @@ state. The function's binary decision diagram (BDD) is built from the newest inp
 length, every state has the BDD of the strings that lead from it to an output of 1, and the BDDs of
 one length are made from those of the length before. The cost is order × states.
 
-A *tap* is the input at one fixed delay. The function's *start window* is the inputs that it assumes
-before a string begins, and must be chosen so that short strings get the automaton's answers too.
+The function's *start window* is the inputs that it assumes before a string begins, oldest first,
+and must be chosen so that short strings get the automaton's answers too.
 """
 
 from collections.abc import Iterator
@@ -40,16 +40,18 @@ def function_of(machine: Automaton) -> MappingFunction:
     minimal = minimize(machine)
     order = definite_order(minimal)
     if order is None:
-        loop = phrases.word_text(endless_loop(minimal)[1])
+        _, loop = endless_loop(minimal)
         raise MachineError(
             "The machine is not definite, so no function of its recent inputs gives it: two of "
-            f"its states stay apart however often {loop} is read."
+            f"its states stay apart however often {phrases.word_text(loop)} is read."
         )
     limits.DEPTH.check(order, "The machine depends on its last {} inputs")
     # A Mealy machine's output depends on its state and on one more input.
-    values = strings_of_length(minimal, ones_of(minimal), order + minimal.outputs_on_transitions)
+    depth = order + 1 if minimal.outputs_on_transitions else order
+    values = next(islice(strings_by_length(minimal, ones_of(minimal)), depth, None))
     # The start window must be a word that leads to the start state.
-    starts = strings_of_length(minimal, np.arange(minimal.n_states) == minimal.start, order)
+    is_start = np.arange(minimal.n_states) == minimal.start
+    starts = next(islice(strings_by_length(minimal, is_start), order, None))
     function = MappingFunction.from_bdd(values)
     if not starts.satisfiable():
         raise MachineError(
@@ -57,7 +59,7 @@ def function_of(machine: Automaton) -> MappingFunction:
             f"no input leads back to its start. On strings of length {max(order, function.depth)} "
             f"or more its output is {function.brief() or 'a function with no short formula'}."
         )
-    window = "0" + bdd.least_window(starts, order)  # A Mealy machine's oldest tap is never read.
+    window = "0" + bdd.least_window(starts, order)  # A Mealy machine never reads the added 0.
     return function.with_window(start=window[len(window) - function.depth :])
 
 
@@ -69,22 +71,18 @@ def ones_of(machine: Automaton) -> NDArray[np.bool_]:
     return ones[:, 0]
 
 
-def strings_of_length(machine: Automaton, marked: NDArray[np.bool_], length: int) -> Bdd:
-    return next(islice(strings_by_length(machine, marked), length, None))
-
-
 def strings_by_length(machine: Automaton, marked: NDArray[np.bool_]) -> Iterator[Bdd]:
     """For the lengths 0, 1, 2, …, yield the BDD of the strings that end in a marked state.
 
     If `marked` has a column for each symbol, yield the strings that end on a marked transition.
     """
     low, high = (machine.transitions[:, machine.alphabet.index(symbol)] for symbol in BINARY)
-    # State s has the BDD nodes[codes[s]].
+    # State s has the BDD nodes[codes[s]], and `branch_on` puts a new, older input on top of each.
     codes, nodes = marked.astype(np.int64), [bdd.constant(False), bdd.constant(True)]
-    first_delay = marked.ndim - 1
-    if first_delay:  # The empty string takes no transition.
-        yield nodes[0]
+    on_transitions = marked.ndim == 2
+    if on_transitions:
+        yield nodes[0]  # The empty string takes no transition.
         codes, nodes = branch_on(0, codes[:, 0], codes[:, 1], nodes)
-    for delay in count(first_delay):
+    for delay in count(1 if on_transitions else 0):
         yield nodes[codes[machine.start]]
         codes, nodes = branch_on(delay, codes[low], codes[high], nodes)

@@ -4,14 +4,17 @@ The last `depth` inputs are the *window*, which is written oldest first and is t
 A *tap* is one place in it: `u0` is the newest input, and `u3` that of three steps ago. The function
 is held as a binary decision diagram (BDD), so most questions cost time in the diagram's size and
 not in the 2^depth states. A formula whose diagram would be too large stays a formula, and a SAT
-solver answers for it. This file imports no numpy, so that a symbolic question never waits for it.
+solver answers for it. `bdd.limited` turns running out of BDD nodes into a `LimitError`.
+
+Methods with no docstring are those of `Machine`, which documents them. Modules that need numpy are
+reached through the lazy package `logic`, so that a symbolic question never waits for it.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import dmmkit
 from dmmkit import automata, limits, logic
@@ -59,8 +62,10 @@ class MappingFunction(Machine[str]):
         The binary decision diagram (BDD), or None if it is too large to build unless needed.
     dont_care : Bdd or None
         The windows that a truth table left open. The function is 0 on them.
+    columns : tuple of str or None
+        If it came from a truth table, the headings: the taps, oldest first, and then the output.
     ports : pair of str
-        A formula's own names for its one input and its output. A truth table's are in `columns`.
+        A formula's own names for its one input and its output.
 
     Examples
     --------
@@ -133,9 +138,9 @@ class MappingFunction(Machine[str]):
         <function of depth 2: ~u1>
         """
         depth = bdd.top_delay(root) + 1 if depth is None else depth
-        _check_depth(depth, 0)
+        _check_depth(depth, needed=0)
         start = "0" * depth if start is None else start
-        return cls(root, int(depth), start, written, dont_care, columns)
+        return cls(root, int(depth), start, written=written, dont_care=dont_care, columns=columns)
 
     @classmethod
     def from_expression(
@@ -167,7 +172,7 @@ class MappingFunction(Machine[str]):
         depth = needed if depth is None else depth
         _check_depth(depth, needed)
         built = expression.to_bdd() if satisfy.has_small_bdd(expression) else None
-        return cls(built, int(depth), "0" * depth if start is None else start, expression)
+        return cls(built, int(depth), "0" * depth if start is None else start, written=expression)
 
     @classmethod
     def from_truth_table(cls, values: "ArrayLike", start: str | None = None) -> "MappingFunction":
@@ -194,7 +199,8 @@ class MappingFunction(Machine[str]):
         >>> dmmkit.MappingFunction.from_truth_table([0, 1, 1, 0])
         <function of depth 2: u1 ^ u0>
         """
-        return cls.from_bdd(*logic.tables.truth_table_bdd(values), start)
+        root = logic.tables.truth_table_bdd(values)  # This checks that `values` is a flat list.
+        return cls.from_bdd(root, depth=len(cast(Sized, values)).bit_length() - 1, start=start)
 
     @classmethod
     def from_sympy(
@@ -430,7 +436,7 @@ class MappingFunction(Machine[str]):
             return None
         if self.built is None:
             return BINARY[satisfy.value_on(self.expression, state)]
-        return BINARY[bdd.follow(self.built, state).valid()]
+        return "1" if bdd.follow(self.built, state).valid() else "0"  # `valid` means "always 1".
 
     def answer(self, word: Iterable[object]) -> str | None:
         return self.output(self.window_after(word))
@@ -496,9 +502,9 @@ class MappingFunction(Machine[str]):
         return codes
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        from dmmkit.data import strings as packing, traces  # These load numpy.
+        from dmmkit.data import traces  # This loads numpy.
 
-        return traces.at_each_step(self.final_outputs, packing.Strings.of(strings, BINARY))
+        return traces.at_each_step(self.final_outputs, dmmkit.Strings.of(strings, BINARY))
 
     def truth_table(self) -> "NDArray[np.bool_]":
         """List the function's value on every window.
@@ -544,10 +550,8 @@ class MappingFunction(Machine[str]):
             raise MachineError(f"The start windows {self.start} and {other.start} disagree.")
         longer = max(self.start, other.start, key=len)
         cases = [apply(ours, theirs) for ours in self._bounds() for theirs in other._bounds()]
-        if len(cases) == 1:
-            return MappingFunction(cases[0], len(longer), longer)
         surely, perhaps = bdd.combine("and", cases), bdd.combine("or", cases)
-        return MappingFunction(surely, len(longer), longer, dont_care=perhaps ^ surely)
+        return MappingFunction(surely, depth=len(longer), start=longer, dont_care=perhaps ^ surely)
 
     def __and__(self, other: "MappingFunction") -> "MappingFunction":
         return self._combined(other, Bdd.__and__)

@@ -1,7 +1,8 @@
 """`Netlist`: a graph of two-input gates, in which equal gates are shared.
 
-The gates are kept in an order in which each comes after those that it reads, so one pass evaluates
-them all, with one operation for each gate. The values may be of any type that has `&`, `|` and `^`:
+Its *sources* are the signals that come from outside. The gates are kept in an order in which each
+comes after those that it reads, so one pass evaluates them all, with one operation for each gate.
+The values may be of any type that has `&`, `|` and `^`:
 
 - Python's or numpy's integers simulate it, with a separate case in each bit;
 - binary decision diagrams give each result as a function of the sources;
@@ -10,8 +11,10 @@ them all, with one operation for each gate. The values may be of any type that h
 
 import operator
 from collections.abc import Container, Iterable
+from functools import partial
 from typing import Literal, Protocol, Self, TypeVar
 
+from dmmkit.logic.bdd import balanced_reduce
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression
 
@@ -79,6 +82,7 @@ class Netlist:
         return [(node, *gate) for gate, node in self.gates.items() if node in nodes]
 
     def _node(self, expression: Expression, operands: list[int]) -> int:
+        """Add the gates for the top operator of an expression, given the nodes of its operands."""
         match expression.operator:
             case "constant":
                 return expression.value
@@ -89,17 +93,9 @@ class Netlist:
             case "implies":
                 return self._gate("or", self._gate("xor", _ONE, operands[0]), operands[1])
             case "iff":
-                return self._gate("xor", _ONE, self._tree("xor", operands))
+                return self._gate("xor", _ONE, self._gate("xor", *operands))
             case gate:
-                return self._tree(gate, operands)
-
-    def _tree(self, gate: Gate, nodes: list[int]) -> int:
-        """Join nodes by a balanced tree, which keeps partial results small on decision diagrams."""
-        while len(nodes) > 1:
-            pairs = zip(nodes[::2], nodes[1::2], strict=False)
-            joined = [self._gate(gate, left, right) for left, right in pairs]
-            nodes = joined + nodes[2 * len(joined) :]
-        return nodes[0]
+                return balanced_reduce(partial(self._gate, gate), operands)
 
     def _gate(self, gate: Gate, left: int, right: int) -> int:
         key = gate, min(left, right), max(left, right)

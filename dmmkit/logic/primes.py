@@ -3,7 +3,7 @@
 An *implicant* is a product of literals that is 1 only where the function is, and it is *prime* if
 no literal can be dropped. Functions are binary decision diagrams (BDDs) whose variables, called
 taps, are numbered by their delay. No truth table is listed, but the primes can be exponentially
-many, so their number and the work are limited.
+many, so their number is limited, and `work.spend` raises `LimitError` when the work is too much.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ Product = int
 """Bit `2 * delay + value` is set where the product needs that tap to have that value."""
 
 
-def members(mask: int) -> Iterator[int]:
+def set_bits(mask: int) -> Iterator[int]:
     """Yield the positions of the set bits, lowest first."""
     while mask:
         lowest = mask & -mask
@@ -25,9 +25,18 @@ def members(mask: int) -> Iterator[int]:
         mask ^= lowest
 
 
+def transposed(rows: Sequence[int]) -> dict[int, int]:
+    """Given a matrix of bits as an integer for each row, return one for each column but zeros."""
+    columns: dict[int, int] = {}
+    for position, row in enumerate(rows):
+        for column in set_bits(row):
+            columns[column] = columns.get(column, 0) | 1 << position
+    return columns
+
+
 def product_bdd(product: Product) -> Bdd:
     node = bdd.constant(True)
-    for bit in members(product):
+    for bit in set_bits(product):
         delay, value = divmod(bit, 2)
         node = (bdd.tap(delay) if value else ~bdd.tap(delay)) & node
     return node
@@ -66,33 +75,28 @@ def essential(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> tuple[lis
 
     There must be at least one prime.
     """
-    nodes = [product_bdd(prime) for prime in primes]
+
+    def join(left: tuple[Bdd, Bdd], right: tuple[Bdd, Bdd]) -> tuple[Bdd, Bdd]:
+        """Unite two groups of primes, each given as what it covers, and what it covers twice."""
+        (once, twice), (other, other_twice) = left, right
+        return work.made(once | other), work.made((once & other) | twice | other_twice)
+
+    nodes = {prime: product_bdd(prime) for prime in primes}
     work.spend(bdd.STEP * sum(prime.bit_count() for prime in primes))
-    # For each group of primes, the inputs that they cover, and those that they cover twice.
-    groups = [(node, bdd.constant(False)) for node in nodes]
-    while len(groups) > 1:
-        joined = [
-            (work.made(once | other), work.made(once & other | twice | other_twice))
-            for (once, twice), (other, other_twice) in zip(groups[::2], groups[1::2], strict=False)
-        ]
-        groups = joined + groups[2 * len(joined) :]
-    _, covered_twice = groups[0]
-    alone = ones & ~covered_twice
-    found = {p: node for p, node in zip(primes, nodes, strict=True) if (node & alone).satisfiable()}
-    return list(found), ones & ~bdd.combine("or", found.values(), work)
+    _, twice = bdd.balanced_reduce(join, [(node, bdd.constant(False)) for node in nodes.values()])
+    alone = ones & ~twice
+    found = [prime for prime in primes if (nodes[prime] & alone).satisfiable()]
+    return found, ones & ~bdd.combine("or", (nodes[prime] for prime in found), work)
 
 
 def chart(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> list[int]:
-    """Return the chart's distinct rows. A row marks the primes that cover one of the `ones`.
+    """Return the chart's distinct rows. For one of the `ones`, bit i says if prime i covers it.
 
     The truth table is split on one variable at a time. A part of it is described by its BDD node
     and the primes that still fit it, and parts with the same description are followed only once.
     """
-    needing: dict[int, int] = {}  # For each literal, the primes that have it.
-    for column, prime in enumerate(primes):
-        for bit in members(prime):
-            needing[bit] = needing.get(bit, 0) | 1 << column
-    table = bdd.node_table(ones)
+    needing = transposed(primes)  # For each literal, the primes that have it.
+    table = bdd.node_table(ones)  # Its nodes are numbered, and node 0 is the constant 0.
     delays = {bit // 2 for bit in needing} | table.delays
     reached = {(table.root, (1 << len(primes)) - 1)} if table.root else set()
     for delay in sorted(delays, reverse=True):
@@ -104,6 +108,6 @@ def chart(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> list[int]:
             node_delay, low, high = table.rows[node]
             children = (low, high) if node_delay == delay else (node, node)
             for child, mask in zip(children, kept, strict=True):
-                if child:  # Node 0 is the constant 0, which needs no cover.
+                if child:  # The constant 0 needs no cover.
                     reached.add((child, fitting & mask))
     return sorted(fitting for _, fitting in reached)

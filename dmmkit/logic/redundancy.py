@@ -3,6 +3,7 @@
 An operand of an `or` matters only where the other operands are 0, and one of an `and` only where
 they are 1. Passing that *care set* down the tree, as a binary decision diagram (BDD), finds every
 operand that never changes the result. Each pass takes a few BDD operations for each node.
+A recursive call is written `yield f(x)`, and `recursion` runs it without using Python's stack.
 """
 
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class Redundant(NamedTuple):
     within: Expression | None
     """The term that holds it, or None if it is itself a term of the whole formula."""
     is_literal: bool
+    """Whether to call it a literal. A lone literal that is added to the whole is a term."""
 
 
 @bdd.limited()
@@ -68,6 +70,7 @@ class _Pruner:
                 """Return the rows on which an operand leaves the result to the others."""
                 return self.value[operand] if node.operator == "and" else ~self.value[operand]
 
+            # An operand matters where all those before it, and all kept after it, are neutral.
             earlier_neutral = [care]
             for operand in operands.values():
                 earlier_neutral.append(self.work.made(earlier_neutral[-1] & neutral(operand)))

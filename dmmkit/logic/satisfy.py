@@ -4,7 +4,8 @@ A `SatWire` is a solver's literal whose operators `&`, `|` and `^` write the cla
 (Tseitin's encoding), so evaluating a netlist on them states the whole netlist to the solver. The
 clauses are linear in the gates. Solving may be exponential, and stops at the limit `CONFLICTS`.
 
-A formula's *taps* are its input's past values, and a *window* gives them all, oldest first.
+A formula's *taps* are its input's past values, and a *window* gives them all, oldest first. A
+`Netlist` is the formula as gates, and its `evaluate` takes the taps and then the constants 0 and 1.
 """
 
 from bisect import bisect_left
@@ -45,7 +46,8 @@ def has_small_bdd(expression: Expression) -> bool:
 
 
 def value_on(expression: Expression, window: str) -> int:
-    return Netlist.of_window(expression, len(window)).evaluate(map(int, window), 0, 1)[0]
+    (value,) = Netlist.of_window(expression, len(window)).evaluate(map(int, window), zero=0, one=1)
+    return value
 
 
 class SatWire(NamedTuple):
@@ -83,9 +85,9 @@ class Clauses:
             plain = self.gate(gate, abs(left), abs(right))
             return plain if max(left, right) < 0 else -plain
         left, right = sorted((left, right), key=abs)  # A constant is now on the left.
-        if gate == "xor" and left in (TRUE, right):
+        if gate == "xor" and left in (TRUE, right):  # x ^ x is 0, and 1 ^ x is ~x.
             return -TRUE if left == right else -right
-        if gate == "and" and abs(left) in (TRUE, abs(right)):
+        if gate == "and" and abs(left) in (TRUE, abs(right)):  # 1 & x is x, x & ~x is 0, and so on.
             return right if left in (TRUE, right) else -TRUE
         if (gate, left, right) not in self._gates:
             new = self._gates[gate, left, right] = self.variable().literal
@@ -121,8 +123,8 @@ def window_of(expression: Expression, depth: int) -> str | None:
     with clauses() as formula:
         taps = [formula.variable() for _ in range(depth)][::-1]
         (value,) = Netlist.of_window(expression, depth).evaluate(taps, formula.zero, formula.one)
-        holds = formula.solution(value)
-        return None if holds is None else "".join("01"[holds(tap)] for tap in taps)
+        value_of = formula.solution(value)
+        return None if value_of is None else "".join(str(int(value_of(tap))) for tap in taps)
 
 
 def order(expression: Expression) -> int:

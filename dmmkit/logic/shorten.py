@@ -7,7 +7,8 @@ fewer literals. The result is short, but not provably shortest. The search gives
 passes the number of literals that is allowed.
 
 Variables are called *taps*, and are numbered by their delay; the oldest is at the top of the BDD.
-Recursive methods are generators that `recursion` runs, since a BDD may be thousands deep.
+A BDD may be thousands deep, so a recursive call is written `yield f(x)`, and `recursion` runs it.
+A row of a `NodeTable` is one node: its delay, and the rows of its children for 0 and for 1.
 """
 
 from itertools import combinations
@@ -110,7 +111,7 @@ class _Shortener:
         if bdd.top_delay(node) == bdd.TERMINAL:
             return constant(node.valid()), False
         # Under an xor either sign will do, and the one that is 0 on all zeros has fewer negations.
-        negated = may_negate and _on_zeros(node)
+        negated = may_negate and bdd.follow(node, "0" * (bdd.top_delay(node) + 1)).valid()
         node = ~node if negated else node
         if node.node_count() > _NODES_PER_LITERAL * (self.literals_left + 2):
             raise self._too_long()
@@ -143,18 +144,18 @@ class _Shortener:
             raise self._too_long()
         self.literals_left -= best.literals
         products = _products(best)
-        if of_complement and not may_negate:
-            sums = [joined("or", (literal(d, not sign) for d, sign in p)) for p in products]
-            return joined("and", sums), False
-        terms = [joined("and", (literal(*factor) for factor in p)) for p in products]
-        return joined("or", terms), of_complement
+        if of_complement and not may_negate:  # De Morgan's laws make it a product of sums.
+            sums = [[literal(delay, not plain) for delay, plain in each] for each in products]
+            return joined("and", (joined("or", each) for each in sums)), False
+        terms = [[literal(delay, plain) for delay, plain in each] for each in products]
+        return joined("or", (joined("and", each) for each in terms)), of_complement
 
     def cover(self, lower: Bdd, upper: Bdd, most: int) -> Steps[_Cover | None]:
         """Find an irredundant cover between two functions, or return None past `most` literals."""
         if not lower.satisfiable():
-            return _Cover(lower, 0, 0)
+            return _Cover(lower, products=0, literals=0)
         if upper.valid():
-            return _Cover(upper, 1, 0)
+            return _Cover(upper, products=1, literals=0)
         cover = self.covers.get((lower, upper))
         if cover is None:
             self.work.spend(_COVER_STEP)
@@ -200,13 +201,8 @@ def _products(cover: _Cover) -> list[_Product]:
     return products
 
 
-def _on_zeros(node: Bdd) -> bool:
-    """The function's value when every tap is 0."""
-    return bdd.follow(node, "0" * (bdd.top_delay(node) + 1)).valid()
-
-
 def _contiguous_parts(node: Bdd, table: NodeTable) -> _Parts | None:
-    """Split the function into one of its older taps and one of its newer taps, if possible.
+    """Split the function into a part that reads the older taps and a part that reads the newer.
 
     That needs a level of the BDD below which only two nodes are entered. If one of them is the
     constant 0 the parts are joined by and; if it is 1, by or; and if they are complements, by xor.
@@ -253,5 +249,6 @@ def _interleaved_xor_parts(node: Bdd, table: NodeTable) -> _Parts | None:
     group = group_of[delays[-1]]
     if len(group) == len(delays):
         return None
+    # The group's part is the function with all the other taps set to 0.
     part = bdd.from_node_table(table, lambda d: bdd.tap(d) if d in group else bdd.constant(False))
     return "xor", [part, node ^ part]

@@ -1,7 +1,8 @@
 """Named signals with delays, and the decision-diagram variables that stand for them.
 
-The code for decision diagrams knows only numbered variables, called *taps*. A `Signature` gives
-each of some named signals a tap, so that a circuit's equations can use that code.
+The code for decision diagrams knows only numbered variables, called *taps*, whose numbers are
+called delays. A `Signature` gives each of some named signals a tap, so that a circuit's equations
+can use that code. A tap's number is then just a position, whatever the signal's own delay.
 """
 
 from collections.abc import Iterable
@@ -43,6 +44,7 @@ class Signature:
         return bdd.tap(self.position[signal])
 
     def as_taps(self, expression: "Expression") -> "Expression":
+        """Replace each signal by its tap, which is a signal with no name. `named` undoes this."""
         return expression.renamed(lambda signal: Signal("", self.position[signal]))
 
     def named(self, expression: "Expression") -> "Expression":

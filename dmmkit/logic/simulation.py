@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from dmmkit.automata.machine import MISSING, Words
 from dmmkit.data.strings import Strings
-from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.tables import truth_table
 
 Bits = NDArray[np.uint8]
 Codes = NDArray[np.int32]
@@ -27,6 +25,7 @@ def final_outputs(circuit: Circuit, strings: Words) -> Codes:
     """Return each string's last output as a number, or `MISSING` for the empty string."""
     packed = Strings.of(strings, circuit.alphabet)
     codes, nonempty = np.full(len(packed), MISSING, np.int32), packed.lengths > 0
+    # String i is `packed.symbols[offsets[i]:offsets[i + 1]]`, and its outputs lie likewise.
     codes[nonempty] = circuit.step_outputs(packed)[packed.offsets[1:][nonempty] - 1]
     return codes
 
@@ -43,11 +42,11 @@ def step_outputs(circuit: Circuit, strings: Words) -> Codes:
         starts, lengths = packed.offsets[batch], packed.offsets[batch + 1] - packed.offsets[batch]
         one = (1 << len(batch)) - 1
         state = [one if signal in circuit.ones else 0 for signal in circuit.stored]
-        running = np.searchsorted(-lengths, -np.arange(lengths[0]))
+        running = np.searchsorted(-lengths, -np.arange(lengths[0]))  # How many are, at each time.
         for time, n_running in enumerate(running.tolist()):
             places = starts[:n_running] + time
             inputs = to_integers(binary_digits(packed.symbols[places], len(circuit.inputs)))
-            outputs, state = circuit.advance(state, inputs, 0, one)
+            outputs, state = circuit.advance(state, inputs, zero=0, one=one)
             codes[places] = numbers_of(from_integers(outputs, len(batch))[:, :n_running])
     return codes
 
@@ -58,7 +57,8 @@ def row_outputs(table: Circuit, strings: Words) -> Codes:
     _ = table.output_alphabet  # This refuses outputs that are too wide to number.
     digits = row_digits(table)
     has_dont_care = (digits == ord("-")).any(axis=0)
-    return np.where(has_dont_care, MISSING, numbers_of(digits & np.uint8(1)))[symbols]
+    ones = (digits == ord("1")).astype(np.uint8)
+    return np.where(has_dont_care, MISSING, numbers_of(ones))[symbols]
 
 
 def row_digits(table: Circuit) -> Bits:
@@ -67,8 +67,8 @@ def row_digits(table: Circuit) -> Bits:
     digits = np.array([each.filled(0).truth_table() for each in functions], np.uint8)
     digits += ord("0")
     for column, each in zip(digits, functions, strict=True):
-        if each.dont_care is not None:
-            column[truth_table(bdd.node_table(each.dont_care), each.depth)] = ord("-")
+        if each.has_dont_cares:  # Its `open_windows` are those rows.
+            column[each.open_windows.truth_table()] = ord("-")
     return digits
 
 

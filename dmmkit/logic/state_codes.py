@@ -11,7 +11,7 @@ Encoding = str | Mapping[str, str]
 
 _RULES: dict[str, Callable[[int], int]] = {
     "binary": lambda state: state,
-    "gray": lambda state: state ^ state >> 1,
+    "gray": lambda state: state ^ (state >> 1),
     "one-hot": lambda state: 1 << state,
 }
 # A state's name and its code, as in `A=00,` or `A: 00;`.

@@ -26,7 +26,7 @@ def truth_table(table: NodeTable, depth: int) -> NDArray[np.bool_]:
     """
     limits.TRANSITIONS.check(2 << depth, "Listing every window takes {} transitions")
     nodes = np.array(table.rows, np.int32)
-    stay = np.arange(len(nodes))[:, None]
+    stay = np.arange(len(nodes))[:, None]  # A node that tests a newer variable waits for its turn.
 
     def descend(reached: NDArray[np.integer], delays: range) -> NDArray[np.integer]:
         """Replace each node by those that it reaches on every value of these variables."""
@@ -37,23 +37,22 @@ def truth_table(table: NodeTable, depth: int) -> NDArray[np.bool_]:
 
     # Each distinct node halfway down is evaluated once, and its part of the table is then copied.
     half = depth // 2
-    middle, row = np.unique(
-        descend(np.array([table.root]), range(half, depth)), return_inverse=True
-    )
-    return (descend(middle, range(half)) == 1).reshape(len(middle), -1)[row].ravel()
+    halfway = descend(np.array([table.root]), range(half, depth))
+    distinct, position = np.unique(halfway, return_inverse=True)
+    return (descend(distinct, range(half)) == 1).reshape(len(distinct), -1)[position].ravel()
 
 
 @bdd.limited()
-def truth_table_bdd(values: ArrayLike) -> tuple[Bdd, int]:
-    """Build the BDD of a truth table, from the bottom up, and return it with its depth."""
+def truth_table_bdd(values: ArrayLike) -> Bdd:
+    """Build the BDD of a truth table, from the bottom up."""
     table = np.asarray(values)
     depth = table.size.bit_length() - 1
     if table.ndim != 1 or table.size != 1 << max(depth, 0) or not np.isin(table, (0, 1)).all():
         raise FormulaError("A truth table is a flat list of 2^depth values, each 0 or 1.")
     codes, nodes = table.astype(np.int64), [bdd.constant(False), bdd.constant(True)]
-    for delay in range(depth):
-        codes, nodes = branch_on(delay, codes[::2], codes[1::2], nodes)
-    return nodes[codes[0]], depth
+    for delay in range(depth):  # Entry i of the table has become the function `nodes[codes[i]]`.
+        codes, nodes = branch_on(delay, low=codes[::2], high=codes[1::2], nodes=nodes)
+    return nodes[codes[0]]
 
 
 def branch_on(
@@ -69,8 +68,8 @@ def branch_on(
         distinct, codes = np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
     else:
         distinct, codes = np.unique(keys, return_inverse=True)
-    tap, children = bdd.tap(delay), (divmod(key, len(nodes)) for key in distinct.tolist())
-    return codes, [tap.ite(nodes[if_one], nodes[if_zero]) for if_zero, if_one in children]
+    variable, children = bdd.tap(delay), (divmod(key, len(nodes)) for key in distinct.tolist())
+    return codes, [variable.ite(nodes[if_one], nodes[if_zero]) for if_zero, if_one in children]
 
 
 def evaluate(table: NodeTable, start: str, strings: Strings) -> NDArray[np.bool_]:

@@ -1,11 +1,13 @@
 """Shortest sums of products and products of sums: the fewest terms, and then the fewest literals.
 
-This is the Quine–McCluskey method on binary decision diagrams: list the prime implicants, take the
-essential ones, and choose a least cover of what they leave. A product of sums is found by covering
-the function's zeros. The problem is NP-hard, so at a limit the result is a cover from which no term
-can be dropped, and it is marked as not exact. A term is written as a *cube*, such as `1-0`: the
-value that it needs of each variable, or a dash for either. By De Morgan's laws, a sum of products
-is also two levels of NAND gates, and a product of sums two levels of NOR gates.
+This is the Quine–McCluskey method on binary decision diagrams (BDDs): list the *primes*, which are
+the terms that can lose no literal, take the *essential* ones, which alone cover some input, and
+choose a least cover of what they leave. The problem is NP-hard, so at a limit the result is a cover
+from which no term can be dropped, and it is marked as not exact.
+
+A term is written as a *cube*, such as `1-0`: the value that it needs of each variable, or a dash
+for either. A product of sums is found by covering the function's zeros. By De Morgan's laws, a sum
+of products is also two levels of NAND gates, and a product of sums two levels of NOR gates.
 """
 
 from collections.abc import Iterable
@@ -58,15 +60,13 @@ class TwoLevel(NamedTuple):
         inner: Literal["and", "or"] = "and" if is_sum else "or"
 
         def term(cube: str) -> Expression:
-            factors = (
-                literal(len(cube) - 1 - place, (digit == "1") == is_sum)
-                for place, digit in enumerate(cube)
-                if digit != "-"
-            )
-            return joined(inner, factors)
+            # A sum is 0 on its cube, so its literals are the opposite of the cube's digits.
+            plain = "1" if is_sum else "0"
+            digits = zip(reversed(range(len(cube))), cube, strict=True)
+            return joined(inner, (literal(n, positive=d == plain) for n, d in digits if d != "-"))
 
         terms = list(map(term, self.cubes))
-        if self.form in FORM_TITLES or self.literals < 2:
+        if self.form in ("sop", "pos") or self.literals < 2:
             return joined("or" if is_sum else "and", terms)
         return Expression("not", (joined(inner, map(negated, terms)),))
 
@@ -75,7 +75,8 @@ def terms_in(expression: Expression, form: Form) -> int | None:
     """Count the terms of an expression, or return None if it is not of this form."""
     outer, inner = ("or", "and") if form == "sop" else ("and", "or")
     if expression.operator == "constant":
-        return int(expression.value == (form == "sop"))
+        empty_value = 0 if form == "sop" else 1  # The other constant is one term with no literal.
+        return 0 if expression.value == empty_value else 1
     terms = expression.operands if expression.operator == outer else (expression,)
     for term in terms:
         factors = term.operands if term.operator == inner else [term]
@@ -96,11 +97,17 @@ def shortest_cover(ones: Bdd, free: Bdd | None, width: int) -> TwoLevel:
     """Find cubes of `width` variables that cover the `ones`, and may cover the `free` rows."""
     lower, upper = (ones, ones) if free is None else (ones & ~free, ones | free)
     if not lower.satisfiable():
-        return TwoLevel((), True)
+        return TwoLevel((), exact=True)
     try:
         products, exact = _from_primes(lower, upper)
     except LimitError:
-        products, exact = _irredundant(lower, upper), False
+        # This cover needs no list of the primes. Each of its literals is a variable and a value.
+        terms = sum_of_products(lower, limits.FORMULA_LITERALS.value, upper)
+        if terms is None:
+            message = "The two-level form has too many literals"
+            raise limits.FORMULA_LITERALS.error(message) from None
+        products = [sum(1 << (2 * variable + value) for variable, value in each) for each in terms]
+        exact = False
     return TwoLevel(_cubes(products, width), exact)
 
 
@@ -111,7 +118,14 @@ def prime_cubes(ones: Bdd, width: int) -> tuple[str, ...]:
 
 
 def _cubes(products: Iterable[Product], width: int) -> tuple[str, ...]:
-    cubes = (_cube(product, width) for product in products)
+    """Write products as cubes. A product has the bit `2 * variable + value` for each literal."""
+    cubes = []
+    for product in products:
+        digits = ["-"] * width
+        for bit in primes.set_bits(product):
+            variable, value = divmod(bit, 2)
+            digits[-1 - variable] = str(value)
+        cubes.append("".join(digits))
     return tuple(sorted(cubes, key=lambda cube: cube.translate(_READING_ORDER)))
 
 
@@ -124,20 +138,3 @@ def _from_primes(lower: Bdd, upper: Bdd) -> tuple[list[Product], bool]:
     costs = [prime.bit_count() for prime in candidates]
     chosen, exact = least_cover(primes.chart(left, candidates, work), costs)
     return needed + [candidates[column] for column in chosen], exact
-
-
-def _irredundant(lower: Bdd, upper: Bdd) -> list[Product]:
-    """Find a cover from which no term can be dropped, without listing the primes."""
-    products = sum_of_products(lower, limits.FORMULA_LITERALS.value, upper)
-    if products is None:
-        raise limits.FORMULA_LITERALS.error("The two-level form has too many literals")
-    return [sum(1 << (2 * delay + value) for delay, value in product) for product in products]
-
-
-def _cube(product: Product, width: int) -> str:
-    """Write a product, whose bit `2 * variable + value` is set for each literal, as a cube."""
-    digits = ["-"] * width
-    for bit in primes.members(product):
-        variable, value = divmod(bit, 2)
-        digits[-1 - variable] = str(value)
-    return "".join(digits)

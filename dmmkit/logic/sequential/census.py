@@ -1,7 +1,8 @@
 """`Census`: the facts about a circuit's states that each method of analysis reports.
 
-A state is a value for each of the circuit's stored bits, and is named by a string of those values.
-Two states are *equivalent*, and can merge, if no input sequence makes their outputs differ.
+A circuit's *stored bits* are its registers and the past values that it reads, such as `u[k-2]`. A
+state is named by a string of their values. Two states are *equivalent*, and can merge, if no input
+sequence makes their outputs differ.
 """
 
 from collections.abc import Sequence
@@ -18,20 +19,20 @@ class Census(NamedTuple):
     """The number of states that can be reached. A count is None if it could not be found."""
     minimal: int | None
     """The number of states of the minimal machine."""
-    groups: tuple[tuple[str, ...], ...]
+    groups: tuple[tuple[str, ...], ...] = ()
     """Some groups of reachable states that are equivalent, each perhaps only in part."""
-    unreached: str | None
+    unreached: str | None = None
     """A state that cannot be reached."""
-    spare: frozenset[Signal]
+    spare: frozenset[Signal] = frozenset()
     """Bits that can all go together: in every reachable state, the others fix all later outputs."""
-    definite_order: int | None
+    definite_order: int | None = None
     """The number of recent inputs that fix the minimal machine's state, if some number does."""
     reason: str | None = None
     """Why a count is None."""
     at_least: int | None = None
     """If the states could not be counted, a number that the minimal machine is proved to need."""
     unreached_names: tuple[tuple[str, str], ...] = ()
-    """Each state register of a design, with each named value that it is proved never to take."""
+    """Pairs of a hardware file's register and a named value, such as IDLE, that it never takes."""
 
 
 def by_preference(stored: Sequence[Signal]) -> list[Signal]:

@@ -2,9 +2,11 @@
 
 `encoded` works for any such machine, with registers that hold the state's number. `with_feedback`
 gives more readable equations with no registers, but needs *finite memory*: some number of recent
-inputs and outputs, the machine's order, must fix its state. It works on sets of those histories, as
-binary decision diagrams, at a cost of a few operations for each transition and each step of
-history.
+inputs and outputs, the machine's *order*, must fix its state. It holds sets of those histories as
+binary decision diagrams (BDDs), at a few operations for each transition and each step of history.
+
+A `Signature` says which signal each BDD variable stands for, lowest first. A *cube*, such as `1-0`,
+is the set of the strings of bits that match it. `Signal("u", 2)` is the value of u two steps ago.
 """
 
 from collections.abc import Iterator
@@ -35,10 +37,11 @@ _STARTS_TRIED = 64
 def widths(machine: Automaton) -> tuple[int, int] | None:
     """Count the input and output bits, or return None unless it reads and gives bit vectors."""
     inputs, outputs = machine.alphabet, machine.output_alphabet
-    sizes = {len(symbol) for symbol in inputs}, {len(symbol) for symbol in outputs}
-    if "".join((*inputs, *outputs)).strip("01") or any(len(each) != 1 for each in sizes):
+    if len(set(map(len, inputs))) != 1 or len(set(map(len, outputs))) != 1:
         return None
-    return (len(inputs[0]), len(outputs[0])) if len(inputs) == 1 << len(inputs[0]) else None
+    are_bits = not "".join((*inputs, *outputs)).strip("01")
+    has_every_vector = len(inputs) == 2 ** len(inputs[0])
+    return (len(inputs[0]), len(outputs[0])) if are_bits and has_every_vector else None
 
 
 def _ports(machine: Automaton) -> tuple[list[str], list[str]]:
@@ -66,16 +69,19 @@ def encoded(machine: Automaton, is_moore: bool = False) -> Circuit:
     columns = np.argsort([int(symbol, 2) for symbol in minimal.alphabet])
     values = np.array([int(output, 2) for output in minimal.output_alphabet], object)
 
-    def bits(names: list[str], table: NDArray[np.integer]) -> dict[str, Bdd]:
+    def functions(names: list[str], table: NDArray[np.integer]) -> dict[str, Bdd]:
         """Turn a number for each transition into a function for each of its binary digits."""
-        numbers = table[rows][:, columns].ravel()
+        numbers = table[rows][:, columns].ravel()  # A truth table over the registers and inputs.
         shifts = zip(names, reversed(range(len(names))), strict=True)
-        return {name: truth_table_bdd((numbers >> n & 1).astype(bool))[0] for name, n in shifts}
+        return {name: truth_table_bdd((numbers >> n & 1).astype(bool)) for name, n in shifts}
 
-    signature = Signature.of_columns(registers + inputs)
-    now = bits(outputs, np.broadcast_to(values[minimal.outputs], minimal.transitions.shape))
-    following = bits(registers, minimal.transitions)
-    return circuit_of_bdds(signature, now, following, inputs)
+    on_transitions = np.broadcast_to(values[minimal.outputs], minimal.transitions.shape)
+    return circuit_of_bdds(
+        Signature.of_columns(registers + inputs),
+        outputs=functions(outputs, on_transitions),
+        registers=functions(registers, minimal.transitions),
+        inputs=inputs,
+    )
 
 
 def encoded_like(circuit: Circuit, machine: Machine, is_moore: bool = False) -> Circuit | None:
@@ -106,7 +112,7 @@ def with_feedback(machine: Automaton) -> Circuit:
             "its state. `convert` writes it as Verilog, with registers."
         )
     work = bdd.Work("Finding equations with feedback")
-    for depth in range(order, 2 * order + 2):
+    for depth in range(order, 2 * order + 2):  # It gives up at about twice the order.
         histories = _Histories(mealy, inputs, outputs, depth, work)
         for start in histories.starts():
             if circuit := histories.circuit(start):
@@ -124,7 +130,7 @@ class _Histories:
         self, mealy: Automaton, inputs: list[str], outputs: list[str], depth: int, work: bdd.Work
     ) -> None:
         self.mealy, self.inputs, self.outputs = mealy, inputs, outputs
-        self.depth, self.work, self.step = depth, work, len(inputs) + len(outputs)
+        self.work, self.step_bits = work, len(inputs) + len(outputs)
         self.past = [Signal(n, d) for d in range(depth, 0, -1) for n in (*outputs, *inputs)]
         self.signature = Signature(reversed([*self.past, *map(Signal, inputs)]))
         rows = zip(mealy.outputs.tolist(), mealy.transitions.tolist(), strict=True)
@@ -141,17 +147,19 @@ class _Histories:
     def _ending_in(self, start: str | None) -> list[Bdd]:
         """For each state, find the histories that end in it.
 
-        With a `start`, that includes the histories of a run's first steps, which begin inside it.
+        With a `start` history, that includes a run's first steps, whose histories begin with the
+        end of `start`. After each round, `ending` is about the history's bits that have been read.
         """
         ending = [bdd.constant(True)] * self.mealy.n_states
-        for place in range(0, len(self.past), self.step):
+        steps = {output + symbol for _, symbol, output, _ in self.edges}
+        for place in range(0, len(self.past), self.step_bits):
             before, ending = ending, [bdd.constant(False)] * len(ending)
-            cubes = {bits: self._cube(bits, place) for bits in {o + s for _, s, o, _ in self.edges}}
+            cubes = {bits: self._cube(bits, place) for bits in steps}
             for source, symbol, output, target in self.edges:
-                joined = ending[target] | before[source] & cubes[output + symbol]
+                joined = ending[target] | (before[source] & cubes[output + symbol])
                 ending[target] = self.work.made(joined)
             if start is not None:
-                ending[self.mealy.start] |= self._cube(start[-place - self.step :], 0)
+                ending[self.mealy.start] |= self._cube(start[-(place + self.step_bits) :], place=0)
         return ending
 
     def starts(self) -> Iterator[str]:
@@ -168,16 +176,19 @@ class _Histories:
         symbols = {symbol: self._cube(symbol, len(self.past)) for symbol in self.mealy.alphabet}
 
         def where(place: int, bit: str) -> Bdd:
-            cases = (
-                ending[s] & symbols[a] for s, a, output, _ in self.edges if output[place] == bit
-            )
+            """Find the histories and present inputs on which one output bit has this value."""
+            edges = self.edges
+            taken = [(state, symbol) for state, symbol, output, _ in edges if output[place] == bit]
+            cases = (ending[state] & symbols[symbol] for state, symbol in taken)
             return bdd.combine("or", cases, self.work)
 
-        ones, free = {}, {}
+        roots, free = {}, {}
         for place, name in enumerate(self.outputs):
-            ones[name], zeros = where(place, "1"), where(place, "0")
-            if (ones[name] & zeros).satisfiable():
+            roots[name], zeros = where(place, "1"), where(place, "0")
+            if (roots[name] & zeros).satisfiable():
                 return None
-            free[name] = ~(ones[name] | zeros)
-        set_bits = [signal for signal, bit in zip(self.past, start, strict=True) if bit == "1"]
-        return circuit_of_bdds(self.signature, ones, {}, self.inputs, set_bits, free)
+            free[name] = ~(roots[name] | zeros)
+        ones = [signal for signal, bit in zip(self.past, start, strict=True) if bit == "1"]
+        return circuit_of_bdds(
+            self.signature, roots, registers={}, inputs=self.inputs, ones=ones, dont_care=free
+        )

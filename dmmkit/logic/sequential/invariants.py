@@ -1,11 +1,17 @@
 """What can still be proved of a circuit whose states are too many to count.
 
+Its *stored bits* are its registers and the past values that it reads. A random simulation runs it
+on integers, each bit of which is a separate run.
+
 - A stored bit that no chain of gates and registers leads from to an output is redundant.
 - So is one that is constant, or always equal or opposite to another. That is proved by induction
-  (van Eijk, 2000): group the bits, suppose that each group's members agree, and split the groups
-  until they are sure to agree at the next step too. A group's *leader* is its first bit.
-- A named state is unreachable if its register misses it whatever the other registers hold.
+  (van Eijk, 2000): group the bits, suppose that a group's members all differ from their start
+  values or all do not, and split the groups until that holds at the next step too.
+- A hardware file may name a register's values, such as IDLE. One is unreachable if the register
+  misses it whatever the other registers hold.
 - States that give different outputs on one word cannot merge, so random runs give a lower bound.
+
+A stored bit is known by its position in `circuit.stored`. A group's *leader* is its first bit.
 """
 
 import random
@@ -27,7 +33,8 @@ from dmmkit.logic.simulation import from_integers
 # The number of random runs, and their length. More would raise the bound, and take longer.
 _RUNS, _STEPS = 2**14, 32
 _ALL_RUNS = (1 << _RUNS) - 1
-_CONSTANT = -1  # It stands for the leader of the bits that keep their start values.
+# The leader of the bits that keep their start values. As an index, it picks a 0 at a list's end.
+_CONSTANT = -1
 _MOST_VALUES = 1024  # A register that takes more values than this is hardly a state register.
 _SOLVER_SHARE = 1 / 8  # Of the limit on conflicts, as the counting has taken long already.
 
@@ -39,22 +46,31 @@ def partial_census(circuit: Circuit, reason: str) -> Census:
     except LimitError:
         leaders = list(range(len(circuit.stored)))
     spare = frozenset(circuit.stored) - _seen_bits(circuit, leaders)
-    at_least, unreached = _lower_bound(circuit), tuple(unreached_names(circuit))
-    return Census(None, None, (), None, spare, None, reason, at_least, unreached)
+    return Census(
+        reachable=None,
+        minimal=None,
+        spare=spare,
+        reason=reason,
+        at_least=_lower_bound(circuit),
+        unreached_names=tuple(unreached_names(circuit)),
+    )
 
 
 def unreached_names(circuit: Circuit) -> Iterator[tuple[str, str]]:
-    """Yield each named value that a state register misses even while all the others are free."""
-    for word in circuit.design.registers if circuit.design else ():
-        if word.values:
-            with suppress(LimitError):
-                found = Controller(circuit, list(map(Signal, word.bits))).search(_MOST_VALUES)
-                codes = {int(digits, 2) for digits in found}
-                yield from ((word.name, name) for c, name in word.values.items() if c not in codes)
+    """Yield each register with each named value that it misses even if the others take any."""
+    registers = circuit.design.registers if circuit.design else ()
+    for register in (each for each in registers if each.values):
+        with suppress(LimitError):
+            controller = Controller(circuit, list(map(Signal, register.bits)))
+            reached = {int(digits, 2) for digits in controller.search(_MOST_VALUES)}
+            for code, name in register.values.items():
+                if code not in reached:
+                    yield register.name, name
 
 
 def _seen_bits(circuit: Circuit, leaders: Sequence[int]) -> set[Signal]:
     """Find the stored bits that lead to an output, when each bit is replaced by its leader."""
+    # The netlist's `results` are the nodes of the outputs, and then of each bit's next value.
     netlist, n_outputs = circuit.netlist, len(circuit.outputs)
     nodes = [netlist.node_of[bit] for bit in circuit.stored]
     reads = {node: [left, right] for (_, left, right), node in netlist.gates.items()}
@@ -75,14 +91,18 @@ def _leaders(circuit: Circuit) -> list[int]:
     rng, leaders = random.Random(0), [_CONSTANT] * len(circuit.stored)
 
     def step(free: Sequence[Value], zero: Value, one: Value) -> list[Value]:
-        """Given the leaders and the inputs, say whether each bit next differs from its start."""
+        """Say whether each bit next differs from its start, if each now does as its leader does.
+
+        `free` says for each bit whether it differs now, and then has the value of each input.
+        """
         starts = [one if bit == "1" else zero for bit in circuit.start]
-        changes = [*free[: len(leaders)], zero]
+        changes, inputs = [*free[: len(leaders)], zero], free[len(leaders) :]
         state = [start ^ changes[leader] for start, leader in zip(starts, leaders, strict=True)]
-        _, following = circuit.advance(state, free[len(leaders) :], zero, one)
-        return [start ^ value for start, value in zip(starts, following, strict=True)]
+        _, next_state = circuit.advance(state, inputs, zero, one)
+        return [start ^ value for start, value in zip(starts, next_state, strict=True)]
 
     def split(changes: Sequence[Hashable]) -> list[int]:
+        """Return new leaders. Bits stay together if they had one leader and changed alike."""
         first: dict[Hashable, int] = {(_CONSTANT, 0): _CONSTANT}
         pairs = enumerate(zip(leaders, changes, strict=True))
         return [first.setdefault(pair, place) for place, pair in pairs]
@@ -95,21 +115,22 @@ def _leaders(circuit: Circuit) -> list[int]:
                 free = [clauses.variable() for _ in range(n_free)]
                 changes = [*step(free, clauses.zero, clauses.one), clauses.zero]
                 parted = (changes[place] ^ changes[each] for place, each in enumerate(leaders))
-                if (holds := clauses.solution(reduce(or_, parted))) is None:
-                    return leaders
-                finer = split(step([int(holds(each)) for each in free], 0, 1))
+                if (value_of := clauses.solution(reduce(or_, parted))) is None:
+                    return leaders  # In no case does a bit part from its leader.
+                finer = split(step([int(value_of(each)) for each in free], zero=0, one=1))
         leaders = finer
 
 
 def _lower_bound(circuit: Circuit) -> int:
     """Run the circuit on many words, and count the different outputs on one word after them."""
-    rng, state = random.Random(0), [int(bit) * _ALL_RUNS for bit in circuit.start]
+    rng, state = random.Random(0), [_ALL_RUNS if bit == "1" else 0 for bit in circuit.start]
     for _ in range(_STEPS):
         inputs = [rng.getrandbits(_RUNS) for _ in circuit.inputs]
-        _, state = circuit.advance(state, inputs, 0, _ALL_RUNS)
-    responses: set[int] = set()
+        _, state = circuit.advance(state, inputs, zero=0, one=_ALL_RUNS)
+    seen: set[int] = set()
     for _ in range(_STEPS):
-        inputs = [rng.getrandbits(1) * _ALL_RUNS for _ in circuit.inputs]
-        outputs, state = circuit.advance(state, inputs, 0, _ALL_RUNS)
-        responses.update(outputs)
-    return len(set(column_keys(from_integers(list(responses), _RUNS))))
+        inputs = [_ALL_RUNS if rng.getrandbits(1) else 0 for _ in circuit.inputs]
+        outputs, state = circuit.advance(state, inputs, zero=0, one=_ALL_RUNS)
+        seen.update(outputs)
+    column_of_each_run = column_keys(from_integers(list(seen), n_cases=_RUNS))
+    return len(set(column_of_each_run))

@@ -17,24 +17,24 @@ _FACTORING_EFFORT = 2**18
 
 def period(modulus: int) -> int:
     """Return the least t > 0 with x^t = 1. The modulus must not be a multiple of x."""
-    degrees = _factor_degrees(modulus)
-    # Repeated factors multiply the period by a power of two, which this shift covers.
-    order = lcm(*(2**degree - 1 for degree in degrees)) << modulus.bit_length().bit_length()
+    degrees = sorted(_factor_degrees(modulus))
+    # Repeated factors multiply the period by a power of two, at most the first above the degree.
+    order = lcm(*(2**degree - 1 for degree in degrees)) * 2 ** modulus.bit_length().bit_length()
     for prime in {2}.union(*map(_primes_of_mersenne, degrees)):
         while order % prime == 0 and _power(order // prime, modulus) == 1:
             order //= prime
     return order
 
 
-def _factor_degrees(polynomial: int) -> list[int]:
+def _factor_degrees(polynomial: int) -> set[int]:
     """Find the irreducible factors' degrees. Those whose degrees divide d divide x^(2^d) - x."""
-    degrees, degree, power = [], 0, _X
+    degrees, degree, power = set(), 0, _X  # `power` is x^(2^degree), modulo the polynomial.
     while polynomial > 1:
         degree, power = degree + 1, _square(power, polynomial)
         while (common := _gcd(polynomial, power ^ _X)) > 1:
-            degrees.append(degree)
-            polynomial = _divided(polynomial, common)[0]
-    return sorted(set(degrees))
+            degrees.add(degree)
+            polynomial, _ = _divided(polynomial, common)
+    return degrees
 
 
 def _primes_of_mersenne(degree: int) -> set[int]:
@@ -79,6 +79,6 @@ def _square(polynomial: int, modulus: int) -> int:
 def _power(exponent: int, modulus: int) -> int:
     """Return x to this power, by repeated squaring."""
     power = 1
-    for bit in f"{exponent:b}":
+    for bit in f"{exponent:b}":  # A shift by one place multiplies by x.
         power = _divided(_square(power, modulus) << int(bit), modulus)[1]
     return power

@@ -1,10 +1,12 @@
 """Choosing the cheapest exact method for a circuit's state space.
 
-A circuit of only xors and nots, once a few control inputs are fixed, goes to linear algebra at any
-size. For any other, nothing tells beforehand whether it reaches few states, which suits a search
-from the start, or has small binary decision diagrams (BDDs). So each method gets a short trial, and
-then its whole limit. Between the two, a circuit with few stored bits is simulated in all 2^n
-states. The result is a `Census`, which counts the states, or else the minimal machine itself.
+A circuit's state is its *stored bits*: its registers, and its *delay lines*, which hold past values
+such as `u[k-2]`. If it is only xors and nots, once a few control inputs are fixed, linear algebra
+counts its states at any size (`Affine`, `Switched`). Otherwise nothing tells beforehand whether it
+reaches few states, which suits listing them (`Explicit`), or has small binary decision diagrams,
+or BDDs (`Symbolic`). So each method gets a short trial, and then its whole limit. Between the two,
+a circuit with few stored bits is simulated in all 2^n states. A method that passes its limits
+raises `LimitError`, and `bdd.limited` turns running out of BDD nodes into one.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -38,7 +40,7 @@ _TRIAL_EDGE_SHARE = 1 / 2
 
 
 def is_small(circuit: Circuit) -> bool:
-    return circuit.n_states << len(circuit.inputs) <= _QUICK_TRANSITIONS
+    return circuit.n_states * 2 ** len(circuit.inputs) <= _QUICK_TRANSITIONS
 
 
 def _methods(circuit: Circuit, try_linear: bool = True) -> Iterator[Callable[[], Method]]:
@@ -51,16 +53,17 @@ def _methods(circuit: Circuit, try_linear: bool = True) -> Iterator[Callable[[],
         return sequential.explicit.Explicit(circuit, search().run(state_share, edge_share))
 
     trials: list[Callable[[], Method]] = [
-        partial(searched, TRIAL_SHARE, _TRIAL_EDGE_SHARE),
-        partial(Symbolic, circuit, TRIAL_SHARE),
+        partial(searched, state_share=TRIAL_SHARE, edge_share=_TRIAL_EDGE_SHARE),
+        partial(Symbolic, circuit, share=TRIAL_SHARE),
     ]
-    # Delay lines tend to reach all their states, and to have small BDDs.
+    # Delay lines, whose lengths are the `depths`, tend to reach all states and to have small BDDs.
     suits_bdds = any(circuit.depths.values()) and not is_small(circuit)
     yield from reversed(trials) if suits_bdds else trials
     if sequential.reached.can_tabulate(circuit):
         search.cache_clear()  # The table needs the trial's memory.
         yield lambda: sequential.explicit.Explicit(circuit, sequential.reached.tabulated(circuit))
     whole: list[Callable[[], Method]] = [searched, partial(Symbolic, circuit)]
+    # BDDs go first if the search would have to list very many edges for each state.
     is_wide = len(circuit.inputs) > sequential.search.MOST_INPUTS or search().is_wide
     yield from reversed(whole) if is_wide else whole
 
@@ -80,38 +83,45 @@ def first_answer(attempts: Iterable[Callable[[], Answer]]) -> Answer:
 def census(circuit: Circuit) -> Census:
     """Count a circuit's states, or raise `LimitError` if no method can."""
 
-    def taken(begin: Callable[[], Method]) -> Census:
+    def attempt(begin: Callable[[], Method]) -> Census:
         method = begin()
-        unreached: Iterable[tuple[str, str]] = ()
-        if not isinstance(method, Affine | Switched):
-            unreached = (name for name, bits in _named_values(circuit) if not method.reaches(bits))
-        elif circuit.design:
-            unreached = sequential.invariants.unreached_names(circuit)
-        return method.census()._replace(unreached_names=tuple(unreached))
+        return method.census()._replace(unreached_names=tuple(_unreached_names(circuit, method)))
 
     if not circuit.stored:
-        return Census(1, 1, (), None, frozenset(), 0)
-    return first_answer(partial(taken, begin) for begin in _methods(circuit))
+        return Census(reachable=1, minimal=1, definite_order=0)
+    return first_answer(partial(attempt, begin) for begin in _methods(circuit))
 
 
-def _named_values(circuit: Circuit) -> Iterator[tuple[tuple[str, str], dict[Signal, str]]]:
-    """For each named value of a state register, yield the two names and the register's bits."""
-    for word in circuit.design.registers if circuit.design else ():
-        for code, name in word.values.items():
-            digits = f"{code:0{len(word.bits)}b}"
-            yield (word.name, name), dict(zip(map(Signal, word.bits), digits, strict=True))
+def _unreached_names(circuit: Circuit, method: Method) -> Iterator[tuple[str, str]]:
+    """Yield each register of a hardware file with each of its named values that it never takes."""
+    if circuit.design is None:
+        return
+    if isinstance(method, Affine | Switched):  # These cannot be asked about a single value.
+        yield from sequential.invariants.unreached_names(circuit)
+        return
+    for register in circuit.design.registers:
+        for code, name in register.values.items():
+            digits = f"{code:0{len(register.bits)}b}"
+            if not method.reaches(dict(zip(map(Signal, register.bits), digits, strict=True))):
+                yield register.name, name
 
 
 def minimal_automaton(circuit: Circuit) -> "Automaton":
-    """List the minimal machine, by way of one state of each class."""
+    """List the minimal machine, by visiting one state of each class of equivalent states."""
+
+    def attempt(begin: Callable[[], Method]) -> tuple[Method, int]:
+        method = begin()
+        return method, method.minimal_size()
+
     listing = logic.listing
     if not circuit.stored:
         return automata.minimize.minimize(circuit.listed())
     # For a small circuit, the search is quicker at listing than linear algebra is.
     methods = _methods(circuit, try_linear=not is_small(circuit))
-    method, size = first_answer(partial(_with_size, begin) for begin in methods)
+    method, size = first_answer(partial(attempt, begin) for begin in methods)
     if isinstance(method, sequential.explicit.Explicit):
-        return listing.as_cubes_or_table(circuit, method.classes, method.minimal).named(None)
+        found = listing.as_cubes_or_table(circuit, method.classes, as_table=method.minimal)
+        return found.named(None)
     limits.LISTED_ROWS.check(
         size * listing.TRANSITION_COST,
         f"The minimal machine has {limits.count_text(size)} states, too many to list",
@@ -122,8 +132,3 @@ def minimal_automaton(circuit: Circuit) -> "Automaton":
         classes = listing.linear_classes(circuit, method.observed_sums())
     with bdd.limited(limits.PAIR_NODES):
         return listing.listed(circuit, classes).named(None)
-
-
-def _with_size(begin: Callable[[], Method]) -> tuple[Method, int]:
-    method = begin()
-    return method, method.minimal_size()

@@ -4,7 +4,7 @@ A vector is a Python integer with a bit for each coordinate, so adding two is on
 *span* of some vectors is the set of their sums, and is held as a basis by Gaussian elimination.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 
 class Span:
@@ -20,7 +20,10 @@ class Span:
         """The tagged vectors, by their lengths in bits."""
 
     def add(self, vector: int, tag: int = 0) -> int | None:
-        """Add a vector and return None or, if it is in the span, return its tag once reduced."""
+        """Add a vector and return None, unless it is a sum of earlier ones.
+
+        In that case add nothing, and return the sum of its tag and theirs.
+        """
         vector = vector << self.tag_bits | tag
         while (top := vector.bit_length()) > self.tag_bits:
             if top not in self.basis:
@@ -48,13 +51,16 @@ class Span:
         return True
 
     def meet(self, other: "Span") -> "Span":
-        """Return the vectors that two spans share, by Zassenhaus's method. Neither has tags."""
-        both = Span(max(self.basis))
+        """Return the vectors that two spans share, by Zassenhaus's method. Neither has tags.
+
+        Ours are tagged with themselves, so one of theirs that is not new gives back a shared one.
+        """
+        both = Span(tag_bits=max(self.basis))
         for vector in self.basis.values():
             both.add(vector, tag=vector)
         return Span.of(filter(None, map(both.add, other.basis.values())))
 
 
-def times(rows: Sequence[tuple[int, int]], vector: int) -> int:
+def multiply(rows: Iterable[tuple[int, int]], vector: int) -> int:
     """Multiply a vector by some rows of a matrix, each given with its position."""
     return sum(((row & vector).bit_count() & 1) << place for place, row in rows)

@@ -4,9 +4,10 @@ Each setting of these control inputs chooses one *affine* map, made of xors and 
 takes an affine subspace of states to another, so the search from the start goes from subspace to
 subspace, and drops each that lies inside a larger one. The reachable states are their union.
 
-A vector has a bit for each stored bit and, on top, one for the constant 1. A state has that bit set
-and a difference of two states has not, so an affine subspace is held as a linear `Span`. Two states
-are equivalent when their difference has no *response*: when no later output sees it.
+A vector is a Python integer, and adding is xor. It has a bit for each of the circuit's stored bits
+and, on top, a *state flag*. A state has that flag set and a difference of two states has not, so an
+affine subspace is held as a linear `Span`, whose `basis` has its vectors by their lengths in bits.
+The *response* of a difference is what later outputs see of it. States are equivalent if it is 0.
 """
 
 import random
@@ -16,9 +17,10 @@ from itertools import product
 
 from dmmkit.errors import LimitError
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.sequential.affine import Affine
+from dmmkit.logic.primes import set_bits
+from dmmkit.logic.sequential.affine import Affine, Difference, observed_rows
 from dmmkit.logic.sequential.census import Census
-from dmmkit.logic.sequential.spans import Span, times
+from dmmkit.logic.sequential.spans import Span, multiply
 from dmmkit.logic.signals import Signal
 
 _MOST_ENABLES = 6  # Each setting is analysed by itself, so one more enable doubles the time.
@@ -36,44 +38,46 @@ def linear_model(circuit: Circuit) -> "Affine | Switched | None":
         return None
     maps = []
     for setting in product((0, 1), repeat=len(enables)):
-        if (found := Affine.of(circuit, dict(zip(enables, setting, strict=True)))) is None:
+        if (found := Affine.of(circuit, fixed=dict(zip(enables, setting, strict=True)))) is None:
             return None
         maps.append(found)
-    moving = [each for each in maps if not each.holds_its_state] or maps[:1]
+    unchanged = [1 << place for place in range(len(circuit.stored))]  # Each bit keeps its value.
+    moving = [affine for affine in maps if affine.next_rows != unchanged] or maps[:1]
     if len(moving) > 1:
         return Switched(circuit, maps)
-    return moving[0] if not enables else Paused(circuit, maps, moving[0])
+    return Paused(circuit, maps, moving[0]) if enables else moving[0]
 
 
 def seems_affine(circuit: Circuit, fixed: Sequence[str] = ()) -> bool:
     """Test on random cases whether a circuit is affine while some inputs are `fixed`.
 
     The values of an affine map on a, b, c and a ^ b ^ c sum to 0. `Affine.of` has the last word.
+    Each bit of an integer is a separate case, and the four points take a quarter of its bits each.
     """
-    rng, part = random.Random(0), (1 << _CASES) - 1
+    rng = random.Random(0)
 
-    def cases(is_fixed: bool) -> int:
+    def four_points(is_fixed: bool) -> int:
         a, b, c = (rng.getrandbits(_CASES) for _ in range(3))
         quarters = [a] * 4 if is_fixed else [a, b, c, a ^ b ^ c]
-        return sum(each << place * _CASES for place, each in enumerate(quarters))
+        return sum(each << (place * _CASES) for place, each in enumerate(quarters))
 
-    state = [cases(False) for _ in circuit.stored]
-    inputs = [cases(name in fixed) for name in circuit.inputs]
-    outputs, following = circuit.advance(state, inputs, 0, (1 << 4 * _CASES) - 1)
-    # Each value holds the four cases side by side, and two folds add them up.
-    halves = (value ^ value >> 2 * _CASES for value in outputs + following)
-    return not any((value ^ value >> _CASES) & part for value in halves)
+    state = [four_points(is_fixed=False) for _ in circuit.stored]
+    inputs = [four_points(is_fixed=name in fixed) for name in circuit.inputs]
+    outputs, next_state = circuit.advance(state, inputs, zero=0, one=(1 << 4 * _CASES) - 1)
+    # Folding a value in half twice leaves the sum of its quarters in the lowest one.
+    halves = (value ^ (value >> 2 * _CASES) for value in outputs + next_state)
+    return not any((half ^ (half >> _CASES)) % (1 << _CASES) for half in halves)
 
 
 def _enables(circuit: Circuit) -> list[str] | None:
     """Fix all the inputs, and then set free each one that leaves the circuit affine."""
     if seems_affine(circuit):
         return []
-    if not seems_affine(circuit, circuit.inputs):
+    if not seems_affine(circuit, fixed=circuit.inputs):
         return None
     enables: list[str] = []
     for place, name in enumerate(circuit.inputs):
-        if not seems_affine(circuit, [*enables, *circuit.inputs[place + 1 :]]):
+        if not seems_affine(circuit, fixed=[*enables, *circuit.inputs[place + 1 :]]):
             enables.append(name)
         if len(enables) > _MOST_ENABLES:
             return None
@@ -85,19 +89,19 @@ class Switched:
 
     def __init__(self, circuit: Circuit, maps: Sequence[Affine]) -> None:
         self.circuit, self.maps, self.size = circuit, maps, maps[0].size
-        self._one = 1 << self.size
-        self._start = maps[0].start | self._one
+        self._flag = 1 << self.size
+        self._observed = observed_rows(maps)
 
     def _next(self, affine: Affine, vector: int) -> int:
         """Move a state or a difference by one step, with the inputs other than enables at 0."""
-        is_state = vector >> self.size
-        moved = affine.next(vector & (self._one - 1) | is_state * affine.constant)
-        return moved | is_state << self.size
+        if vector & self._flag:  # An `Affine` marks a state by its own bit, `constant`.
+            return affine.next(vector ^ self._flag | affine.constant) | self._flag
+        return affine.next(vector)
 
     @cached_property
     def _reached(self) -> list[Span]:
         """Subspaces whose union is the reachable states. The largest is always followed first."""
-        found, waiting = list[Span](), [Span.of([self._start])]
+        found, waiting = list[Span](), [Span.of([self.maps[0].start | self._flag])]
         while waiting:
             waiting.sort(key=lambda each: len(each.basis))
             space = waiting.pop()
@@ -106,25 +110,22 @@ class Switched:
             found.append(space)
             if len(found) > _SUBSPACES_PER_BIT * self.size + _SPARE_SUBSPACES:
                 raise LimitError("The reachable states are not a few affine subspaces.")
-            for affine in self.maps:
+            for affine in self.maps:  # The other inputs can add any of their effects on the state.
                 moved = (self._next(affine, vector) for vector in space.basis.values())
                 waiting.append(Span.of([*affine.input_effects, *moved]))
         return _largest(found)
 
-    @cached_property
-    def _observers(self) -> list[tuple[int, int]]:
-        return list(enumerate(self.maps[0].observers(self.maps)))
-
     def observed_sums(self) -> list[list[Signal]]:
-        return self.maps[0].observed_sums(self.maps)
+        """List sums of stored bits. Two states are equivalent if they agree on every one."""
+        return [[self.maps[0].bits[place] for place in set_bits(row)] for row in self._observed]
 
     def _response(self, vector: int) -> int:
-        """Keep of a vector only what later outputs see, and whether it is a state."""
-        return times(self._observers, vector) | vector & self._one
+        """Keep of a vector only what later outputs see, and its state flag."""
+        return multiply(enumerate(self._observed), vector) | (vector & self._flag)
 
     def _count(self, spaces: Iterable[Span]) -> int:
         """Count the states in a union of subspaces, by inclusion and exclusion."""
-        has_a_state = (each for each in spaces if self._one.bit_length() in each.basis)
+        has_a_state = (each for each in spaces if self._flag.bit_length() in each.basis)
         kept, total = _largest(has_a_state), 0
         for place, space in enumerate(kept):
             n_states = 2 ** (len(space.basis) - 1)  # The other half of its vectors are differences.
@@ -134,31 +135,26 @@ class Switched:
     def minimal_size(self) -> int:
         return self._count(Span.of(map(self._response, s.basis.values())) for s in self._reached)
 
-    def _differences(self, spaces: Iterable[Span]) -> list[int]:
-        """A basis of the differences between the states of some subspaces."""
-        hull = Span.of(vector for space in spaces for vector in space.basis.values())
-        return [vector for vector in hull.basis.values() if vector < self._one]
+    def _differences(self, spaces: Iterable[Span]) -> list[Difference]:
+        """Find a basis of the differences between the states of some subspaces."""
+        vectors = Span.of(each for space in spaces for each in space.basis.values()).basis.values()
+        return [Difference(each, self._response(each)) for each in vectors if each < self._flag]
 
     def census(self) -> Census:
-        differences = self._differences(self._reached)
-        unreached, spare = self.maps[0].unneeded((d, self._response(d)) for d in differences)
+        affine, differences = self.maps[0], self._differences(self._reached)
+        unreached, spare = affine.unreached_and_spare(differences)
+        for space in self._reached:
+            some_state = space.basis[self._flag.bit_length()]
+            if groups := affine.equivalent_pair(some_state, self._differences([space])):
+                break
         return Census(
             reachable=self._count(self._reached),
             minimal=self.minimal_size(),
-            groups=self._mergeable(),
+            groups=groups,
             unreached=unreached,
             spare=spare,
-            definite_order=self._definite_order(differences),
+            definite_order=self._definite_order([each.state for each in differences]),
         )
-
-    def _mergeable(self) -> tuple[tuple[str, str], ...]:
-        """Find two states of one subspace whose difference has no response."""
-        for space in self._reached:
-            responses, state = Span(self.size), space.basis[self._one.bit_length()]
-            for difference in self._differences([space]):
-                if silent := responses.add(self._response(difference), tag=difference):
-                    return ((self.maps[0].name(state), self.maps[0].name(state ^ silent)),)
-        return ()
 
     def _definite_order(self, differences: Iterable[int]) -> int | None:
         """Count the steps after which no difference has a response, whatever the settings were."""
@@ -178,10 +174,10 @@ class Paused(Affine):
 
     def __init__(self, circuit: Circuit, maps: Sequence[Affine], moving: Affine) -> None:
         outputs = dict.fromkeys(row for each in maps for row in each.output_rows)
-        super().__init__(circuit, list(outputs), moving.following)
+        super().__init__(circuit, output_rows=list(outputs), next_rows=moving.next_rows)
 
     def census(self) -> Census:
-        census = super().census()  # A pause keeps any two states apart.
+        census = super().census()  # It can pause for ever, so recent inputs never fix its state.
         return census._replace(definite_order=0 if census.minimal == 1 else None)
 
 

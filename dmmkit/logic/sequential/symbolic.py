@@ -5,9 +5,10 @@ time. The pairs of states that some word tells apart are found backwards from th
 outputs differ at once. The cost follows the sizes of the diagrams and the depth of the search, and
 not the number of states.
 
-Each stored bit has two neighbouring variables, its *first* and its *second*. The first is its
-present value. The second is its next value in the search, and its value in the other state of a
-pair.
+A state is the circuit's *stored bits*: its registers, and past values such as `u[k-2]`. Each has
+two neighbouring variables. The *first* is its present value. The *second* is its next value in the
+search, and its value in the other state of a pair. A set of variables is held as their conjunction.
+`work.made` charges for a new BDD's nodes, and raises `LimitError` when the allowance is spent.
 """
 
 from collections import deque
@@ -38,7 +39,7 @@ class Symbolic:
     def __init__(self, circuit: Circuit, share: float = 1) -> None:
         self.circuit, self.stored = circuit, circuit.stored
         self.inputs = tuple(map(Signal, circuit.inputs))
-        # Signals of the same age are neighbours, with the oldest on top.
+        # The oldest are on top. Within one age, `read_order` keeps each gate's inputs together.
         order = sorted(circuit.read_order, key=lambda signal: -signal.delay)
         limits.DEPTH.check(len(order), "The circuit has {} inputs and stored bits")
         self.manager = bdd.scratch_manager(int(share * limits.PAIR_NODES.value), 2 * len(order))
@@ -48,14 +49,15 @@ class Symbolic:
         self.first = {signal: self.manager.var(number) for signal, number in self.number.items()}
         self.second = {bit: self.manager.var(self.number[bit] + 1) for bit in self.stored}
         self.zero, self.one = self.manager.false(), self.manager.true()
-        self.outputs, self.following = self._advance(self.first)
+        self.outputs, self.next_state = self._advance(self.first)
         self.input_variables = self._all(self.first[signal] for signal in self.inputs)
         self.first_variables = self._all(self.first[bit] for bit in self.stored)
         self.second_variables = self._all(self.second.values())
 
     def _advance(self, variables: dict[Signal, Bdd]) -> tuple[list[Bdd], list[Bdd]]:
         """Return the outputs and the next state, as functions of these variables and the inputs."""
-        state, inputs = (variables[b] for b in self.stored), (self.first[s] for s in self.inputs)
+        state = [variables[bit] for bit in self.stored]
+        inputs = [self.first[signal] for signal in self.inputs]
         return self.circuit.advance(state, inputs, self.zero, self.one)
 
     def _all(self, nodes: Iterable[Bdd]) -> Bdd:
@@ -69,17 +71,17 @@ class Symbolic:
 
     def _example(self, node: Bdd, signals: Sequence[Signal], second: bool = False) -> str:
         """Read the signals' values from one member of a set, which is the same on each call."""
-        values = node.pick_cube() or []
-        return "".join("01"[bool(values[self.number[signal] + second])] for signal in signals)
+        values, offset = node.pick_cube() or [], 1 if second else 0
+        return "".join("1" if values[self.number[signal] + offset] else "0" for signal in signals)
 
     def _count(self, states: Bdd) -> int:
-        n_variables = self.manager.num_vars()
+        n_variables = self.manager.num_vars()  # Each that is not of the state doubles the count.
         return states.sat_count(n_variables) >> (n_variables - len(self.stored))
 
     @cached_property
     def _relation(self) -> Bdd:
         """The transition relation: each second variable equals its bit's next value."""
-        pairs = zip(self.second.values(), self.following, strict=True)
+        pairs = zip(self.second.values(), self.next_state, strict=True)
         return self._all(variable.equiv(value) for variable, value in pairs)
 
     def _layers(self) -> Iterator[tuple[Bdd, Bdd]]:
@@ -89,7 +91,7 @@ class Symbolic:
         to_first = Bdd.make_substitution((self.number[s] + 1, self.first[s]) for s in self.stored)
         while new.satisfiable():
             yield new, reached
-            self.work.made(self._relation)
+            self.work.made(self._relation)  # Each step is charged for the relation's size.
             image = new.apply_exists(_AND, self._relation, present).substitute(to_first)
             new = bdd.without(image, reached)
             reached = self.work.made(reached | new)
@@ -138,29 +140,27 @@ class Symbolic:
 
         With `inputs`, which is one setting of them, only that is tried.
         """
-        steps = zip(self.stored, self.following, self._second_step[1], strict=True)
-        step = Bdd.make_substitution(
-            (self.number[bit] + side, self._given(inputs, values[side]))
-            for bit, *values in steps
-            for side in (0, 1)
-        )
+        _, second_next_state = self._second_step
+        values = [*self.next_state, *second_next_state]
+        if inputs is not None:
+            values = [each.apply_exists(_AND, inputs, self.input_variables) for each in values]
+        numbers = [self.number[bit] + offset for offset in (0, 1) for bit in self.stored]
+        step = Bdd.make_substitution(zip(numbers, values, strict=True))
         moved = self.work.made(pairs.substitute(step))
         return self.work.made(self._pairs.apply_exists(_AND, moved, self.input_variables))
-
-    def _given(self, inputs: Bdd | None, node: Bdd) -> Bdd:
-        return node if inputs is None else node.apply_exists(_AND, inputs, self.input_variables)
 
     @cached_property
     def _apart(self) -> Bdd:
         """The pairs of reachable states that some word tells apart."""
-        differ = reduce(or_, map(Bdd.__xor__, self.outputs, self._second_step[0]))
+        second_outputs, _ = self._second_step
+        differ = reduce(or_, map(Bdd.__xor__, self.outputs, second_outputs))
         apart, before = self._pairs.apply_exists(_AND, differ, self.input_variables), self.zero
         while apart != before:
             apart, before = apart | self._leading_to(apart), apart
         return apart
 
     def classes(self, states: "Bits") -> list[Bdd]:
-        """For each state, the set of those that it differs from. Equivalent states get the same."""
+        """Key each column's state by the set that it differs from, which equivalents share."""
         self.work.spend(bdd.STEP * states.size)
         points = (self._state(self.first, name) for name in logic.listing.state_names(states))
         return [self._apart.apply_exists(_AND, each, self.first_variables) for each in points]
@@ -179,9 +179,10 @@ class Symbolic:
         return self._count(self._reached) - self._count(self._merging.exists(self.second_variables))
 
     def census(self) -> Census:
-        merging, groups = self._merging, []
-        if merging.satisfiable():
-            groups.append(tuple(self._example(merging, self.stored, s) for s in (True, False)))
+        groups = []
+        if self._merging.satisfiable():
+            smaller = self._example(self._merging, self.stored, second=True)
+            groups.append((smaller, self._example(self._merging, self.stored)))
         return Census(
             reachable=self._count(self._reached),
             minimal=self.minimal_size(),
@@ -206,7 +207,8 @@ class Symbolic:
         """Count the steps after which no pair can still be apart, or return None if some can."""
         # A pair that stays apart on a constant input is common, and far cheaper to find.
         variables = [self.first[signal] for signal in self.inputs]
-        for inputs in self._all(~each for each in variables), self._all(variables), None:
+        zeros, ones = self._all(~each for each in variables), self._all(variables)
+        for inputs in (zeros, ones, None):
             apart, before, order = self._apart, self.zero, 0
             while apart.satisfiable() and apart != before:
                 apart, before, order = self._leading_to(apart, inputs), apart, order + 1
@@ -234,7 +236,7 @@ def counts_of_ones(circuit: Circuit, share: float = 1) -> Iterator[int]:
             inputs = map(manager.var, range(n_bits - len(circuit.inputs), n_bits))
             outputs, state = circuit.advance(state, inputs, zero, one)
             ones = work.made(reduce(or_, outputs))
-            # The older bits of a delay line are only copied, which makes no nodes.
-            new = (node for bit, node in zip(circuit.stored, state, strict=True) if bit.delay < 2)
+            # A value of two or more steps ago is only copied, which is quick and makes no nodes.
+            new = (node for bit, node in zip(circuit.stored, state, strict=True) if bit.delay <= 1)
             work.spend(len(state) * bdd.STEP // 4 + sum(node.node_count() for node in new))
         yield ones.sat_count(n_bits)

@@ -8,7 +8,6 @@ so a formula may nest deeper than Python's stack. Gates that several formulas sh
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal, TypeVar
 
 from dmmkit.logic import bdd
@@ -21,7 +20,7 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Expression:
-    """A node of a formula. `and`, `or` and `xor` take any number of operands."""
+    """A node of a formula. `and`, `or` and `xor` take any number of operands, and `iff` two."""
 
     operator: Operator
     operands: tuple["Expression", ...] = ()
@@ -46,7 +45,7 @@ class Expression:
         """Call `visit(node, results of its operands)` from the leaves up."""
         results: list[_Result] = []
         for node in self.nodes():
-            first = len(results) - len(node.operands)
+            first = len(results) - len(node.operands)  # The operands' results are on top.
             results[first:] = [visit(node, results[first:])]
         return results[0]
 
@@ -92,10 +91,10 @@ class Expression:
 
     def text(self, timed: bool = False) -> str:
         """Write the formula. With `timed`, a signal's present value is `a[k]` in place of `a`."""
-        return _written(self, _TEXT, partial(_tap_text, timed=timed))
+        return _written(self, _TEXT, _tap_text, timed)
 
     def to_latex(self, timed: bool = False) -> str:
-        return _written(self, _LATEX, partial(_tap_latex, timed=timed))
+        return _written(self, _LATEX, _tap_latex, timed)
 
     def rows(self) -> list[tuple[Operator, int, int, str]]:
         """List the nodes as plain data, from which `from_rows` makes the tree again."""
@@ -140,6 +139,7 @@ def constant(value: bool) -> Expression:
 
 
 def leaf(signal: Signal, positive: bool = True) -> Expression:
+    """Make the tap that reads a signal, or its complement."""
     tap = Expression("tap", value=signal.delay, name=signal.name)
     return tap if positive else Expression("not", (tap,))
 
@@ -197,18 +197,16 @@ _LATEX = _TEXT | {
 _TIGHTNESS = {operator: rank for rank, operator in enumerate(_TEXT)}
 
 
-def _written(
-    expression: Expression, signs: dict[str, str], tap: Callable[[Signal, bool], str]
-) -> str:
-    """Write a formula. `tap` writes a signal if its second argument is true, or its complement."""
+def _written(expression: Expression, signs: dict[str, str], tap: Callable, timed: bool) -> str:
+    """Write a formula with these operators' `signs`. `tap` is `_tap_text` or `_tap_latex`."""
 
     def write(node: Expression, texts: list[str]) -> str:
         if node.operator == "constant":
             return str(node.value)
         if node.operator == "tap":
-            return tap(node.signal, True)
+            return tap(node.signal, positive=True, timed=timed)
         if node.operator == "not" and node.operands[0].operator == "tap":
-            return tap(node.operands[0].signal, False)
+            return tap(node.operands[0].signal, positive=False, timed=timed)
         parts = [
             f"({text})" if _needs_brackets(operand, node) else text
             for operand, text in zip(node.operands, texts, strict=True)

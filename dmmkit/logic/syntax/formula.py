@@ -2,7 +2,8 @@
 
 `FormulaText` splits a text into statements (equations and declarations), settles which words are
 names, and parses each equation's right side on request. A *tap* is a signal with a delay, such as
-`u3`, and an equation's *head* is its left side.
+`u3`. An equation's *head* is its left side, with a `name` and perhaps a `subscript` such as [k+1].
+Its `time` is 1 if it gives a register's next value, and 0 if it gives a present value.
 """
 
 import re
@@ -41,10 +42,10 @@ class FormulaText:
     ) -> None:
         if not isinstance(text, str):
             raise FormulaError(f"A formula is text, not {type(text).__name__}.")
-        self.text, self.taps = normalized(text), _delays(taps or {})
+        self.text, self.taps = normalized(text), _checked_taps(taps or {})
         self.other_names = tuple(names)
         found = list(statements(self.text))
-        self.equations = [each for each in found if not each.is_declaration]
+        self.equations = [each for each in found if each.name or not (each.inputs or each.outputs)]
         self.inputs = tuple(dict.fromkeys(name for each in found for name in each.inputs))
         """The inputs that the text declares, if it declares any; and likewise the `outputs`."""
         self.outputs = tuple(dict.fromkeys(name for each in found for name in each.outputs))
@@ -56,8 +57,8 @@ class FormulaText:
         self._first_defined = defined[0] if defined else ""
         given = {*defined, *self.inputs, *self.taps, *self.other_names, *flip_flops}
         numbered = self._numbered_names(given)
-        self.names = Vocabulary(self.text, given | numbered, KINDS)
-        self.names.guessed = bool(numbered)
+        self.names = Vocabulary(self.text, given | numbered, keywords=KINDS)
+        self.names.guessed = bool(numbered)  # After a guess, answers say how the text was read.
         self._scanner = Scanner(self.names, self.taps)
         self.places = self._scanner.places
         """For each signal that has been read so far, its first position in the text."""
@@ -82,11 +83,11 @@ class FormulaText:
         if self.taps or self.inputs or speaks_of_time:
             return set()
         formulas = [self.text[each.begin : each.end] for each in equations]
-        return numbered_names(formulas, given, KINDS, bool(self.registers))
+        return numbered_names(formulas, given, keywords=KINDS, has_registers=bool(self.registers))
 
     def formula(self, statement: Statement) -> Expression:
         """Parse the right side of an equation."""
-        if statement.name + statement.subscript in self.taps:
+        if statement.name + statement.subscript in self.taps:  # A tap cannot be defined.
             raise self.error(statement.begin - 1, STRAY_EQUALS)
         try:
             return expression_of(self._scanner.tokens(statement.begin, statement.end))
@@ -123,8 +124,7 @@ class FormulaText:
         candidates = "y", "f", "out", *(f"{name}_" for name in read)
         return next(name for name in candidates if name not in read)
 
-    def second_input(self) -> FormulaError:
-        """Make the error for a formula that should have one input, and has more."""
+    def second_input_error(self) -> FormulaError:
         first, *others = self.places
         second = next((each for each in others if each.name.lower() != first.name.lower()), first)
         return self.error(
@@ -143,15 +143,14 @@ def parse_expression(text: str, taps: Taps | None = None) -> Expression:
         raise source.error(0, "expected one formula.")
     expression = source.formula(source.equations[0])
     if len({name.lower() for name, _ in source.places}) > 1:
-        raise source.second_input()
+        raise source.second_input_error()
     if source.places and not source.timed:
         name = next(iter(source.places)).name
         raise source.error(0, f"{name[:40]!r} has no delay. Give it one with --taps {name[:40]}=0.")
     return expression.renamed(lambda signal: Signal("", signal.delay))
 
 
-def _delays(taps: Taps) -> dict[str, int]:
-    """Check the user's `taps`, and return the delay of each name."""
+def _checked_taps(taps: Taps) -> dict[str, int]:
     if isinstance(taps, str):
         pair = r"\s*([^\s=,;]+)\s*=\s*([0-9]{1,9})\s*[,;]?"  # A name, "=" and a delay.
         pairs = re.findall(pair, taps)

@@ -1,8 +1,7 @@
 """Functions that are given by the numbers of their truth table's rows.
 
 `Σm(0,2,5)` lists minterms, the rows on which the function is 1. `ΠM(3,4)` lists maxterms, the rows
-on which it is 0, and `d(1)` lists don't-cares. The first input is the highest bit of a row's
-number.
+on which it is 0, and `d(1)` lists don't-cares. The first input is a row number's highest bit.
 """
 
 import re
@@ -59,7 +58,8 @@ def _canonical(rows: Sequence[int], inputs: Sequence[str], are_zeros: bool = Fal
     """Write a sum with a product for each row or, for zeros, a product with a sum for each."""
     limits.FORMULA_LITERALS.check(len(rows) * len(inputs), "The listed rows make {} literals")
     # For each input, the literal that a term has for each of the bits 0 and 1.
-    literals = [{bit: leaf(Signal(n), (bit == "1") != are_zeros) for bit in "01"} for n in inputs]
+    plain = "0" if are_zeros else "1"
+    literals = [{bit: leaf(Signal(name), bit == plain) for bit in "01"} for name in inputs]
 
     def term(row: int) -> Expression:
         bits = f"{row:0{len(inputs)}b}"
@@ -70,7 +70,7 @@ def _canonical(rows: Sequence[int], inputs: Sequence[str], are_zeros: bool = Fal
 
 
 def rows_of(text: str, statement: Statement) -> Rows | None:
-    """Read the rows that an equation lists. Return None if it is an ordinary formula."""
+    """Read the rows that `text[statement.begin:statement.end]` lists, or None for a formula."""
     lists, position = [], statement.begin
     # The (3) of `Σ (3)` was taken for an equation's number, and lies just past the formula's end.
     skipped = re.match(r"\s*\([0-9]+\)", text[statement.end :])

@@ -13,6 +13,7 @@ is a *tap*: the signal u, delayed by three steps. An *index* is what gives the d
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
 LETTER = r"[A-Za-zΑ-ω]"  # Latin or Greek.
@@ -51,8 +52,8 @@ class Reference(NamedTuple):
     """One mention of a signal, which ends at the position `end` of the text."""
 
     name: str
-    subscript: str
-    """The delay as it was written; empty for a bare name."""
+    written_index: str
+    """It is empty for a bare name."""
     end: int
     negated: bool = False
 
@@ -143,6 +144,7 @@ class Vocabulary:
                 return self._indexed(name, index, barred.end())._replace(negated=True)
             if len(name) == 1:
                 return Reference(name, "", barred.end() - len(index), negated=True)
+        # There are two candidates: letters with any index (`tap`), and a whole `word`.
         tap = _TAP.match(self.text, position, end)
         if tap and not self._is_time(tap["name"], tap["index"]):
             tap = None
@@ -159,10 +161,9 @@ class Vocabulary:
         # Split a word that is met for the first time, if it is a product.
         if position not in self._factor_at and name not in self.given and not timed:
             self.guessed |= len(name) > 1 and not tap
-            at = position
-            for factor in self._factors(name):
-                self._factor_at[at] = factor
-                at += len(factor)
+            factors = self._factors(name)
+            starts = accumulate(map(len, factors), initial=position)
+            self._factor_at.update(zip(starts, factors, strict=False))
         name = self._factor_at.get(position, name)
         has_own_index = timed and name == word["name"]
         if (name in self.known or name in self._long_names) and not has_own_index:
@@ -230,8 +231,8 @@ class Vocabulary:
         if any(piece[-1].isdigit() for piece in pieces):  # As in q1q0x.
             return True
         if long := [piece for piece in pieces if len(piece) > 1]:  # As in ACin and EnD.
-            stand_out = word.endswith(_CARRIES) or all(p[0].isupper() and len(p) == 2 for p in long)
-            is_likely = stand_out or self._likely_letters.issuperset(new)
+            stand_out = all(len(piece) == 2 and piece[0].isupper() for piece in long)
+            is_likely = stand_out or word.endswith(_CARRIES) or self._likely_letters.issuperset(new)
             return is_likely and not self.products_are_marked
         # Only single letters are left. A product repeats none, and `rst` is a reset.
         if len(set(pieces)) < len(pieces) or word.lower().endswith("rst"):

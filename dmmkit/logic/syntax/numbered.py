@@ -35,7 +35,7 @@ def numbered_names(
     text = _LATEX_COMMAND.sub(" ", _LATEX_BAR.sub(r" \1\2 ", " ; ".join(formulas)))
     plain = set(_PLAIN_WORD.findall(_NUMBERED.sub(" ", _V_AS_OR.sub(" ", text))))
     found = set(_NUMBERED.findall(text))  # The letters and the number of each numbered word.
-    named = set(map(without_underscore, given))
+    named = set(map(without_underscore, given))  # Q_1 and Q1 are one name.
     words = {*plain, *given, *(word for word, _ in found)}
     new: set[tuple[str, str]] = set()  # The stem and number of each word that is not given.
     reads_numbered_name = False

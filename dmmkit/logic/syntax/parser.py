@@ -3,6 +3,11 @@
 One equation that reads one signal at several delays is a `MappingFunction`. One equation with no
 delays, or any lists of truth-table rows, is a `Combinational` function of named inputs. Everything
 else is a `Circuit`. A *tap* is a signal with a delay, such as `u3` or `y[k-3]`.
+
+A `FormulaText` holds the text's `equations`, and the `inputs` and `outputs` that it declares. As
+formulas are parsed, it notes the `places` of the signals, and whether any was `timed` by a delay.
+An equation's `time` is 0 for a present value, 1 for a register's next value, and below 0 for a
+start value such as `y[-2] = 1`. `Rows` is a right side that lists minterms, such as `m(0,2)`.
 """
 
 import re
@@ -105,7 +110,7 @@ def parse(
         if _reads_one_window(source, read, output):
             return _function(source, expression, output, depth, start)
         if source.taps:
-            raise source.second_input()
+            raise source.second_input_error()
         if output in read or source.timed:
             circuit = Circuit({output: expression}, inputs=source.inputs or None)
         else:
@@ -116,11 +121,13 @@ def parse(
             "Write its delays in the equations, as in a[k-2]."
         )
     circuit = circuit if start is None else circuit.starting_at(start)
-    if flip_flops:  # Every command states a reading that is in `read_as`.
-        driven = (f"{each.name} ({' and '.join(each.pins)})" for each in flip_flops)
-        said = f"with {names_text('flip-flop', list(driven))}"
-        circuit.read_as = circuit.reading.replace("a circuit", f"a circuit {said}", 1)
-    elif source.names.guessed or source.digits_became_delays or _feeds_back_y(source, circuit):
+    # Where there was a doubt, every command states the reading, which it finds in `read_as`.
+    takes_y_for_output = not equations[0].name and circuit.has_feedback
+    if flip_flops:
+        driven = [f"{each.name} ({' and '.join(each.pins)})" for each in flip_flops]
+        said = f"a circuit with {names_text('flip-flop', driven)}"
+        circuit.read_as = circuit.reading.replace("a circuit", said, 1)
+    elif source.names.guessed or source.digits_became_delays or takes_y_for_output:
         circuit.read_as = circuit.reading
     return circuit
 
@@ -133,16 +140,11 @@ def _function(
     unnamed = expression.renamed(lambda signal: Signal("", signal.delay))
     function = replace(MappingFunction.from_expression(unnamed, depth, start), ports=(name, output))
     if source.digits_became_delays:
-        vars(function)["read_as"] = (
+        vars(function)["read_as"] = (  # The function is frozen, so this cannot be assigned.
             f"Read as a function of one input, {name}, where a number is a delay. For "
             f"separate inputs, list them, as in f({name}1, {name}2) = …."
         )
     return function
-
-
-def _feeds_back_y(source: FormulaText, circuit: Circuit) -> bool:
-    """Whether a formula with no left side reads `y`, which has been taken for its output."""
-    return not source.equations[0].name and circuit.has_feedback
 
 
 def _flip_flops(source: FormulaText) -> list[FlipFlop]:
@@ -160,7 +162,7 @@ def _flip_flops(source: FormulaText) -> list[FlipFlop]:
         return []
     # Parse the text as if they were all flip-flops, to see which of them it reads.
     names = [each.name for each in found]
-    trial = FormulaText(source.text, source.taps, source.other_names, names)
+    trial = FormulaText(source.text, source.taps, source.other_names, flip_flops=names)
     for equation in equations:
         with suppress(FormulaError):  # It is reported when the equation is read in earnest.
             trial.formula(equation)
@@ -214,8 +216,7 @@ def _combinational(source: FormulaText, equations: dict[str, Expression | Rows])
         if formulas or width > len(letters):
             raise FormulaError("Name the inputs that number the rows, as in F(A,B,C) = m(0,2).")
         inputs = tuple(letters[:width])
-    signature = Signature.of_columns(inputs)
-
+    signature = Signature.of_columns(inputs)  # It numbers the inputs as the taps of a window.
     for signal in (signal for each in formulas.values() for signal in each.signals):
         if signal not in signature.position:
             raise FormulaError(f"{signal} is not among the inputs, {', '.join(inputs)}.")
@@ -263,7 +264,12 @@ def _circuit(source: FormulaText, flip_flops: Sequence[FlipFlop] = ()) -> Circui
         table = _combinational(source, _with_dont_cares(present, source.outputs))
         return table.with_ports(table.inputs, source.outputs or table.output_names)
     # The stored bits that start at 1, each with the statement that says so.
-    ones = {Signal(each.name, -each.time): each for each in starts if _start_bit(source, each)}
+    ones: dict[Signal, Statement] = {}
+    for statement in starts:
+        if (start := source.formula(statement)).operator != "constant":
+            raise source.error(statement.begin, "a signal starts at 0 or at 1.")
+        if start.value == 1:
+            ones[Signal(statement.name, delay=-statement.time)] = statement
     for name in [name for name in source.outputs if name in registers]:
         # A name has one role, so a register that is listed as an output drives one of its name.
         taken = [*source.names.given, *(signal.name for signal in source.places)]
@@ -295,10 +301,3 @@ def _with_dont_cares(
         ):
             return {name: rows._replace(free=sorted({*rows.free, *free.listed}))}
     return equations
-
-
-def _start_bit(source: FormulaText, statement: Statement) -> int:
-    value = source.formula(statement)
-    if value.operator != "constant":
-        raise source.error(statement.begin, "a signal starts at 0 or at 1.")
-    return value.value

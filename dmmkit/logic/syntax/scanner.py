@@ -2,17 +2,17 @@
 
 Every spelling of an operator, in ASCII, Unicode, words or LaTeX, is settled here. A signal or a
 constant becomes a `LEAF` token. A *tap* is a signal with a delay, such as `u3` or `y[k-3]`; the
-`Vocabulary` of the text says where each name ends and what its delay is.
+`Vocabulary` of the text says where each name ends, and what its *index* is: the delay as written.
 """
 
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from lark import Token
 
 from dmmkit import limits
-from dmmkit.errors import FormulaError
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression, constant, leaf
 from dmmkit.logic.syntax.names import INDEX, Reference, Vocabulary
@@ -60,6 +60,7 @@ class Scanner:
 
     def __init__(self, names: Vocabulary, taps: Mapping[str, int]) -> None:
         self.text, self.names, self.taps = names.text, names, taps
+        self._error = partial(error_at, self.text)  # It takes a position and a message.
         self.stems = {re.sub("[_0-9]+$", "", name).lower() for name in taps}
         """The names in `taps` without their numbers. No further delay may be put on one."""
         self.max_depth = limits.DEPTH.value
@@ -70,7 +71,7 @@ class Scanner:
 
     def tokens(self, begin: int, end: int) -> Iterator[Token]:
         """The tokens of the formula `text[begin:end]`. A `LEAF`'s value is an `Expression`."""
-        position, operand_end = begin, None
+        position, operand_end = begin, None  # Where the last token ended, if it ended an operand.
         unclosed: list[int] = []  # The positions of the brackets that are still open.
         wraps_anywhere = "\\" in self.text or "\n" not in self.text  # LaTeX ignores line ends.
         while (position := _SPACE.match(self.text, position).end()) < end:  # type: ignore[union-attr]
@@ -104,7 +105,7 @@ class Scanner:
     ) -> tuple[str, Expression | None, int]:
         """Read one token, and return its kind, its value if it is a leaf, and where it ends."""
         word = _WORD.match(self.text, position, end)
-        if word and word[0] not in self.names.given:
+        if word and word[0] not in self.names.given:  # A name that the text defines is no keyword.
             spelling = word[0].lower()
             if spelling in _CONSTANTS:
                 return "LEAF", constant(_CONSTANTS[spelling]), word.end()
@@ -119,12 +120,12 @@ class Scanner:
                 raise self._error(position, _stray(word[0]))
             may_be_or = spelling == "v" and after_operand and (self.taps or self.names.v_is_or)
             if may_be_or and _OPERAND.match(self.text, word.end(), end):
-                self.names.guessed = True
+                self.names.guessed = True  # The answer will then say how the text was read.
                 return "_OR", None, word.end()
         if reference := self.names.at(position, end):
             signal = self._signal(reference, position)
             self.places.setdefault(signal, position)
-            return "LEAF", leaf(signal, not reference.negated), reference.end
+            return "LEAF", leaf(signal, positive=not reference.negated), reference.end
         if (text := _TEXT_WORD.match(self.text, position)) and text[1].lower() in KINDS:
             return KINDS[text[1].lower()], None, text.end()
         if sign := _SIGN.match(self.text, position, end):
@@ -135,7 +136,7 @@ class Scanner:
 
     def _signal(self, reference: Reference, position: int) -> Signal:
         """Work out a reference's delay, or say what is wrong with the way that it is written."""
-        name, index, end, _ = reference
+        name, index, end = reference.name, reference.written_index, reference.end
         self.timed |= bool(index or self.taps)
         if name in self.taps and not index and name in self.text[position:end]:
             return Signal("u", self.taps[name])
@@ -174,9 +175,6 @@ class Scanner:
             raise self._error(position, f"this {bracket!r} closes nothing.")
         elif (expected := _CLOSERS[self.text[unclosed.pop()]]) != bracket:
             raise self._error(position, f"expected {expected!r} but found {bracket!r}.")
-
-    def _error(self, position: int, message: str) -> FormulaError:
-        return error_at(self.text, position, message)
 
 
 def _stray(found: str) -> str:

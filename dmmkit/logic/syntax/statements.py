@@ -69,21 +69,17 @@ _SUBSCRIPT_DIGITS = re.compile("(?<![₋₊₀-₉])[₀-₉]+(?![₀-₉0-9])")
 class Statement(NamedTuple):
     """An equation or a declaration. `head`, `begin` and `end` are positions in the text."""
 
-    name: str
-    """The name that an equation defines, or nothing."""
-    subscript: str
-    """What follows that name, such as `[k+1]`."""
     head: int
     begin: int
     """The formula is `text[begin:end]`."""
     end: int
+    name: str = ""
+    """The name that an equation defines, if it has a head."""
+    subscript: str = ""
+    """What follows that name, such as `[k+1]`. Every mark of a next value, as in `Q*`, is `+`."""
     inputs: tuple[str, ...] = ()
     """The inputs that it lists, as `inputs a, b` and `F(a,b) = …` do."""
     outputs: tuple[str, ...] = ()
-
-    @property
-    def is_declaration(self) -> bool:
-        return bool(self.inputs or self.outputs) and not self.name
 
     @property
     def time(self) -> int:
@@ -145,17 +141,17 @@ def _statement(
     last = begin + len(text[begin:end].rstrip())
     end = _TAIL.search(text, max(begin, last - _TAIL_LENGTH), end).start()  # type: ignore[union-attr]
     if head is None:
-        return Statement("", "", begin, begin, end)
+        return Statement(head=begin, begin=begin, end=end)
     name, listed = head["name"] or "", head["arguments"] or head["names"] or ""
-    index = "+" if head["next"] else head["index"] or ""
-    argument = re.fullmatch(rf"\(\s*({LETTER})\s*\)", index)
+    subscript = "+" if head["next"] else head["index"] or ""
+    argument = re.fullmatch(rf"\(\s*({LETTER})\s*\)", subscript)
     suffixed = re.fullmatch(rf"(.+)_({LETTER})", name)
     if argument and not is_time_letter(argument[1], time_letters):
-        index, listed = "", argument[1]  # F(x) is a function of x, whereas y(t) is y at time t.
-    elif suffixed and is_time_letter(suffixed[2], time_letters, suffixed[1]):
+        subscript, listed = "", argument[1]  # F(x) is a function of x, whereas y(t) is y at time t.
+    elif suffixed and is_time_letter(suffixed[2], time_letters, subscript_of=suffixed[1]):
         name = suffixed[1]  # y_k is y at time k.
     names = tuple(re.split(r"\s*,\s*", listed.strip()))
-    # In `f(u0, u1) = u0 u1` the arguments are taps of one input, and declare nothing.
+    # In `f(u0, u1) = u0 u1` the arguments are delays of one input, and declare nothing.
     are_taps = re.fullmatch(r"(?:u_?[0-9]+[\s,]*)+", listed) and "u" in text[begin:end] and name
     if are_taps or not all(re.fullmatch(NAME, each) for each in names):
         names = ()
@@ -165,8 +161,8 @@ def _statement(
         raise error_at(text, begin + 1, "after a declaration, an equation needs a name: y = ….")
     position = head.start("name" if name else "names")
     if head["role"] == "output":
-        return Statement("", "", position, begin, end, outputs=names)
-    return Statement(name, index, position, begin, end, inputs=names)
+        return Statement(position, begin, end, outputs=names)
+    return Statement(position, begin, end, name, subscript, inputs=names)
 
 
 def error_at(text: str, position: int, message: str) -> FormulaError:
