@@ -9,11 +9,11 @@ from dmmkit.analysis.formula import Formula
 from dmmkit.analysis.verdict import Verdict
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
-from dmmkit.drawing import formulas, pictures, shapes
+from dmmkit.drawing import formulas, pictures, shapes, views
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.machine_graph import machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams, marks
-from dmmkit.drawing.pictures.comparison import is_small, side_by_side
+from dmmkit.drawing.pictures.comparison import compared, is_small, side_by_side
 from dmmkit.drawing.pictures.overview import overview
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
@@ -21,7 +21,7 @@ from dmmkit.errors import LimitError
 from dmmkit.extraction.result import Extraction
 
 _FEW_STATES = 16  # A diagram of more states, under a formula's gates, would fill the screen.
-_FITTED = '<svg style="max-width:100%;height:auto" '
+_FITTED = '<svg style="max-width:100%;height:auto" '  # A wide picture shrinks to fit its cell.
 
 
 @runtime_checkable
@@ -56,7 +56,7 @@ def _pictures(value: object) -> Iterable[Group]:
             return [pair_picture([value.first, value.second], titles, value.counterexample)]
         case Formula():
             return [machine_picture(value.function)]
-        case Illustrated():
+        case Illustrated():  # This comes first, since a `Run` is an `Extraction` too.
             return value._pictures()
         case Extraction():
             return [machine_picture(value.learned)]
@@ -66,7 +66,7 @@ def _pictures(value: object) -> Iterable[Group]:
 def machine_picture(machine: Machine) -> Group:
     """A machine's states or, if formulas define it, its gates above its states if they are few."""
     if machine.has_probabilities:
-        return pictures.traffic.picture(machine)
+        return state_picture(views.state_diagram(machine, views.Options()))
     if not machine.is_symbolic:
         return overview(machine_graph(machine))
     gates = pictures.circuit.circuit(machine)
@@ -79,7 +79,7 @@ def pair_picture(machines: Sequence[Machine], titles: tuple[str, str], word: Wor
     """Two machines and the `word` on which they differ, or one of two large and equal ones."""
     first, second = formulas.simplified(machines)
     if word is not None or all(is_small(machine_graph(machine)) for machine in (first, second)):
-        return side_by_side((first, second), titles, word)
+        return side_by_side(compared((first, second), titles, word), titles)
     return machine_picture(machines[0])
 
 

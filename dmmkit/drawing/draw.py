@@ -1,6 +1,6 @@
 """`draw` and `to_graphviz`: read what the user named, and write its picture in a file's format.
 
-`views.py` decides what the picture shows.
+`views.py` decides what the picture shows. A design is a machine read from a hardware file.
 """
 
 import os
@@ -251,7 +251,7 @@ def _subjects(
     """What is to be drawn, and the machine that it is compared against."""
     first, second = _drawable(spec), _drawable(against)
     if second is None:
-        return first if isinstance(first, DrawableModel) else _machine(first, reading), None
+        return (first if isinstance(first, DrawableModel) else _machine(first, reading)), None
     if isinstance(first, DrawableModel) or isinstance(second, DrawableModel):
         raise UsageError("--against compares machines. `dmmkit extract` gives a model's.")
     machine, other = pairing.pair(first, second, **reading)
@@ -266,7 +266,7 @@ def _machine(spec: MachineLike, reading: Reading) -> Machine:
         with suppress(FileError):
             part = resolve.machine(spec, **reading | {"state": refusal.state})
             cause = f"The whole design cannot be read, so only {refusal.state} is drawn. {refusal}"
-            vars(part)["read_as"] = f"{cause}\n{part.read_as}"
+            vars(part)["read_as"] = f"{cause}\n{part.read_as}"  # A machine is otherwise read-only.
             return part
         raise
 

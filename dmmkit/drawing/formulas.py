@@ -2,7 +2,8 @@
 
 A function reads a window of the recent bits of one input, whose length is its depth. Its order is
 the length that it really needs. A circuit has equations over named signals, and may store bits.
-A machine `is_symbolic` if it is one of those two, and not a list of states.
+A machine `is_symbolic` if it is one of those two, and not a list of states. Once a function's
+window has `LONGEST_WINDOW` bits or more, its diagram is large, and a minimal machine may be better.
 """
 
 from collections.abc import Sequence
@@ -13,13 +14,13 @@ from dmmkit import analysis, logic
 from dmmkit.automata.machine import Machine
 from dmmkit.drawing.layout.places import LONGEST_WINDOW
 
-_FEW_STATES = 32  # A minimal machine this small makes a better picture than a deep function's ring.
+_FEW_STATES = 32  # A minimal machine this small is still easy to read.
 
 
 def on_same_inputs(first: Machine, second: Machine) -> tuple[Machine, Machine]:
     """Two machines with their signals matched by name, or two functions with equal windows."""
     if first.is_symbolic or second.is_symbolic:
-        first, second = analysis.circuit_pairs.side_by_side(first, second)[:2]
+        first, second, *_ = analysis.circuit_pairs.side_by_side(first, second)
     one, other = first.as_function(), second.as_function()
     if one is None or other is None:
         return first, second
@@ -50,7 +51,7 @@ def _minimal_if_small(machine: Machine) -> Machine | None:
         return machine
     if function.order >= _FEW_STATES:  # To remember an input for d steps takes over d states.
         return None
-    minimal = logic.build.minimal_within(function, _FEW_STATES, _FEW_STATES**2)
+    minimal = logic.build.minimal_within(function, max_states=_FEW_STATES, max_steps=_FEW_STATES**2)
     if minimal is not None and minimal.n_states == 1 << function.order:
         return function.with_window(function.order)  # Nothing merged, so windows still name them.
     return minimal

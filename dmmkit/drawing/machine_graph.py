@@ -6,6 +6,7 @@ a small part of a huge one can be drawn.
 
 A function's state is its window: the string of its most recent inputs, oldest first. A machine
 `is_symbolic` if it is a function or a circuit, and `listed()` gives it as a table of states.
+A circuit has a `design` if it was read from a hardware file, which may name a register's values.
 """
 
 from collections.abc import Iterable, Sequence
@@ -88,6 +89,7 @@ class MachineGraph:
 
     def predecessors(self, state: int) -> Iterable[int]:
         """The states that lead to one, as far as they can be found without a search."""
+        # A window follows the two that lack its newest bit, and have 0 or 1 as their oldest.
         return (state // 2, (state + self.size) // 2) if self.is_function else ()
 
     def walk(self, word: Sequence[str]) -> list[Arrow]:
@@ -105,7 +107,7 @@ class MachineGraph:
         """The states on a walk. Of an NFA's starts, an empty walk takes one that accepts."""
         if moves:
             return [moves[0].source, *(move.target for move in moves)]
-        return [max(self.starts, key=lambda start: self.answer(start) == "1")]
+        return [next((start for start in self.starts if self.answer(start) == "1"), self.starts[0])]
 
     def positions(self) -> dict[int, complex]:
         """Where the machine's file puts its states."""
@@ -121,7 +123,7 @@ def machine_graph(machine: Machine) -> MachineGraph:
         return _NfaGraph(nfa)
     if not machine.is_symbolic:
         listed = machine.listed()
-        return _AutomatonGraph(listed, listed.symbols, listed.start, listed.edges.size)
+        return _AutomatonGraph(listed, listed.symbols, listed.start, n_moves=listed.edges.size)
     if (circuit := machine.as_circuit()) is None:
         return _BitsGraph(machine, is_function=True)
     n_symbols, limit = 1 << len(circuit.inputs), limits.DRAWN_TRANSITIONS
@@ -149,7 +151,7 @@ class _BitsGraph(MachineGraph):
         return f"{state:0{self.width}b}" if self.width else ""
 
     def number(self, key: object) -> int:
-        return int(f"0{key}", 2)
+        return int(f"0{key}", 2)  # The leading 0 lets a state have no bits.
 
     def find(self, name: str | int) -> int:
         return name if isinstance(name, int) and 0 <= name < self.size else super().find(name)
@@ -180,7 +182,7 @@ class _AutomatonGraph(_ListedGraph):
             after_longer = machine.transitions[after].ravel()
             if (after_longer.reshape(2, -1) == after).all():  # The oldest input changes nothing.
                 firsts = np.unique(after, return_index=True)[1].tolist()
-                in_binary = Names(len(after), length)
+                in_binary = Names(len(after), depth=length)
                 return [in_binary[first] for first in firsts] if len(firsts) == self.size else []
             after = after_longer
         return []
@@ -216,14 +218,15 @@ class _NfaGraph(_ListedGraph):
         came_by: dict[tuple[int, int], Arrow | None] = dict.fromkeys(queue)
         for state, read in queue:
             for move in self.moves(state):
-                reached = move.target, read + bool(move.symbol)
+                reached = move.target, read + 1 if move.symbol else read
                 fits = not move.symbol or (read < len(word) and holds(move.symbol, word[read]))
                 if fits and reached not in came_by:
                     came_by[reached] = move
                     queue.append(reached)
-        end = max(queue, key=lambda pair: (pair[1], self.answer(pair[0])))
+        # The first pair that has read most wins, and "1", which accepts, sorts after "0".
+        state, read = max(queue, key=lambda pair: (pair[1], self.answer(pair[0])))
         taken = []
-        while (last := came_by[end]) is not None:
+        while (last := came_by[state, read]) is not None:
             taken.append(last)
-            end = last.source, end[1] - bool(last.symbol)
+            state, read = last.source, read - 1 if last.symbol else read
         return taken[::-1]

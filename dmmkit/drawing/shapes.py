@@ -10,12 +10,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from dmmkit.drawing import palette, text
 from dmmkit.drawing.text import Words
 
 Value = TypeVar("Value")
+Align = Literal["left", "top", "middle", "right"]
 
 LEFT, RIGHT, ABOVE, BELOW = -1, 1, -1j, 1j
 SMALL, NORMAL, LARGE = 11, 13, 15  # Sizes of type: for axes and tags, labels, and titles.
@@ -28,7 +29,8 @@ _TEXT_GAP = 0.35  # In ems, between a point and a text that stands beside it.
 _BASELINE = 0.33  # In ems, from the middle of a line of Times down to its baseline.
 _TEXT_HEIGHT = 1.2  # In ems, with room for accents, tails and subscripts.
 _CAPTION_SIZE = 12  # A caption is a little smaller than the labels above it.
-_CAPTION_EMS = 30, 70  # Shorter or longer lines than these are hard to read.
+_FEWEST_EMS, _MOST_EMS = 30, 70  # A caption's lines are hard to read outside this range.
+_ALIGNED = {"left": 0, "top": 0, "middle": 0.5, "right": 1}  # As shares of a width or a height.
 _ARROWHEAD = (0, 1 + 0.36j, 0.76, 1 - 0.36j)
 """An arrowhead of length 1 that points left: its tip, a barb, its notch and the other barb."""
 
@@ -128,12 +130,12 @@ def _extremes(shape: Shape) -> Sequence[complex]:
             return _along(points, steps=4) if curved else points
         case Text(_, words, side, size):
             width, height = text.width(words, size, shape.bold), _TEXT_HEIGHT * size
-            ends = side.real - 1, side.real + 1
+            ends = side.real - 1, side.real + 1  # From its point, in halves of its width.
             return [shape.point(complex(x * width, y * height) / 2) for x in ends for y in (-1, 1)]
 
 
 def _along(curve: Sequence[complex], steps: int) -> list[complex]:
-    """Points on a curve, a number of `steps` apart on each of its Bézier pieces."""
+    """Points on a curve, `steps` + 1 on each Bézier piece, whose control points are a to d."""
     return [
         (1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d
         for a, b, c, d in zip(*(curve[i::3] for i in range(4)), strict=False)
@@ -146,7 +148,7 @@ def disc(centre: complex, radius: float, pen: Pen) -> Box:
 
 
 def arrow(
-    points: Sequence[complex], pen: Pen, scale: float = 1, curved: bool = False
+    points: Sequence[complex], pen: Pen, *, scale: float = 1, curved: bool = False
 ) -> list[Shape]:
     """A line and its arrowhead. The line stops at the head's notch, to keep the tip sharp."""
     length = (5.5 + 2.2 * pen.width) * scale  # A heavier line needs a larger head.
@@ -156,7 +158,7 @@ def arrow(
     trail = _along(points[-4:], steps=16) if curved else points
     behind = next((point for point in reversed(trail) if abs(point - tip) > length / 2), trail[0])
     head = [tip + cmath.rect(length, cmath.phase(behind - tip)) * corner for corner in _ARROWHEAD]
-    shaft = Line([*points[:-1], head[2]], pen, curved)
+    shaft = Line([*points[:-1], head[2]], pen, curved)  # head[2] is the notch.
     return [shaft, Line(head, filled(pen.stroke or palette.INK), closed=True)]
 
 
@@ -168,36 +170,36 @@ def runs(values: Iterable[Value]) -> Iterator[tuple[Value, int, int]]:
         yield value, begin, end
 
 
-def beside(parts: Iterable[Group], gap: float = GAP, align: float = 0.5) -> Group:
-    """Parts in a row. `align` runs from 0, level tops, to 1, level bottoms."""
+def beside(parts: Iterable[Group], *, gap: float = GAP, align: Align = "middle") -> Group:
     placed, x = [], 0.0
     for part in parts:
-        placed.append(part.at(complex(x, -align * part.size.imag)))
+        placed.append(part.at(complex(x, -_ALIGNED[align] * part.size.imag)))
         x += part.size.real + gap
     return Group(placed)
 
 
-def stacked(parts: Iterable[Group], gap: float = GAP, align: float = 0.5) -> Group:
-    """Parts in a column. `align` runs from 0, flush left, to 1, flush right."""
+def stacked(parts: Iterable[Group], *, gap: float = GAP, align: Align = "middle") -> Group:
     placed, y = [], 0.0
     for part in parts:
-        placed.append(part.at(complex(-align * part.size.real, y)))
+        placed.append(part.at(complex(-_ALIGNED[align] * part.size.real, y)))
         y += part.size.imag + gap
     return Group(placed)
 
 
-def flowed(parts: Iterable[Group], gap: float, width: float, align: float = 0.5) -> list[Group]:
+def in_rows(
+    parts: Iterable[Group], *, width: float, gap: float = 2 * GAP, align: Align = "top"
+) -> list[Group]:
     """Parts in as many rows as the width makes necessary."""
     rows: list[list[Group]] = []
     for part in parts:
         if not rows or sum(each.size.real + gap for each in rows[-1]) + part.size.real > width:
             rows.append([])
         rows[-1].append(part)
-    return [beside(row, gap, align) for row in rows]
+    return [beside(row, gap=gap, align=align) for row in rows]
 
 
 def titled(picture: Group, title: str) -> Group:
-    return stacked([Group([Text(0j, title, size=LARGE, bold=True)]), picture], GAP / 2)
+    return stacked([Group([Text(0j, title, size=LARGE, bold=True)]), picture], gap=GAP / 2)
 
 
 def caption(lines: Sequence[Words], size: float, colour: str = palette.INK) -> Group:
@@ -211,9 +213,9 @@ def caption(lines: Sequence[Words], size: float, colour: str = palette.INK) -> G
 def captioned(picture: Group, sentences: Iterable[str], size: float = _CAPTION_SIZE) -> Group:
     """A picture above some sentences, which are broken to its width."""
     ems = picture.size.real / size / (1 + FONT_SLACK)
-    ems = min(max(ems, _CAPTION_EMS[0]), _CAPTION_EMS[1])
+    ems = min(max(ems, _FEWEST_EMS), _MOST_EMS)
     lines = [line for each in sentences for line in text.wrapped(each.split(" "), " ", ems)]
-    return stacked([picture, caption(lines, size, palette.MUTED)], size) if lines else picture
+    return stacked([picture, caption(lines, size, palette.MUTED)], gap=size) if lines else picture
 
 
 def key_entry(sample: Sequence[Shape], meaning: Words, size: float = _CAPTION_SIZE) -> Group:

@@ -54,7 +54,7 @@ def spans(words: Words) -> tuple[Span, ...]:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def width(words: Words, size: float, bold: bool = False) -> float:
+def width(words: Words, size: float = 1, bold: bool = False) -> float:
     ems = sum(
         (INDEX_SCALE if run.level else 1) * sum(map(_character_width, run.text))
         for run in spans(words)
@@ -69,11 +69,11 @@ def _character_width(character: str) -> float:
     return 1.0 if unicodedata.east_asian_width(character) in "WF" else 0.54
 
 
-def wrapped(items: list[str], separator: str, most: float) -> list[str]:
-    """Join items into lines that are about `most` ems wide."""
+def wrapped(items: list[str], separator: str, ems: float) -> list[str]:
+    """Join items into lines that are about `ems` wide."""
     lines = items[:1]
     for item in items[1:]:
-        if width(lines[-1] + separator + item, 1) <= most:
+        if width(lines[-1] + separator + item) <= ems:
             lines[-1] += separator + item
         else:
             lines[-1] += separator.rstrip()
@@ -95,9 +95,9 @@ def state_name(name: str) -> Words:
 def formula(text: str) -> tuple[Span, ...]:
     """A formula, as `str` writes it, in mathematical type."""
     runs: list[Span] = []
-    for bar, name, time, other in re.findall(_TOKEN, text):
+    for negation, name, time, other in re.findall(_TOKEN, text):
         if name:
-            runs += negated(signal(name, time)) if bar else signal(name, time)
+            runs += negated(signal(name, time)) if negation else signal(name, time)
         else:
             runs.append(Span(_SIGNS.get(other, other)))
     return tuple(runs)
@@ -119,4 +119,5 @@ def negated(name: tuple[Span, ...]) -> tuple[Span, ...]:
 
 
 def joined(parts: Iterable[tuple[Span, ...]], separator: str) -> tuple[Span, ...]:
+    """Like `str.join`. Every part gets a separator before it, and the first of those is dropped."""
     return tuple(run for part in parts for run in (Span(separator), *part))[1:]

@@ -77,7 +77,8 @@ def chosen(
     if options.layout not in (None, *LAYOUTS):
         raise UsageError(unknown("layout", options.layout, LAYOUTS))
     options.refuse_all_but(_VIEW_OPTIONS[view], f"the {view} view")
-    if (view == "network") == isinstance(subject, Machine):
+    is_model = not isinstance(subject, Machine)
+    if (view == "network") != is_model:
         raise UsageError(
             "The network view is for a trained model, and a model has no other. "
             "`dmmkit extract` gives a model's machine."
@@ -124,18 +125,19 @@ def picture(
     for each in pair:
         each.require_start()
     word = dmmkit.compare(*pair).counterexample
-    return pictures.comparison.side_by_side(pair, titles, word, options.hide_dead, options.layout)
+    parts = pictures.comparison.compared(pair, titles, word, options.hide_dead, options.layout)
+    return pictures.comparison.side_by_side(parts, titles)
 
 
 def _of_formula(machine: Machine, view: str, options: Options) -> Group:
     """The circuit or the maps of the equations that `formula` finds with the same options."""
-    form, kind, encoding = options.form, options.flip_flops, options.encoding
-    if view == "circuit" and not machine.is_symbolic:
-        kind = kind or "d"
-    found = dmmkit.formula(machine, form=form, flip_flops=kind, encoding=encoding)
+    form, flip_flops, encoding = options.form, options.flip_flops, options.encoding
+    if view == "circuit" and not machine.is_symbolic:  # Listed states need flip-flops to hold them.
+        flip_flops = flip_flops or "d"
+    found = dmmkit.formula(machine, form=form, flip_flops=flip_flops, encoding=encoding)
     if view == "circuit":
         drawn = pictures.circuit.circuit(found.function)
-    else:
+    else:  # With flip-flops, the maps are those of their inputs: the excitation table.
         mapped = machine if found.excitation is None else found.excitation.table
         drawn = pictures.karnaugh.karnaugh(mapped, round_zeros=form in ("pos", "nor"))
     notes = [text.shortened(line, _LONGEST_NOTE) for line in found.note.splitlines()]
@@ -143,9 +145,9 @@ def _of_formula(machine: Machine, view: str, options: Options) -> Group:
 
 
 def minimal(machine: Machine) -> Machine:
-    """The minimal machine, with its states named as the steps of `minimize` name them."""
+    """The minimal machine. Up to `MOST_NAMED` states, its names are made from the old ones."""
     if (nfa := machine.as_nfa()) is not None and nfa.written_states <= MOST_NAMED:
-        machine = lettered_subsets(nfa)[0]
+        machine, _ = lettered_subsets(nfa)  # Its sets of states are called A, B, C and so on.
     if machine.design is not None and machine.written_states > MOST_NAMED:
         found = dmmkit.minimize(machine)
         return named_as_in(found, machine) if found.n_states <= MOST_NAMED else found
@@ -178,7 +180,8 @@ def state_diagram(machine: Machine, options: Options, is_dot: bool = False) -> S
         raise UsageError("--radius needs --around or --path to measure from.")
     if options.mark not in (None, *_MARKS):
         raise UsageError(unknown("mark", options.mark, _MARKS))
-    graph, word = _graph(minimal(machine) if options.minimal else machine, options, is_dot), None
+    graph = _graph(minimal(machine) if options.minimal else machine, options, is_dot)
+    word = None
     if options.word is not None:
         graph.machine.require_start()
         word = typed_word(options.word, graph.alphabet)

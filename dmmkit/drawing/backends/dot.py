@@ -2,6 +2,9 @@
 
 The statements are written here, and not by the `graphviz` package, which would take a label such as
 `<up>` for HTML. Only the default style goes where that package lets users change it.
+
+A transition of the diagram is one edge, and holds all the moves between two states. If the graph
+`has_conditions`, an edge has one move, whose symbol is a finished text such as `go & ~ack`.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +21,7 @@ Paint = Callable[[str], str]  # What becomes of a colour: it stays, or turns bla
 
 
 def reads_back(diagram: StateDiagram) -> bool:
-    """Whether DOT can hold its don't-cares. It writes one only as a dash for an output bit."""
+    """Whether DOT can hold all that the machine leaves open, which it can only for output bits."""
     graph, machine = diagram.graph, diagram.graph.machine
     if not machine.has_dont_cares:
         return True
@@ -32,7 +35,7 @@ def reads_back(diagram: StateDiagram) -> bool:
 
 
 def digraph(diagram: StateDiagram, plain: bool) -> Digraph:
-    paint: Paint = palette.black_or_white if plain else str
+    paint: Paint = palette.black_or_white if plain else lambda colour: colour
     ink = paint(palette.INK)
     return Digraph(
         "machine",
@@ -56,7 +59,8 @@ def _statements(diagram: StateDiagram, paint: Paint) -> Iterator[str]:
     for (source, target), transition in diagram.transitions.items():
         moves = [(m.symbol, no_output if m.output is None else m.output) for m in transition.moves]
         if graph.has_conditions:
-            label = escape(" / ".join(filter(None, moves[0])))
+            [(condition, output)] = moves
+            label = escape(" / ".join(filter(None, [condition, output])))
         else:
             label = edge_label(moves)
         attributes = [f'label="{label}"', *_pen(transition.pen, paint)]
@@ -69,7 +73,7 @@ def _statements(diagram: StateDiagram, paint: Paint) -> Iterator[str]:
 
 
 def _attributes(state: State, paint: Paint) -> Iterator[str]:
-    label = escape(state.name, "/|")
+    label = escape(state.name, also="/|")  # Reading would take these for the start of an output.
     if state.output is not None:
         label += f" / {'-' if state.output == DONT_CARE else escape(state.output)}"
     yield f'label="{label}", shape={"doublecircle" if state.accepting else "circle"}'
@@ -77,7 +81,7 @@ def _attributes(state: State, paint: Paint) -> Iterator[str]:
         yield f'fillcolor="{paint(state.fill)}"'
     if state.badge:
         yield f'xlabel="{state.badge}"'
-    if state.is_cut:
+    if state.is_cut:  # Some of its transitions are left out.
         yield 'style="filled,dashed"'
     yield from _pen(state.pen, paint)
 

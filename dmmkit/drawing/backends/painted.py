@@ -20,7 +20,7 @@ _DOCUMENT = b"""#set document(date: none)
 
 
 def painted(picture: Group, format: str) -> bytes:
-    inches = (picture.size + 2 * MARGIN) / POINTS_AN_INCH
+    inches = (picture.size + 2 * MARGIN) / POINTS_AN_INCH  # A complex number: width + height·j.
     dpi = min(
         _DPI,
         math.sqrt(_MOST_PIXELS / (inches.real * inches.imag)),

@@ -1,6 +1,7 @@
 """A picture as SVG. Text stays text, so that it can be searched, copied and edited.
 
 A point or a size is a complex number x + yj, in typographic points. An em is the size of the type.
+A text's `side` is the side of its point on which it stands, and its `base` is on its baseline.
 """
 
 from html import escape
@@ -34,8 +35,8 @@ def _element(shape: Shape) -> str:
         case Group(shapes, offset, role, title):
             moved = f' transform="translate({_point(offset)})"' if offset else ""
             named = f' class="{role}"' if role else ""
-            tip = f"<title>{escape(visible(title), quote=False)}</title>" if title else ""
-            return f"<g{named}{moved}>{tip}{''.join(map(_element, shapes))}</g>\n"
+            tooltip = f"<title>{escape(visible(title), quote=False)}</title>" if title else ""
+            return f"<g{named}{moved}>{tooltip}{''.join(map(_element, shapes))}</g>\n"
         case Line(points, pen, curved, closed):
             rest = " ".join(map(_point, points[1:]))
             path = f"M{_point(points[0])}{'C' if curved else 'L'}{rest}{'Z' if closed else ''}"

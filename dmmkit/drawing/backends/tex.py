@@ -27,7 +27,7 @@ def tex(words: text.Words) -> str:
     parts = []
     for run in text.spans(words):
         plain = "".join(map(_character, run.text))
-        if run.level:
+        if run.level:  # It is -1 for a subscript, and 1 for a superscript.
             is_math = re.fullmatch(r"[k\d−+, ]*", run.text)
             index = run.text.replace("−", "-") if is_math else rf"\mbox{{{plain}}}"
             parts.append(f"${'_' if run.level < 0 else '^'}{{{index}}}$")
@@ -42,6 +42,6 @@ def tex(words: text.Words) -> str:
 
 def _character(character: str) -> str:
     if character in _GREEK:
-        *_, case, _, name = unicodedata.name(character).lower().split()
+        _, case, _, name = unicodedata.name(character).lower().split()  # "greek small letter pi"
         return f"$\\{name.title() if case == 'capital' else name}$"
     return f"${_SIGNS[character]}$" if character in _SIGNS else _ESCAPES.get(character, character)

@@ -2,7 +2,8 @@
 
 States and transitions are written as the nodes and edges of TikZ's `automata` library, so that they
 can be edited by hand. Every other shape becomes a plain path. Our points are complex numbers x + yj
-in which y points down, whereas TikZ's y points up.
+in which y points down, whereas TikZ's y points up. A group of shapes that draws a state or a
+transition has that as its `meaning`, and has the outline or the line as its first shape.
 """
 
 import cmath
@@ -81,7 +82,7 @@ class _Writer:
                 return [rf"{node} at {self._point(shape.base + offset)} {{{tex(words)}}};"]
 
     def _state(self, placed: PlacedState, outline: Box, offset: complex) -> list[str]:
-        state, place, start_arrow = placed
+        state, place, start_arrow = placed  # Its number, and the direction of any arrow into it.
         size = f"minimum size={self._length(outline.size.imag)}"
         if not outline.is_circle:
             width = self._length(outline.size.real + _ROUND_ENDS)
@@ -94,7 +95,8 @@ class _Writer:
         if state.is_marked or state.is_cut:  # TikZ's own outlines are half as thick as ours.
             options.append(self._pen(outline.pen._replace(width=outline.pen.width / 2)))
         else:  # The usual fill is a style, so that it can be changed in one place.
-            self.styles[f"{options[-1]}/.append style"] = f"fill={self._colour(outline.pen.fill)}"
+            style = "accepting" if state.accepting else "state"
+            self.styles[f"{style}/.append style"] = f"fill={self._colour(outline.pen.fill)}"
         if start_arrow == LEFT:
             options.append("initial")
         elif start_arrow is not None:
@@ -102,7 +104,7 @@ class _Writer:
             extras.append(rf"\draw[<-] ({name}.{angle}) -- ++({angle}:{length});")
         if state.badge:
             options.append(rf"label={{[font=\scriptsize]45:{{{tex(state.badge)}}}}}")
-        content, *output = map(tex, state.lines)
+        content, *output = map(tex, state.lines)  # Its name, and the rows of a Moore output.
         if output:
             content = rf"\strut {content}\\[2pt]\strut " + r"\\".join(output)
         if len(output) == 1:  # The rule goes through the middle, which more rows would cross.
@@ -123,18 +125,19 @@ class _Writer:
             placing.append("anchor=center, fill=white")
         if route.bend is None:  # This is one of Graphviz's curves, which no `edge` can follow.
             curve = _curve([self._point(point + offset) for point in route.points])
-            node = rf"\node{_options(placing)} at {self._point(route.label + offset)} {{{label}}};"
+            centre = self._point(route.label_centre + offset)
+            node = rf"\node{_options(placing)} at {centre} {{{label}}};"
             return [rf"\draw[{style}] {curve};", node]
         form = []
         if source == target:
-            a, b, c, d = route.points
-            form.append(f"loop, out={_degrees(b - a)}, in={_degrees(c - d)}")
-            form.append(f"distance={self._length(abs(b - a))}")
+            begin, leaving, arriving, end = route.points
+            form.append(f"loop, out={_degrees(leaving - begin)}, in={_degrees(arriving - end)}")
+            form.append(f"distance={self._length(abs(leaving - begin))}")
         elif route.bend:
             form.append(f"bend {'left' if route.bend > 0 else 'right'}={abs(route.bend):g}")
-        if route.along != 0.5:
+        if route.along != 0.5:  # The label is not halfway along.
             placing.append(f"pos={route.along:.2f}")
-        if route.side < 0:
+        if route.side < 0:  # It is to the right of the edge.
             placing.append("swap")
         edge = f"edge{_options(form)} node{_options(placing)} {{{label}}}"
         return [rf"\path[{style}] (s{source}) {edge} (s{target});"]

@@ -3,6 +3,7 @@
 Each tries a few plain forms and takes the cheapest. A form is penalized for coming near a state or
 near the ink, which is the sampled points of all that is drawn already. Time is quadratic in edges.
 An arc is the curve of TikZ's `bend left`, so that TikZ draws the same picture from its angle.
+A link is an edge that is not a loop. `penalty` falls from 1 at a distance of 0, to 0 at some room.
 A point or a size is a complex number x + yj, in typographic points, with y pointing down.
 """
 
@@ -13,8 +14,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dmmkit.drawing.layout import graph as geometry
-from dmmkit.drawing.layout.graph import Edge, Floats, Layout, Points, Route, SizedGraph, rim, unit
-from dmmkit.drawing.layout.labels import ILLEGIBLE, beside, labelled, sampled
+from dmmkit.drawing.layout.graph import Edge, Floats, Layout, Points, Route, SizedGraph, to_outline
+from dmmkit.drawing.layout.labels import ILLEGIBLE, label_centres, labelled, sampled
 
 LOOP_REACH = 33  # How far a loop's control points lie from its state. It is about a state's height.
 _LOOP_SPREAD = math.radians(21)  # Half the angle between a loop's ends, which keeps them apart.
@@ -47,9 +48,8 @@ def routed(graph: SizedGraph, places: Sequence[complex], keep_shape: bool = Fals
 
     The two axes are stretched separately, as the labels need, unless the places `keep_shape`.
     """
-    labels = [size for (source, target), size in graph.labels.items() if source != target]
-    width = max((size.real for size in labels), default=0)
-    height = max((size.imag for size in labels), default=0)
+    width = max((graph.label_sizes[link].real for link in graph.links), default=0)
+    height = max((graph.label_sizes[link].imag for link in graph.links), default=0)
     across = graph.state_size.real + max(_LEAST_GAP, width + _ROUND_LABEL.real)
     down = graph.state_size.imag + max(_LEAST_GAP, height + _ROUND_LABEL.imag, _SLANT * width)
     if keep_shape:
@@ -58,7 +58,7 @@ def routed(graph: SizedGraph, places: Sequence[complex], keep_shape: bool = Fals
     for spread, tolerated in _SPREADS.items():
         router = _Router(graph, spread * centres)
         layout = router.layout()
-        if all(router.clears(edge, layout.routes[edge].points, _TOUCHING) for edge in graph.labels):
+        if all(router.clears(edge, layout.routes[edge].points, _TOUCHING) for edge in graph.edges):
             layout, crowding = labelled(graph, layout)
             if crowding < tolerated:
                 return layout
@@ -73,81 +73,85 @@ def loop(graph: SizedGraph, state: int, centre: complex, direction: complex) -> 
     if abs(direction.real) > abs(direction.imag):  # It goes on the round end of a wide state.
         centre += math.copysign((size.real - size.imag) / 2, direction.real)
         size = complex(size.imag, size.imag)
-    begin, end = centre + rim(size, leaving), centre + rim(size, arriving)
+    begin, end = centre + to_outline(size, leaving), centre + to_outline(size, arriving)
     points = [begin, begin + LOOP_REACH * leaving, end + LOOP_REACH * arriving, end]
-    tip = geometry.bezier(_SAMPLES)[_MIDDLE] @ points
-    return Route(points, complex(beside(tip, np.array(direction), graph.labels[state, state])), 0)
+    tip = geometry.bezier_matrix(_SAMPLES)[_MIDDLE] @ points
+    label = label_centres(tip, normals=np.array(direction), size=graph.label_sizes[state, state])
+    return Route(points, label_centre=complex(label), bend=0)
 
 
 class _Router:
     def __init__(self, graph: SizedGraph, centres: Points) -> None:
         self.graph, self.centres = graph, centres
         self.ink: dict[Edge | int, Points] = {}  # The samples of each edge and each start's arrow.
-        self.loop_labels: list[tuple[complex, complex]] = []  # The middle and the size of each.
+        self.loop_labels: list[tuple[complex, complex]] = []  # The centre and the size of each.
 
     def layout(self) -> Layout:
-        links = [(source, target) for source, target in self.graph.labels if source != target]
-        links.sort(key=lambda edge: round(abs(self.centres[edge[0]] - self.centres[edge[1]])))
+        lengths = {(s, t): abs(self.centres[s] - self.centres[t]) for s, t in self.graph.links}
+        links = sorted(lengths, key=lambda link: round(lengths[link]))
         for state in self.graph.starts:  # Arcs then keep clear of where the arrow looks best.
             self._start_arrow(state)
         routes = {edge: self._arc(edge) for edge in links}
         # The curved ones are routed again, now that they can see all the others.
         routes |= {edge: self._arc(edge) for edge in links if routes[edge].bend}
         start_arrows = {state: self._start_arrow(state) for state in self.graph.starts}
-        routes |= {edge: self._loop(edge[0]) for edge in self.graph.labels if edge[0] == edge[1]}
+        routes |= {edge: self._loop(edge[0]) for edge in self.graph.edges if edge[0] == edge[1]}
         return Layout(self.centres.tolist(), routes, start_arrows)
 
     def clears(self, edge: Edge, curve: Sequence[complex], room: float) -> bool:
         """Whether an edge's curve keeps `room` from every state but its own."""
-        return not self._near_states(sampled(curve)[None], edge, room)[0]
+        return not self._near_states(np.array([sampled(curve)]), own=edge, room=room).any()
 
     def _near_states(self, curves: Points, own: Sequence[int], room: float = _STATE_ROOM) -> Floats:
         """What it costs each sampled curve to come near states that are not its `own`."""
+        # Each sample counts as a box of size 0. The result is indexed [curve, state].
         gaps = geometry.state_gaps(curves, 0j, self.centres, self.graph.state_size).min(axis=1)
         gaps[:, list(own)] = room
-        return _STATE_COST * geometry.closeness(gaps, room).sum(axis=1)
+        return _STATE_COST * geometry.penalty(gaps, room).sum(axis=1)
 
     def _near_ink(self, curves: Points) -> Floats:
         """What it costs each sampled curve to cross other curves, or to run beside them."""
         gaps = abs(curves[..., None] - self._ink_within(curves, _INK_ROOM))
         nearest = gaps.min(axis=2, initial=_INK_ROOM)
-        return _INK_COST * geometry.closeness(nearest, _INK_ROOM).sum(axis=1)
+        return _INK_COST * geometry.penalty(nearest, _INK_ROOM).sum(axis=1)
 
     def _ink_within(self, around: Points, reach: float) -> Points:
         ink = np.concatenate([[], *self.ink.values()])
         return ink[geometry.in_reach(ink, around, reach)]
 
     def _curve(self, edge: Edge, bend: float) -> list[complex]:
+        """The four control points of an arc that sets out `bend` degrees to the left."""
         source, target = (complex(self.centres[state]) for state in edge)
-        ahead, turn = unit(target - source), cmath.rect(1, math.radians(bend))
+        ahead, turn = geometry.unit(target - source), cmath.rect(1, math.radians(bend))
         leaving, arriving = ahead / turn, -ahead * turn
-        begin = source + rim(self.graph.state_size, leaving)
-        end = target + rim(self.graph.state_size, arriving)
+        begin = source + to_outline(self.graph.state_size, leaving)
+        end = target + to_outline(self.graph.state_size, arriving)
         reach = _TIKZ_REACH * abs(end - begin)
         return [begin, begin + reach * leaving, end + reach * arriving, end]
 
     def _arc(self, edge: Edge) -> Route:
         """The straightest curve if no state is in its way, and else the cheapest."""
         self.ink.pop(edge, None)
-        bend = _TWO_WAY_BEND if edge[::-1] in self.graph.labels else 0
+        bend = _TWO_WAY_BEND if edge[::-1] in self.graph.edges else 0
         curve = self._curve(edge, bend)
         if not self.clears(edge, curve, _LABEL_ROOM):
             bends = [bend, *(other for other in _BENDS if abs(other) > bend)]
             curves = np.array([self._curve(edge, each) for each in bends])
-            samples = curves @ geometry.bezier(_SAMPLES).T
+            samples = curves @ geometry.bezier_matrix(_SAMPLES).T
             # A long arc could pass through a state between two of those samples.
-            finer = curves @ geometry.bezier(_SAMPLES + int(abs(curve[0] - curve[3]) / _INK_ROOM)).T
+            n_finer = _SAMPLES + int(abs(curve[0] - curve[-1]) / _INK_ROOM)
+            finer = curves @ geometry.bezier_matrix(n_finer).T
             cost = self._near_states(finer, edge) + self._near_ink(samples)
             outward = 1e-4 * abs(samples[:, _MIDDLE] - self.centres.mean())  # It only breaks ties.
             bend = bends[(cost + _BENDING * np.abs(bends) - outward).argmin()]
             curve = self._curve(edge, bend)
-        self.ink[edge] = geometry.bezier(_SAMPLES) @ np.array(curve)
-        return Route(curve, complex(self.ink[edge][_MIDDLE]), bend)
+        self.ink[edge] = geometry.bezier_matrix(_SAMPLES) @ np.array(curve)
+        return Route(curve, label_centre=complex(self.ink[edge][_MIDDLE]), bend=bend)
 
     def _start_arrow(self, state: int) -> complex:
         """The direction from which a start arrow comes: the left, unless that is taken."""
         self.ink.pop(state, None)
-        tips = [self.centres[state] + rim(self.graph.state_size, each) for each in _COMPASS]
+        tips = [self.centres[state] + to_outline(self.graph.state_size, each) for each in _COMPASS]
         shaft = np.linspace(0, geometry.START_ARROW + _INK_ROOM / 2, 11)  # Keep its tail clear too.
         samples = np.array(tips)[:, None] + _COMPASS[:, None] * shaft
         cost = self._near_states(samples, [state]) + self._near_ink(samples) + _OBLIQUE
@@ -157,18 +161,19 @@ class _Router:
 
     def _loop(self, state: int) -> Route:
         """A loop with room for its label. It is best above or below, and pointing outward."""
-        centre, size = complex(self.centres[state]), self.graph.labels[state, state]
+        centre, size = complex(self.centres[state]), self.graph.label_sizes[state, state]
         routes = [loop(self.graph, state, centre, each) for each in _COMPASS.tolist()]
-        samples = np.array([route.points for route in routes]) @ geometry.bezier(_SAMPLES).T
-        labels = np.array([route.label for route in routes])
-        gaps = [
+        samples = np.array([route.points for route in routes]) @ geometry.bezier_matrix(_SAMPLES).T
+        labels = np.array([route.label_centre for route in routes])
+        other_labels, other_sizes = np.array(self.loop_labels, complex).reshape(-1, 2).T
+        gaps = [  # From each direction's label to the ink, the other loops' labels and the states.
             geometry.box_gaps(labels, size, self._ink_within(labels, abs(size) + _LABEL_ROOM)),
-            geometry.box_gaps(labels, size, *np.array(self.loop_labels, complex).reshape(-1, 2).T),
+            geometry.box_gaps(labels, size, other_labels, other_sizes),
             geometry.state_gaps(labels, size, self.centres, self.graph.state_size),
         ]
-        cost = _LABEL_COST * geometry.closeness(np.hstack(gaps).min(axis=1).clip(0), _LABEL_ROOM)
+        cost = _LABEL_COST * geometry.penalty(np.hstack(gaps).min(axis=1).clip(0), _LABEL_ROOM)
         cost += self._near_states(samples, [state]) + self._near_ink(samples)
-        outward = unit(complex(centre - self.centres.mean()) + _UPWARD)
+        outward = geometry.unit(complex(centre - self.centres.mean()) + _UPWARD)
         cost += _OBLIQUE + _SIDEWAYS * abs(_COMPASS.real) + _INWARD * abs(_COMPASS - outward)
         best = cost.argmin()
         self.ink[state, state] = samples[best]

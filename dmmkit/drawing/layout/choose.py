@@ -6,6 +6,7 @@ is plainly better than Graphviz's picture: de Bruijn graphs, chains, long paths 
 Graphviz places all others, in layers, on a circle, or as if springs joined them.
 A state's depth is the fewest edges that lead to it from the start. In a de Bruijn graph, each state
 is a window of the last few input bits. The layout `kept` has the positions in the machine's file.
+A graph has a `path` if it was cut down to the states near those that one word visits.
 """
 
 import math
@@ -36,14 +37,14 @@ def laid_out(graph: SizedGraph, asked: str | None) -> Layout | None:
             return next(filter(None, _candidates(graph)), None)
         case "layered":
             return layered(graph)
-        case _ if len(graph.labels) > _MOST_ARCS:
+        case _ if len(graph.edges) > _MOST_ARCS:
             return None
         case "row":
-            return routed(graph, places.row(graph))
+            return routed(graph, [graph.by_depth.index(state) for state in range(graph.n_states)])
         case "circle":
             return routed(graph, places.circle(graph), keep_shape=True)
-        case "kept" if graph.kept:
-            return routed(graph, places.scaled(graph, graph.kept), keep_shape=True)
+        case "kept" if graph.file_places:
+            return routed(graph, places.scaled(graph, graph.file_places), keep_shape=True)
     raise UsageError(
         "--layout kept needs a file that gives each state a place of its own, as JFLAP's do."
     )
@@ -52,13 +53,13 @@ def laid_out(graph: SizedGraph, asked: str | None) -> Layout | None:
 def _candidates(graph: SizedGraph) -> Iterator[Layout | None]:
     """The layouts that suit a graph, best first. None stands for one that proved illegible."""
     if graph.windows and len(graph.windows[0]) > places.LONGEST_WINDOW:
-        return  # The caller falls back on a ring, which alone shows the order of so many windows.
-    if len(graph.labels) > _MOST_ARCS:
+        return  # The caller falls back on a circle of dots, which alone shows so many windows.
+    if len(graph.edges) > _MOST_ARCS:
         yield layered(graph)
         return
     n_states, neighbours = graph.n_states, graph.neighbours
     depths = [depth for depth in graph.depths if depth < math.inf]
-    if graph.kept:
+    if graph.file_places:
         yield laid_out(graph, "kept")
     if graph.windows:
         yield routed(graph, [*map(places.de_bruijn, graph.windows)])
@@ -70,18 +71,18 @@ def _candidates(graph: SizedGraph) -> Iterator[Layout | None]:
     is_chain = len(set(depths)) == n_states  # Each state has a depth of its own.
     if is_chain and not is_cycle and n_states <= _ROW_STATES:
         yield laid_out(graph, "row")
-    if n_states > _SQUARE_STATES and (
-        is_cycle or len(neighbours) > _DENSE * math.comb(n_states, 2)
-    ):
+    is_dense = len(neighbours) > _DENSE * math.comb(n_states, 2)
+    if n_states > _SQUARE_STATES and (is_cycle or is_dense):
         yield laid_out(graph, "circle")
     if max(depths, default=0) >= max(_ROW_STATES, n_states / 2):  # It is mostly one long chain.
         yield routed(graph, places.winding(graph, graph.by_depth))
 
-    is_wide = any(size.real > _WIDE_LABEL for size in (graph.state_size, *graph.labels.values()))
+    sizes = graph.state_size, *graph.label_sizes.values()
+    is_wide = any(size.real > _WIDE_LABEL for size in sizes)  # The real part is the width.
     if is_wide:
         yield layered(graph)
     # Layers suit a machine that mostly runs one way, and springs one that often turns back.
-    backward = sum(graph.depths[target] < graph.depths[source] for source, target in graph.labels)
+    backward = sum(graph.depths[target] < graph.depths[source] for source, target in graph.links)
     if n_states <= _GRID_STATES:
         yield routed(graph, on_grid(graph))
     elif n_states <= _SPRING_STATES and backward > n_states / 4:

@@ -27,21 +27,23 @@ class SizedGraph:
 
     n_states: int
     state_size: complex
-    labels: dict[Edge, complex]  # The edges, each with the size of its label.
+    label_sizes: dict[Edge, complex]
     starts: Sequence[int]
-    kept: Sequence[complex]  # Where the machine's file puts each state, if it does.
+    file_places: Sequence[complex]  # Where the machine's file puts each state, if it does.
     windows: Sequence[str]  # In a de Bruijn graph, the recent bits that each state stands for.
     path: Sequence[int]  # The states of a word's path, if the graph is cut down to those near it.
 
-    @cached_property
-    def neighbours(self) -> list[Edge]:
-        """Each pair of different states that an edge joins in either direction, the lower first."""
-        return sorted({(min(edge), max(edge)) for edge in self.labels if edge[0] != edge[1]})
+    def __post_init__(self) -> None:
+        self.edges = list(self.label_sizes)
+        self.links = [(source, target) for source, target in self.edges if source != target]
+        """The edges that are not loops."""
+        self.neighbours = sorted({(min(link), max(link)) for link in self.links})
+        """Each pair of states that a link joins in either direction, the lower first."""
 
     @cached_property
     def depths(self) -> list[float]:
         """For each state, the fewest edges that lead to it from a start; infinite if none do."""
-        found = distances(self.starts, lambda state: (t for s, t in self.labels if s == state))
+        found = distances(self.starts, lambda state: (t for s, t in self.links if s == state))
         return [found.get(state, math.inf) for state in range(self.n_states)]
 
     @cached_property
@@ -53,7 +55,7 @@ class Route(NamedTuple):
     """The curve of an edge, as the points of cubic Bézier pieces, and the place of its label."""
 
     points: Sequence[complex]
-    label: complex  # The label's middle. Until it is placed, this is where it should be near.
+    label_centre: complex  # Until the label is placed, this is where it should be near.
     bend: float | None = None
     """The degrees by which an arc sets out to the left; 0 for a loop, and None for a free curve."""
     along: float = 0.5  # How far along the edge the label stands, from 0 to 1.
@@ -85,12 +87,13 @@ def distances(
     return {node: found[node] for node in queue[:most]}
 
 
-def rim(size: complex, direction: complex) -> complex:
+def to_outline(size: complex, direction: complex) -> complex:
     """The vector from a state's centre to its outline, in a direction of length 1."""
     radius, straight = size.imag / 2, (size.real - size.imag) / 2
     across, down = abs(direction.real), abs(direction.imag)
     if radius * across <= straight * down:  # It meets the straight top or bottom.
         return direction * radius / down
+    # Otherwise it meets a round end, which is a circle whose centre is `straight` to the side.
     return direction * (straight * across + math.sqrt(radius**2 - (straight * down) ** 2))
 
 
@@ -99,9 +102,10 @@ def unit(vector: complex) -> complex:
 
 
 @lru_cache(maxsize=256)
-def bezier(count: int) -> Floats:
+def bezier_matrix(count: int) -> Floats:
     """The matrix that turns a cubic curve's four control points into `count` points on it."""
     times = np.linspace(0, 1, count)[:, None]
+    # The columns are the Bernstein polynomials (1-t)³, 3t(1-t)², 3t²(1-t) and t³.
     return np.array([1, 3, 3, 1]) * times ** np.arange(4) * (1 - times) ** np.arange(3, -1, -1)
 
 
@@ -126,6 +130,6 @@ def in_reach(points: Points, around: Points, reach: float) -> NDArray[np.bool_]:
     return across & down
 
 
-def closeness(distance: Floats, room: float | Floats) -> Floats:
-    """A penalty that is 1 where two things touch, and falls smoothly to 0 at `room` apart."""
+def penalty(distance: Floats, room: float | Floats) -> Floats:
+    """A cost that is 1 where two things touch, and falls smoothly to 0 at `room` apart."""
     return np.maximum(1 - distance / room, 0) ** 2

@@ -52,6 +52,7 @@ def on_grid(graph: SizedGraph) -> list[complex]:
         for state in states:
             cost = costs.of_each_cell(cells, state)
             # With Gumbel noise, the cheapest cell is a sample from the Boltzmann distribution.
+            # Each two random bytes give a uniform number that is strictly between 0 and 1.
             uniform = (np.frombuffer(random.randbytes(2 * cost.size), "<u2") + 0.5) / 2**16
             noise = -np.log(-np.log(uniform)).reshape(cost.shape)
             cells[:, state] = (cost - temperature * noise).argmin(axis=1)
@@ -83,9 +84,11 @@ class _Grid:
         self.leftward = _LEFTWARD * np.select([step.real < 0, step.real == 0], [1, 0.25])
 
         # These are indexed [a, b, c], for cell c as seen from the segment that runs from a to b.
+        # `seen` is c's place once the segment is turned to run from 0 along the real axis.
         facing = np.exp(-1j * np.angle(step)).astype(np.complex64)
         seen = facing[:, :, None] * step[:, None, :].astype(np.complex64)
-        self.side = (seen.imag > _TINY).view(np.int8) - (seen.imag < -_TINY).view(np.int8)
+        # This is 1 or -1 for the two sides of the segment, and 0 on its line.
+        self.side = np.subtract(seen.imag > _TINY, seen.imag < -_TINY, dtype=np.int8)
         between = (seen.real > _TINY) & (seen.real < length[:, :, None] - _TINY)
         self.grazes = between & (abs(seen.imag) < _GRAZING_GAP)
 
@@ -96,9 +99,9 @@ class _Costs:
         self.pairs = np.array(graph.neighbours, np.intp).reshape(-1, 2)
         # How many arrows join two states: none, one, or one each way.
         self.arrows = np.zeros((graph.n_states, graph.n_states), np.float32)
-        for source, target in graph.labels:
-            if source != target:
-                self.arrows[[source, target], [target, source]] += 1
+        for source, target in graph.links:
+            self.arrows[source, target] += 1
+            self.arrows[target, source] += 1
 
     def of_each_cell(self, cells: Cells, state: int) -> Floats:
         """For each drawing and each cell, what it would cost to put a state there."""

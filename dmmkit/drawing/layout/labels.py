@@ -8,12 +8,13 @@ A point or a size is a complex number x + yj, in typographic points, with y poin
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.drawing.layout import graph as geometry
-from dmmkit.drawing.layout.graph import Edge, Floats, Layout, Points, Route, SizedGraph, closeness
+from dmmkit.drawing.layout.graph import Edge, Floats, Layout, Points, Route, SizedGraph, penalty
 
 _PITCH = 2.5  # Between two samples of an edge. A closer pitch is more exact, and slower.
 _GAP = 2.5  # Between a label and its own edge.
@@ -42,14 +43,15 @@ def sampled(points: Sequence[complex]) -> Points:
     """Close samples of Bézier pieces. One piece has an odd number, and so one in its middle."""
     pieces = [np.array(points[:1])]
     for first in range(0, len(points) - 1, 3):
-        a, b, c, d = piece = points[first : first + 4]
-        longest = 3 * max(abs(b - a), abs(c - b), abs(d - c))
-        count = int(longest / _PITCH / 8) * 8 + 9  # There are few different counts to cache.
-        pieces.append(geometry.bezier(count)[1:] @ piece)
+        piece = points[first : first + 4]
+        longest = 3 * max(abs(end - begin) for begin, end in pairwise(piece))
+        # The piece is no longer than that. Counts go in eights, so that few matrices are cached.
+        count = int(longest / _PITCH / 8) * 8 + 9
+        pieces.append(geometry.bezier_matrix(count)[1:] @ piece)
     return np.concatenate(pieces)
 
 
-def beside(points: Points, normals: Points, size: complex) -> Points:
+def label_centres(points: Points, normals: Points, size: complex) -> Points:
     """The middles of labels that just clear a curve. With a normal of 0, they are on it."""
     reach = (abs(normals.real) * size.real + abs(normals.imag) * size.imag) / 2
     return points + normals * (reach + _GAP)
@@ -59,13 +61,13 @@ def labelled(graph: SizedGraph, layout: Layout) -> tuple[Layout, float]:
     """The layout with its labels placed, and the crowding of the worst."""
     labeller = _Labeller(graph, layout)
     # Loops and short edges go first, as they have the fewest spots to choose from.
-    order = sorted(graph.labels, key=lambda edge: (edge[0] != edge[1], len(labeller.curves[edge])))
+    order = sorted(graph.edges, key=lambda edge: (edge[0] != edge[1], len(labeller.curves[edge])))
     routes, crowding = {}, dict[Edge, float]()
     for _ in range(2):  # In the second round, labels make way for one that found no room.
         for edge in order:
             routes[edge], crowding[edge] = labeller.place(edge)
             if crowding[edge] >= ILLEGIBLE and sum(c >= ILLEGIBLE for c in crowding.values()) > 1:
-                return layout, ILLEGIBLE
+                return layout, ILLEGIBLE  # With two illegible labels, the search is given up.
         if max(crowding.values(), default=0) < ILLEGIBLE:
             break
     return layout._replace(routes=routes), max(crowding.values(), default=0)
@@ -74,14 +76,14 @@ def labelled(graph: SizedGraph, layout: Layout) -> tuple[Layout, float]:
 class _Labeller:
     def __init__(self, graph: SizedGraph, layout: Layout) -> None:
         self.graph, self.routes, self.centres = graph, layout.routes, np.array(layout.centres)
-        self.numbers = {edge: number for number, edge in enumerate(graph.labels)}
-        self.curves = {edge: sampled(self.routes[edge].points) for edge in graph.labels}
+        self.numbers = {edge: number for number, edge in enumerate(graph.edges)}
+        self.curves = {edge: sampled(self.routes[edge].points) for edge in graph.edges}
         lines = [  # An arrowhead points back to the sample that is about its length from the tip.
             np.append(curve, curve[-1] + geometry.unit(curve[-6] - curve[-1]) * _ARROWHEAD)
             for curve in self.curves.values()
         ]
         for state, direction in layout.start_arrows.items():
-            tip = layout.centres[state] + geometry.rim(graph.state_size, direction)
+            tip = layout.centres[state] + geometry.to_outline(graph.state_size, direction)
             lines.append(tip + direction * np.arange(geometry.START_ARROW + 1))
         # The ink is the samples of all lines, each with the number of the line that owns it. They
         # are sorted from left to right, so that bisection finds those near a label.
@@ -89,26 +91,29 @@ class _Labeller:
         order = ink.real.argsort()
         self.ink, self.ink_x = ink[order], ink.real[order]
         self.owners = np.repeat(range(len(lines)), [*map(len, lines)])[order]
-        self.labels = np.full(len(graph.labels), _NOWHERE)
-        self.sizes = np.array([*graph.labels.values()], complex)
+        self.label_centres = np.full(len(graph.edges), _NOWHERE)
+        self.sizes = np.array([*graph.label_sizes.values()], complex)
 
     def place(self, edge: Edge) -> tuple[Route, float]:
         """Put an edge's label in the best spot of the nearest batch that has a roomy one."""
         route, curve = self.routes[edge], self.curves[edge]
-        self.labels[self.numbers[edge]] = _NOWHERE
-        # A spot is a sample of the curve. The ideal one is where Graphviz left room, or the middle.
-        ideal = int(abs(curve - route.label).argmin()) if route.bend is None else len(curve) // 2
+        self.label_centres[self.numbers[edge]] = _NOWHERE
+        # A spot is a sample of the curve. The ideal one is the middle, or where Graphviz left room.
+        ideal = len(curve) // 2
+        if route.bend is None:
+            ideal = int(abs(curve - route.label_centre).argmin())
         stride = max(min(len(curve) // _FEWEST_SPOTS, _STRIDE), len(curve) // _MOST_SPOTS + 1)
         margin = min(len(curve) // 5, _END_SAMPLES)
         spots = np.arange(margin + (ideal - margin) % stride, len(curve) - margin, stride)
         batches = np.rint((spots - ideal) / stride / _BATCH)
         options = []
         for batch in sorted(set(batches.tolist()), key=abs):
-            options.append(self._best(edge, spots[batches == batch], ideal))
-            if options[-1][1] < _ROOMY:
+            cost, crowding, route = self._best(edge, spots[batches == batch], ideal)
+            options.append((cost, crowding, route))
+            if crowding < _ROOMY:
                 break
         _, crowding, route = min(options, key=lambda option: option[0])
-        self.labels[self.numbers[edge]] = route.label
+        self.label_centres[self.numbers[edge]] = route.label_centre
         return route, crowding
 
     def _best(self, edge: Edge, spots: NDArray[np.intp], ideal: int) -> tuple[float, float, Route]:
@@ -116,39 +121,41 @@ class _Labeller:
         route, curve, is_loop = self.routes[edge], self.curves[edge], edge[0] == edge[1]
         choices = [1] if is_loop else [1, -1, 0]  # Left, right or on it. A loop's left is outside.
         spots, sides = spots.repeat(len(choices)), np.tile(choices, len(spots))
+        # Multiplying by -1j turns the curve's direction a quarter turn to the left.
         normals = -1j * sides * np.exp(1j * np.angle(curve[spots + 1] - curve[spots - 1]))
-        labels = beside(curve[spots], normals, self.graph.labels[edge])
-        crowding = self._crowding(edge, labels, sides == 0)
+        labels = label_centres(curve[spots], normals, self.graph.label_sizes[edge])
+        crowding = self._crowding(edge, labels, on_edge=sides == 0)
         outward = geometry.unit(curve[ideal] - self.centres.mean() + _UPWARD)
         cost = crowding + _INWARD * abs(normals - outward)
         cost += (_SHIFT_ON_LOOP if is_loop else _SHIFT) * abs(spots - ideal) / len(curve)
         is_inside = sides * (route.bend or 0) < 0
-        cost += (_BETWEEN_ARCS if edge[::-1] in self.routes else _INSIDE_ARC) * is_inside
+        cost[is_inside] += _BETWEEN_ARCS if edge[::-1] in self.routes else _INSIDE_ARC
         best = cost.argmin()
         along, side = float(spots[best] / (len(curve) - 1)), int(sides[best])
-        route = route._replace(label=complex(labels[best]), along=along, side=side)
+        route = route._replace(label_centre=complex(labels[best]), along=along, side=side)
         return cost[best], crowding[best], route
 
     def _crowding(self, edge: Edge, labels: Points, on_edge: NDArray[np.bool_]) -> Floats:
         """How crowded an edge's label would be, with its middle at each of some points."""
-        size = self.graph.labels[edge]
+        size = self.graph.label_sizes[edge]
         reach = max(size.real, size.imag) + 2 * _ROOM
         left, right = labels.real.min() - reach, labels.real.max() + reach
         strip = slice(*self.ink_x.searchsorted([left, right]))
         near = geometry.in_reach(self.ink[strip], labels, reach)
         ink, is_own = self.ink[strip][near], self.owners[strip][near] == self.numbers[edge]
         from_outline, from_middle = geometry.box_gaps(labels, size, ink), abs(labels[:, None] - ink)
+        # These six are the least distances to its own edge, other edges, other labels and states.
         own, own_middle = from_outline[:, is_own].min(axis=1), from_middle[:, is_own].min(axis=1)
         other = from_outline[:, ~is_own].min(axis=1, initial=reach)
         other_middle = from_middle[:, ~is_own].min(axis=1, initial=2 * reach)
-        label = geometry.box_gaps(labels, size, self.labels, self.sizes).min(axis=1)
+        label = geometry.box_gaps(labels, size, self.label_centres, self.sizes).min(axis=1)
         state = geometry.state_gaps(labels, size, self.centres, self.graph.state_size).min(axis=1)
         legible = (other > own + _CLEARANCE) & (other_middle > own_middle + _CLEARANCE)
         legible &= (label > _GAP) & np.where(on_edge, state > _ROOM, (state > _GAP) & (own > 1))
         return (
-            ILLEGIBLE * ~legible
-            + _ON_THE_EDGE * on_edge
-            + _NEAR_EDGE * (closeness(other, _ROOM) + closeness(other_middle, own_middle + _ROOM))
-            + _NEAR_LABEL * closeness(label, 2 * _ROOM)
-            + _NEAR_STATE * closeness(state, _ROOM - _GAP)
+            np.where(legible, 0, ILLEGIBLE)
+            + np.where(on_edge, _ON_THE_EDGE, 0)
+            + _NEAR_EDGE * (penalty(other, _ROOM) + penalty(other_middle, own_middle + _ROOM))
+            + _NEAR_LABEL * penalty(label, 2 * _ROOM)
+            + _NEAR_STATE * penalty(state, _ROOM - _GAP)
         )

@@ -14,7 +14,7 @@ from dmmkit import limits
 from dmmkit.drawing.layout.arcs import LOOP_REACH, loop
 from dmmkit.drawing.layout.graph import Edge, Layout, Route, SizedGraph, unit
 from dmmkit.drawing.layout.labels import ILLEGIBLE, labelled
-from dmmkit.drawing.shapes import POINTS_AN_INCH
+from dmmkit.drawing.shapes import ABOVE, LEFT, POINTS_AN_INCH
 
 _SPREADS = (1, 1.5, 2.2, 3.2)
 """Factors for the gaps, tried in turn, as Graphviz may run an edge through a label's room."""
@@ -41,21 +41,22 @@ def layered(graph: SizedGraph) -> Layout | None:
     # Every edge is turned to point away from the start. Left to itself, Graphviz breaks cycles
     # depth first, which makes a drawing several times wider.
     rank = {state: position for position, state in enumerate(graph.by_depth)}
-    turned = {(s, t): (s, t) if rank[s] < rank[t] else (t, s) for s, t in graph.labels}
-    layer, links = [0] * graph.n_states, [(s, t) for s, t in turned.values() if s != t]
+    turned = {link: link if rank[link[0]] < rank[link[1]] else link[::-1] for link in graph.links}
+    # A state's layer is the length of the longest way to it. A link is an edge that is no loop.
+    layer, links = [0] * graph.n_states, turned.values()
     for source, target in sorted(links, key=lambda link: rank[link[0]]):
         layer[target] = max(layer[target], layer[source] + 1)
     if sum(layer[target] - layer[source] for source, target in links) > limits.LAYOUT_SPAN.value:
         return None
-    attempts = [(False, spread) for spread in _SPREADS]
-    if any(size.real > _WIDE_LABEL for size in graph.labels.values()):
+    attempts = [(False, spread) for spread in _SPREADS]  # Whether layers go downward, and a spread.
+    if any(size.real > _WIDE_LABEL for size in graph.label_sizes.values()):
         attempts.insert(0, (True, 1))
     for downward, spread in attempts:
         source_text = "\n".join(_dot_lines(graph, turned, downward, spread))
         command = [sys.executable, "-P", "-c", _CHILD_PROGRAM]
         answer = subprocess.run(command, input=source_text, capture_output=True, text=True)
         layout = _read("" if answer.returncode else answer.stdout, graph, turned, downward)
-        if len(layout.routes) == len(graph.labels) and layout.centres:  # It may drop an edge.
+        if len(layout.routes) == len(graph.edges) and layout.centres:  # It may drop an edge.
             layout, crowding = labelled(graph, layout)
             if crowding < ILLEGIBLE:
                 return layout
@@ -66,7 +67,7 @@ def _dot_lines(
     graph: SizedGraph, turned: dict[Edge, Edge], downward: bool, spread: float
 ) -> Iterator[str]:
     # Of the edges beyond a tree's, about the square root pass between two layers.
-    n_passing = math.sqrt(max(len(graph.labels) - graph.n_states, 0))
+    n_passing = math.sqrt(max(len(graph.edges) - graph.n_states, 0))
     layer_gap = spread * max(_LEAST_LAYER_GAP, _EDGE_ROOM * n_passing) / POINTS_AN_INCH
     yield f"digraph {{ rankdir={'TB' if downward else 'LR'}; ranksep={layer_gap};"
     yield f"nodesep={spread * _STATE_GAP / POINTS_AN_INCH};"
@@ -78,7 +79,7 @@ def _dot_lines(
         yield f"{state} [id={state}, shape={shape}, {_inches(graph.state_size)}];"
     for state in graph.starts:  # A small node keeps room for the start arrow.
         yield f"entry{state} [width=0.12, height=0.1]; entry{state} -> {state} [weight=20];"
-    for (source, target), size in graph.labels.items():
+    for (source, target), size in graph.label_sizes.items():
         room, name = size + _LABEL_MARGIN, f'id="{source} {target}"'
         if source == target:
             # Graphviz runs edges through the labels of its own loops, but it goes round a node.
@@ -95,11 +96,11 @@ def _dot_lines(
 
 
 def _read(answer: str, graph: SizedGraph, turned: dict[Edge, Edge], downward: bool) -> Layout:
-    """Read the child's lines, which give first the states in order, and then the edges."""
+    """Read the child's lines. A state's id is its number, and an edge's those of its two ends."""
     centres, routes = list[complex](), {}
     for name, points, label in (line.split("|") for line in answer.splitlines()):
         match [*map(int, name.split())]:
-            case [_]:
+            case [_]:  # The states come first, and in order.
                 centres.append(_point(points))
             case [state, target] if state == target:  # It points to the node that kept its room.
                 step = _point(points) - centres[state]
@@ -109,7 +110,8 @@ def _read(answer: str, graph: SizedGraph, turned: dict[Edge, Edge], downward: bo
                 curve = [_point(point) for point in points.split()]
                 is_turned = turned[source, target] != (source, target)
                 routes[source, target] = Route(curve[::-1] if is_turned else curve, _point(label))
-    return Layout(centres, routes, dict.fromkeys(graph.starts, -1j if downward else -1))
+    start_arrows = dict.fromkeys(graph.starts, ABOVE if downward else LEFT)
+    return Layout(centres, routes, start_arrows)
 
 
 def _inches(size: complex) -> str:

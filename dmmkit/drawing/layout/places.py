@@ -1,7 +1,8 @@
-"""Places for states: a de Bruijn graph, a row, a spring layout, a circle, or a winding line.
+"""Places for states: a de Bruijn graph, a spring layout, a circle, or a winding line.
 
 A place is a complex number x + yj, with y pointing down, scaled so that neighbouring states stand
 about 1 apart. The router turns places into points, once it knows how much room the labels need.
+A state's depth is the fewest edges that lead to it from the start, so `by_depth` begins there.
 """
 
 import cmath
@@ -44,10 +45,6 @@ def de_bruijn(window: str) -> complex:
     return -de_bruijn(window.translate(str.maketrans("01", "10")))
 
 
-def row(graph: SizedGraph) -> list[complex]:
-    return [graph.by_depth.index(state) for state in range(graph.n_states)]
-
-
 def springs(graph: SizedGraph) -> list[complex]:
     """Places whose distances follow those in the graph, as Graphviz's `neato` finds them."""
     return scaled(graph, _by_graphviz(graph, "neato", mode="sgd"))
@@ -58,8 +55,8 @@ def circle(graph: SizedGraph) -> list[complex]:
     points, count = _by_graphviz(graph, "circo", oneblock="true"), graph.n_states
     order = sorted(range(count), key=lambda state: cmath.phase(points[state]))
     slots = [order.index(state) - order.index(graph.by_depth[0]) for state in range(count)]
-    radius = 0.5 / math.sin(math.pi / max(count, 2))
-    return [-cmath.rect(radius, math.tau * slot / count) for slot in slots]
+    radius = 0.5 / math.sin(math.pi / max(count, 2))  # The chord between two slots has length 1.
+    return [-cmath.rect(radius, math.tau * slot / count) for slot in slots]  # Slot 0 is leftmost.
 
 
 def _by_graphviz(graph: SizedGraph, program: str, **options: str) -> list[complex]:
@@ -75,6 +72,7 @@ def _by_graphviz(graph: SizedGraph, program: str, **options: str) -> list[comple
     bare.layout(program)
     points = [complex(*map(float, node.attr["pos"].split(","))) for node in bare.nodes()]
     middle = sum(points) / len(points)
+    # Dividing by a complex number of length 1 turns the drawing.
     points = [(point - middle) / unit(middle - points[start]) for point in points]
     is_upside_down = others and points[others[0]].imag > 0
     return [point.conjugate() for point in points] if is_upside_down else points
@@ -96,14 +94,14 @@ def winding(graph: SizedGraph, path: Sequence[int]) -> list[complex]:
     places: dict[int, complex] = {}
     for position, state in enumerate(path):
         y, x = divmod(position, n_columns)
-        places[state] = complex(n_columns - 1 - x if y % 2 else x, pitch * y)
+        places[state] = complex(n_columns - 1 - x if y % 2 else x, pitch * y)  # Odd rows run left.
     heights = [pitch * y + side * _SIDE_OFFSET for y in range(n_rows) for side in (1, -1)]
     # Further rows on top make sure that there is a place for every state.
     heights += [-_SIDE_OFFSET - y for y in range(1, graph.n_states // n_columns + 2)]
     free = [complex(x, y) for y in heights for x in range(-1, n_columns + 1)]
     for state in range(graph.n_states):
         if state not in places:
-            touching = (end for edge in graph.labels if state in edge for end in edge)
+            touching = (end for edge in graph.edges if state in edge for end in edge)
             anchors = [places[other] for other in touching if other in places]
             places[state] = min(free, key=lambda place: sum(abs(place - each) for each in anchors))
             free.remove(places[state])

@@ -3,8 +3,9 @@
 The delay lines, which are shift registers, run along the top. A tap is a signal at some delay that
 an equation reads, and a wire hangs down from each. Every use of a tap gets a row of its own, and
 each equation's gates form a tree that grows to the right. An equation's value goes back over the
-top to its own delay line, either directly or through a flip-flop. A point is a complex number
-x + yj, in typographic points, with y pointing down.
+top to its own delay line, either directly or through a flip-flop. A pin is an input of a gate or a
+flip-flop, and each pin of a flip-flop has an equation. A function's one input has no name. A point
+is a complex number x + yj, in typographic points, with y pointing down.
 """
 
 from collections.abc import Container, Mapping, Sequence
@@ -31,7 +32,7 @@ _AS_TYPED = 1.35  # Formulas are wrapped as typed text, which is so many times w
 _ROW = 13  # Between two rows, which leaves room for an inverting bubble on each.
 _TOP = 38  # From the delay lines down to the first row, and up to the first wire back.
 _APPROACH = 36  # Before a gate or a flip-flop: room in which wires turn towards their pins.
-_LANE = 9  # Between two wires that run side by side.
+_SPACE = 9  # Between two wires that run side by side.
 _AFTER_PIN = gates.PIN_PITCH + 2 * gates.PIN_MARGIN + _ROW / 2  # Down to the next flip-flop's pin.
 _GATHERED = 60  # Wires from far apart enter a gate within about this height, which keeps it small.
 _JUNCTION = 2.2  # The radius of the dot where wires join.
@@ -125,14 +126,15 @@ class _Board:
         self.parts.append(shapes.disc(at, _JUNCTION, shapes.filled(colour)))
 
     def _add_line(self, line: DelayLine, is_fed: bool) -> None:
-        """Draw a delay line to the right of the others, with a named dot at each of its stops."""
+        """Draw a delay line to the right of the others. Its stops are the delays that get a dot."""
         tapped = [tap.delay for tap in self.rows if tap.name == line.name]
         stops: Sequence[int] = range(line.first, line.last + 1)
         if line.last >= _EVERY_DELAY:
             stops = sorted({line.first, *tapped, line.last})
         label_room = text.width(self._label(Signal(line.name, line.last)), LARGE) + GAP
         begin = self.lines_end
-        x = begin + label_room / 2 if line.first == 0 else begin  # A next value has no label.
+        # A register's line begins at delay -1, with its next value, which gets no label.
+        x = begin + label_room / 2 if line.first == 0 else begin
         if is_fed:
             self.feeds[line.name] = begin
             self.wires.append(Line([begin, x], WIRE))
@@ -141,17 +143,18 @@ class _Board:
             self.wires.append(Line([begin - GAP, x], WIRE))
         columns = {stops[0]: x}
         for before, delay in pairwise(stops):
-            box = Group(gates.delay_box(0j, delay - before))
+            box = Group(gates.delay_box(0j, steps=delay - before))
             after = x + max(box.size.real + 1.5 * GAP, label_room)  # A gap before, and half after.
             left = after - GAP / 2 - box.size.real
-            self.wires += [*shapes.arrow([x, left], WIRE, _SMALL_HEAD), Line([left, after], WIRE)]
+            self.wires += shapes.arrow([x, left], WIRE, scale=_SMALL_HEAD)
+            self.wires.append(Line([left, after], WIRE))
             self.parts.append(box.at(complex(left, -box.size.imag / 2)))
             columns[delay] = x = after
         for delay, at in columns.items():
             if delay >= 0:
                 self.columns[signal := Signal(line.name, delay)] = at
                 colour = palette.INK if delay in tapped else palette.MUTED
-                self.parts.append(Text(at - 1j * _LANE, self._label(signal), ABOVE, LARGE, colour))
+                self.parts.append(Text(at - 1j * _SPACE, self._label(signal), ABOVE, LARGE, colour))
                 self._add_junction(at, colour)
         self.lines_end = x + label_room / 2
 
@@ -159,7 +162,8 @@ class _Board:
         """Draw one box in place of all gates. Return where each equation's value leaves it."""
         for tap in self.rows:
             self.wires += shapes.arrow([self.columns[tap], self.columns[tap] + _TOP * 1j], WIRE)
-        pitch, right = _AFTER_PIN if has_pins else 2 * _LANE, self.last_tap + GAP
+        pitch = _AFTER_PIN if has_pins else 2 * _SPACE
+        right = self.last_tap + GAP
         size = complex(right + GAP, 2 * GAP + pitch * len(names))
         centre = complex(self.last_tap / 2, _TOP + size.imag / 2)
         self.parts += [Box(centre, size, gates.BODY), Text(centre, "logic", size=LARGE)]
@@ -194,7 +198,7 @@ class _Board:
             self.wires += [Line([end, complex(left, end.imag)], WIRE) for end in feeds]
             self.parts.append(gates.flip_flop_box(each.kind, left, [end.imag for end in feeds]))
             held[each.name] = at = complex(left + gates.FLIP_FLOP_WIDTH, feeds[0].imag)
-            label = Group([Text(at - 1j * _LANE, self._label(Signal(each.name)), RIGHT)])
+            label = Group([Text(at - 1j * _SPACE, self._label(Signal(each.name)), RIGHT)])
             self.lines_end = max(self.lines_end, label.bounds[1].real)  # Wires turn past it.
             self.parts.append(label)
         return held | ends
@@ -202,15 +206,15 @@ class _Board:
     def add_outputs(self, ends: dict[str, complex], outputs: Container[str]) -> None:
         """Lead the outputs off to the right, and feed each line over the top from its equation."""
         fed = [name for name in ends if name in self.feeds]
-        x = max(*(end.real for end in ends.values()), self.lines_end if fed else 0) + _LANE
-        for lane, name in enumerate(fed):
-            turn, top = complex(x + _LANE * lane, ends[name].imag), -1j * (_TOP + _LANE * lane)
+        x = max(*(end.real for end in ends.values()), self.lines_end if fed else 0) + _SPACE
+        for i, name in enumerate(fed):  # Each wire back runs outside the one before.
+            turn, top = complex(x + _SPACE * i, ends[name].imag), -1j * (_TOP + _SPACE * i)
             back = [ends[name], turn, turn.real + top, self.feeds[name] + top, self.feeds[name]]
             self.wires.append(Line(back, WIRE))
             if name in outputs:
                 self._add_junction(turn)
         for name in (name for name in ends if name in outputs):
-            tip = complex(x + _LANE * len(fed) + GAP, ends[name].imag)
+            tip = complex(x + _SPACE * len(fed) + GAP, ends[name].imag)
             self.wires += shapes.arrow([ends[name], tip], WIRE)
             label = text.signal(text.shortened(name, _LONGEST_NAME))
             self.parts.append(Text(tip, label, RIGHT, LARGE))
@@ -222,6 +226,7 @@ class _Board:
             return inputs[0]._replace(at=inputs[0].at + 2 * BUBBLE)
         if node.operator in ("not", "implies"):
             negated = inputs[0]._replace(inverted=not inputs[0].inverted)
+            # `a -> b` is drawn as `~a + b`.
             return negated if node.operator == "not" else self._add_gate("or", [negated, inputs[1]])
         if inputs:
             return self._add_gate(node.operator, inputs)
@@ -229,7 +234,7 @@ class _Board:
         if node.operator == "tap":
             self.rows[node.signal].append(y)
             return _Wire(complex(self.columns[node.signal], y))
-        constant = _Wire(complex(self.last_tap + GAP + _LANE / 2, y))
+        constant = _Wire(complex(self.last_tap + GAP + _SPACE / 2, y))
         self.parts.append(Text(constant.at, str(node.value), LEFT))
         return constant
 
@@ -237,18 +242,18 @@ class _Board:
         level, rows = 1 + max(wire.level for wire in inputs), [wire.at.imag for wire in inputs]
         left = self.last_tap + level * (_APPROACH + GATE_LENGTH) - GATE_LENGTH
         pins, middle = _pins(rows), (rows[0] + rows[-1]) / 2
-        half_height = max(pins[-1] - middle + _ROW / 2, _LANE)
+        half_height = max(pins[-1] - middle + _ROW / 2, _SPACE)
         self.parts += gates.gate(kind, complex(left, middle), half_height)
-        spacing = min(_LANE / 2, GATE_LENGTH / len(inputs))  # All the turns fit before the gate.
+        spacing = min(_SPACE / 2, GATE_LENGTH / len(inputs))  # All the turns fit before the gate.
         for position, (wire, pin) in enumerate(zip(inputs, pins, strict=True)):
             # The outermost wires turn last, so that none cross.
             turn = left - _ROW - spacing * min(position, len(inputs) - 1 - position)
-            end = complex(left + gates.entry(kind, (pin - middle) / half_height), pin)
+            end = complex(left + gates.pin_inset(kind, (pin - middle) / half_height), pin)
             corners = [wire.at, complex(turn, wire.at.imag), complex(turn, pin), end]
             self.wires.append(Line(corners, WIRE))
             if wire.inverted:
                 self.parts.append(gates.bubble(end - 2 * BUBBLE))
-        self.next_row = max(self.next_row, rows[-1] + _ROW + _LANE)
+        self.next_row = max(self.next_row, rows[-1] + _ROW + _SPACE)
         bubble = 2 * BUBBLE if kind == "iff" else 0
         return _Wire(complex(left + GATE_LENGTH + bubble, middle), level)
 

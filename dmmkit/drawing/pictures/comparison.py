@@ -5,6 +5,7 @@ only a help to the eye, so no mark rests on it: a machine can go wrong in many w
 word does not say which transition is to blame. Only outputs that do differ are marked as wrong.
 """
 
+from collections.abc import Iterator
 from itertools import product
 
 from dmmkit.automata.cubes import conflict
@@ -12,12 +13,13 @@ from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.data.symbol_sets import example_of, holds
 from dmmkit.drawing import formulas, shapes
+from dmmkit.drawing.layout.graph import distances
 from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams, marks
 from dmmkit.drawing.pictures.diagram import WRONG, State, StateDiagram, Transition
 from dmmkit.drawing.pictures.overview import overview
 from dmmkit.drawing.pictures.states import on_one_layout, state_picture
-from dmmkit.drawing.shapes import Box, Group
+from dmmkit.drawing.shapes import GAP, Box, Group
 
 _WHOLE_STATES = 32  # A machine with more states cannot be read on half a page.
 _WHOLE_EDGES = 64  # Nor can one with more edges.
@@ -26,20 +28,15 @@ _HALF_PAGE = 450  # In points, of a report's page. Wider pictures stand one abov
 _FLAT = 1.9  # if they are so many times wider than high, which makes the pair about square.
 
 Pair = tuple[int, int]
+Compared = tuple[list[Group], list[Group], list[str]]
 
 
-def side_by_side(
-    machines: tuple[Machine, Machine],
-    titles: tuple[str, str],
-    word: Word | None,
-    hide_dead: bool = False,
-    layout: str | None = None,
-) -> Group:
-    """One picture of two machines, and of the `word` on which they differ if there is one."""
-    panels, tables, notes = compared(machines, titles, word, hide_dead, layout)
+def side_by_side(comparison: Compared, titles: tuple[str, str]) -> Group:
+    """One picture of all that `compared` gives."""
+    panels, tables, notes = comparison
     titled = map(shapes.titled, panels, titles)
     is_wide = panels[0].size.real > max(_HALF_PAGE, _FLAT * panels[0].size.imag)
-    pair = shapes.stacked(titled) if is_wide else shapes.beside(titled, 2 * shapes.GAP, align=0)
+    pair = shapes.stacked(titled) if is_wide else shapes.beside(titled, gap=2 * GAP, align="top")
     return shapes.captioned(shapes.stacked([pair, *tables]), notes)
 
 
@@ -49,7 +46,7 @@ def compared(
     word: Word | None,
     hide_dead: bool = False,
     layout: str | None = None,
-) -> tuple[list[Group], list[Group], list[str]]:
+) -> Compared:
     """A picture of each machine or of a large one's path, their tables, and some sentences."""
     graphs = [machine_graph(machine) for machine in formulas.on_same_inputs(*machines)]
     notes = ["They agree on every string."]
@@ -59,7 +56,7 @@ def compared(
         first, second = (diagrams.whole(graph, hide_dead) for graph in graphs)
         pairs = _reached_together(*graphs)
     elif word is not None:
-        first, second = (diagrams.along(graph, word, 0) for graph in graphs)
+        first, second = (diagrams.along(graph, word, radius=0) for graph in graphs)
         pairs = list(zip(first.path, second.path, strict=False))
     else:
         return [overview(graph) for graph in graphs], [], notes
@@ -81,18 +78,17 @@ def is_small(graph: MachineGraph) -> bool:
 
 def _reached_together(first: MachineGraph, second: MachineGraph) -> list[Pair]:
     """The pairs of states that one string reaches, with the best partners first."""
-    if first.is_function and second.is_function:
+    if first.is_function and second.is_function:  # A state is then a window of the last inputs.
         return [(window, window) for window in range(first.size)]
     lefts, rights = ([*map(graph.moves, range(graph.size))] for graph in (first, second))
-    queue = [(first.start, second.start)]
-    seen = set(queue)
-    for one, other in queue:
-        for left, right in product(lefts[one], rights[other]):
-            reached = left.target, right.target
-            if reached not in seen and holds(right.symbol, example_of(left.symbol)):
-                seen.add(reached)
-                queue.append(reached)
-    start, *others = queue
+
+    def successors(pair: Pair) -> Iterator[Pair]:
+        for left, right in product(lefts[pair[0]], rights[pair[1]]):
+            if holds(right.symbol, example_of(left.symbol)):  # A label may be a set of symbols.
+                yield left.target, right.target
+
+    start, *others = distances([(first.start, second.start)], successors)
+    # The pairs are nearest first. Those whose outputs differ now go last.
     others.sort(key=lambda pair: conflict(first.answer(pair[0]), second.answer(pair[1])))
     return [start, *others]
 
@@ -104,19 +100,19 @@ def _mark_difference(first: StateDiagram, second: StateDiagram, word: Word) -> l
     # An NFA's path is one run of many, and a path that stops short ends in no output.
     if not all(each.is_deterministic for each in machines) or min(map(len, paths)) < len(word):
         return []
-    outputs: list[tuple[str | None, Transition | State | None]] = []
+    outputs, parts = [], list[Transition | State | None]()  # Each output, and what gives it.
     for diagram, path in zip(both, paths, strict=True):
         if path and diagram.graph.machine.outputs_on_transitions:
-            last = path[-1]
-            outputs.append((last.output, diagram.transitions.get((last.source, last.target))))
+            outputs.append(path[-1].output)
+            parts.append(diagram.transitions.get((path[-1].source, path[-1].target)))
         else:
             end = diagram.graph.visited(path)[-1]
-            outputs.append((diagram.graph.answer(end), diagram.states.get(end)))
-    if not conflict(outputs[0][0], outputs[1][0]):
+            outputs.append(diagram.graph.answer(end))
+            parts.append(diagram.states.get(end))
+    if not conflict(*outputs):
         return []
-    for _, part in outputs:
-        if part is not None:  # It may be hidden, as a dead state is.
-            part.pen = WRONG
+    for part in filter(None, parts):  # A part may be hidden, as a dead state is.
+        part.pen = WRONG
     if any(each.outputs_on_transitions for each in machines):
         return [f"The outputs differ at step {len(word):,}, where the line is heavy."]
     if first.graph.is_function and second.graph.is_function:  # Equal numbers are equal windows.

@@ -3,6 +3,7 @@
 A diagram is of the `whole` machine, of the states `around` one, or of those `along` a word's path.
 The last two take time only for the states that they show. A diagram has no geometry yet. A dead
 state is one from which nothing is accepted. A state's `answer` is its output, or 1 if it accepts.
+If a graph `has_conditions`, its labels are finished texts about a hardware design's signals.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -62,7 +63,8 @@ class State:
     @property
     def lines(self) -> list[text.Words]:
         """Its name and, in a Moore machine, the rows of its output."""
-        longest = _LONGEST_NAME * (3 if "=" in self.name else 1)  # `=` lists registers' values.
+        # A name with `=` in it lists the values of several registers, and so needs more room.
+        longest = _LONGEST_NAME * (3 if "=" in self.name else 1)
         name = text.state_name(text.shortened(self.name or "ε", longest))
         if self.output is None:
             return [name]
@@ -104,15 +106,16 @@ class StateDiagram:
 
     def leave_out_dead_states(self) -> bool:
         """Remove the dead states that bear no mark, and say whether there were any."""
-        dead = [s for s in sorted(_hidden(self.graph, hide_dead=True)) if s in self.states]
-        dead = [state for state in dead if not self.states[state].is_marked]
+        unmarked = {number for number, state in self.states.items() if not state.is_marked}
+        dead = sorted(_hidden(self.graph, hide_dead=True) & unmarked)
         if not dead or self.is_de_bruijn:
             return False
-        names = phrases.alphabet_text([self.states.pop(state).name for state in dead])[1:-1]
+        in_braces = phrases.alphabet_text([self.states.pop(state).name for state in dead])
         self.transitions = {
             edge: each for edge, each in self.transitions.items() if edge[1] in self.states
         }
         self.windows = []
+        names = in_braces[1:-1]
         which = f"state {names} is" if len(dead) == 1 else f"states {names} are"
         self.notes.append(f"The dead {which} left out: a transition that is missing rejects.")
         return True

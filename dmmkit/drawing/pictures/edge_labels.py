@@ -3,6 +3,7 @@
 A label lists an edge's symbols, in a Mealy machine as `inputs / output`. To keep it short, `a–z`
 stands for a run of symbols, `Σ` for all and `otherwise` for the rest. If the labels would still not
 fit a page, inputs get letters and outputs get numbers as short names, which a legend explains.
+A graph that `has_conditions` has finished labels such as `go & ~ack`, which are only wrapped.
 An em is the size of the type. A cube is a pattern of bits such as `1-0`, in which a dash is either.
 """
 
@@ -68,6 +69,7 @@ def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNa
     are_short = all(len(symbol) <= _LONGEST_SYMBOL for symbol in inputs | outputs)
     if are_short and length <= _PAGE_OF_LABELS * len(diagrams):
         return full, ShortNames()
+    # Inputs become a to z, and then aa, ab and so on. Outputs become 1, 2, 3 and so on.
     letters = ("".join(word) for n in count(1) for word in product(ascii_lowercase, repeat=n))
     names = ShortNames(_renamed(inputs, letters), _renamed(outputs, map(str, count(1))))
     return [_labels(diagram, names) for diagram in diagrams], names
@@ -90,7 +92,7 @@ def _condition_labels(diagram: StateDiagram) -> Labels:
 
 
 def _renamed(symbols: set[str], names: Iterable[str]) -> dict[str, str]:
-    are_long = sum(text.width(symbol, 1) for symbol in symbols) > _SHORT_ENOUGH * len(symbols)
+    are_long = sum(text.width(symbol) for symbol in symbols) > _SHORT_ENOUGH * len(symbols)
     if not are_long or len(symbols) > _MOST_IN_LEGEND:
         return {}
     return dict(zip(sorted_alphabet(symbols), names, strict=False))
@@ -111,6 +113,7 @@ def _labels(diagram: StateDiagram, names: ShortNames) -> Labels:
         for move in transition.moves:
             by_output[move.output].append(move.symbol)
         lines, default = list[str](), defaults[source]
+        # The line that says `otherwise` goes last.
         for output in sorted(by_output, key=lambda output: (target, output) in default):
             items = default.get((target, output)) or _listed(graph, by_output[output], names)
             if is_mealy:
@@ -144,7 +147,7 @@ def _default_move(
     if times == len(moves):
         return {common: [EVERY]} if times > _LEAST_RUN or _is_every_character(symbols) else {}
     listed = _listed(graph, [m.symbol for m in moves if (m.target, m.output) == common], names)
-    is_shorter = text.width(OTHERWISE, 1) < text.width(", ".join(listed), 1)
+    is_shorter = text.width(OTHERWISE) < text.width(", ".join(listed))
     is_most = times > max(len(moves) / 2, 3)  # Up to three symbols are clearer named.
     return {common: [OTHERWISE]} if is_shorter and is_most else {}
 
@@ -173,7 +176,7 @@ def _listed(graph: MachineGraph, symbols: list[str], names: ShortNames) -> list[
         symbols = sorted((names.inputs.get(s, s) for s in symbols), key=lambda s: (len(s), s))
     elif graph.circuit and len(symbols) > 2:  # Many strings of bits become a few cubes, as `1-0`.
         joined = cubes.joined([*map(symbol_sets.bits_of, symbols)])
-        symbols = [symbol_sets.cube_of(*bits, len(symbols[0])) for bits in joined]
+        symbols = [symbol_sets.cube_of(ones, cares, len(symbols[0])) for ones, cares in joined]
     elif symbol_sets.has_sets(symbols, CharacterClass):  # A class's parts become one class again.
         runs = [run for each in symbols if isinstance(each, CharacterClass) for run in each.ranges]
         plain = [each for each in symbols if not isinstance(each, CharacterClass)]

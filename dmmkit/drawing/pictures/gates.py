@@ -37,7 +37,7 @@ def bubble(left: complex) -> Box:
 
 
 def flip_flop_box(kind: str, left: float, pins: Sequence[float]) -> Group:
-    """A flip-flop with an input at each of these heights, a clock, and Q beside the first input."""
+    """A flip-flop with a clock, Q, and an input at each height for a letter of `kind`, as in JK."""
     clock = complex(left, (pins[0] + pins[1]) / 2 if len(pins) > 1 else pins[0] + PIN_PITCH)
     top, bottom = pins[0] - PIN_MARGIN, max(pins[-1], clock.imag) + PIN_MARGIN
     size, stub = complex(FLIP_FLOP_WIDTH, bottom - top), clock - PIN_PITCH / 2
@@ -60,6 +60,7 @@ def gate(kind: str, back: complex, half_height: float) -> list[Shape]:
         triangle = Line([back + up, point, back - up], BODY, closed=True)
         return [triangle, Line([point, tip], WIRE), bubble(point)]
     top = [complex(p.real, p.imag * half_height) for p in (_AND_TOP if kind == "and" else _OR_TOP)]
+    # The bottom is the top's mirror image, which is its complex conjugate.
     outline = [back + point for point in (*top, GATE_LENGTH, *(p.conjugate() for p in top[::-1]))]
     controls = back + _HOLLOW * 4 / 3  # A Bézier curve goes three quarters of the way to these.
     hollow_back = [back - up, controls - up / 3, controls + up / 3, back + up]
@@ -74,7 +75,7 @@ def gate(kind: str, back: complex, half_height: float) -> list[Shape]:
     return [Group(parts, role="gate", title="xnor" if kind == "iff" else kind)]
 
 
-def entry(kind: str, height: float) -> float:
+def pin_inset(kind: str, height: float) -> float:
     """How far past a gate's back a wire ends, at a `height` from -1, its top, to 1, its bottom."""
     if kind in ("and", "not"):
         return 0

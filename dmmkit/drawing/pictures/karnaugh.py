@@ -2,7 +2,8 @@
 
 There is a map for each output and for each register's next value. Each shows a function of a window
 of bits, oldest first. A tap is one of those bits, counted back from the last, which is tap 0. A
-large map is a slice, in which only some taps vary. `map_cells.py` draws the cells.
+large map is a slice, in which only some taps vary. `map_cells.py` draws the cells. A function's
+`root` and `dont_care` are binary decision diagrams (BDDs) of where it is 1 and where it is open.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from dmmkit.data.strings import Strings
 from dmmkit.drawing import formulas, shapes, text
 from dmmkit.drawing.pictures import map_cells
 from dmmkit.drawing.pictures.map_cells import FIRST, ONE, SECOND, UNSPECIFIED, ZERO, Cells, gray
-from dmmkit.drawing.shapes import GAP, Group
+from dmmkit.drawing.shapes import Group
 from dmmkit.errors import UsageError
 from dmmkit.limits import count_text
 from dmmkit.logic import bdd
@@ -41,13 +42,14 @@ def karnaugh(
 ) -> Group:
     """One machine's maps, with loops round the ones or the zeros, or two machines' differences."""
     mapped = _mapped([first] if second is None else formulas.on_same_inputs(first, second))
-    drawn = [_map(each, titles, len(mapped) == 1, round_zeros) for each in mapped[:_MOST_MAPS]]
+    is_alone = len(mapped) == 1
+    drawn = [_map(each, titles, is_alone, round_zeros) for each in mapped[:_MOST_MAPS]]
     maps, notes = [picture for picture, _ in drawn], []
     if any(has_dashes for _, has_dashes in drawn):
         notes.append("A dash is a don't-care.")
     if len(maps) < len(mapped):
         notes.append(f"These are the first {len(maps)} of {len(mapped):,} outputs.")
-    rows = shapes.flowed(maps, 2 * GAP, shapes.PAGE_WIDTH, align=0)
+    rows = shapes.in_rows(maps, width=shapes.PAGE_WIDTH)
     return shapes.captioned(shapes.stacked(rows), notes)
 
 
@@ -81,21 +83,21 @@ def _gates_alone(given: Machine) -> Combinational:
         return table
     machine = cast(Circuit, given)
     columns = [*map(str, machine.stored), *machine.inputs]
-    signature, constants = Signature.of_columns(columns), map(bdd.constant, (False, True))
-    variables, width = [signature.variable(Signal(name)) for name in columns], len(machine.stored)
-    with bdd.limited():
-        now, then = machine.advance(variables[:width], variables[width:], *constants)
-    outputs = dict(zip(machine.outputs, now, strict=True))
-    pairs = zip(machine.stored, then, strict=True)
-    following = {f"{bit.name}[k+1]": root for bit, root in pairs if not bit.delay}
-    return table_of_columns(columns, following | outputs)
+    signature, n_stored = Signature.of_columns(columns), len(machine.stored)
+    variables = [signature.variable(Signal(name)) for name in columns]
+    zero, one = bdd.constant(False), bdd.constant(True)
+    with bdd.limited():  # One step on a BDD variable for each bit gives each result as a BDD.
+        outputs, next_bits = machine.advance(variables[:n_stored], variables[n_stored:], zero, one)
+    pairs = zip(machine.stored, next_bits, strict=True)
+    roots = {f"{bit.name}[k+1]": root for bit, root in pairs if not bit.delay}  # The registers.
+    return table_of_columns(columns, roots | dict(zip(machine.outputs, outputs, strict=True)))
 
 
 def _map(
     mapped: Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: bool
 ) -> tuple[Group, bool]:
     """One map above its own notes, and whether it has dashes that no key explains."""
-    functions, labels = mapped
+    functions, labels = mapped  # If there is one function, `first` and `second` are the same.
     first, second = (f.with_window(start="0" * f.depth) for f in (functions[0], functions[-1]))
     depth = max(first.depth, second.depth)
     *names, output = [*(f"u{delay}" for delay in reversed(range(depth))), "y"]

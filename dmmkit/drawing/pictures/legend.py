@@ -40,7 +40,7 @@ def short_name_tables(names: ShortNames, width: float) -> list[Group]:
         entries = [(short, text.shortened(full, _LONGEST_MEANING)) for full, short in part.items()]
         if entries:
             tables.append(_table(title, entries, width))
-    return shapes.flowed(tables, 2 * GAP, width, align=0)
+    return shapes.in_rows(tables, width=width)
 
 
 def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
@@ -52,7 +52,8 @@ def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
     n_columns = max(1, min(n_columns, len(entries) // _LEAST_ROWS))
     top_left = complex(-indent - GAP / 2, -LINE_HEIGHT - GAP / 4)
     heading = Text(top_left, title, RIGHT, colour=palette.MUTED)
-    drawn: list[Shape] = [heading, Line([0j, n_columns * pitch - indent - GAP], shapes.BLANK)]
+    full_width = Line([0j, n_columns * pitch - indent - GAP], shapes.BLANK)  # It is not seen.
+    drawn: list[Shape] = [heading, full_width]
     for position, (term, meaning) in enumerate(entries):
         column, row = divmod(position, math.ceil(len(entries) / n_columns))
         at = complex(column * pitch, row * LINE_HEIGHT)

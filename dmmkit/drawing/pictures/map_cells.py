@@ -64,13 +64,14 @@ def shaded(cells: Cells, names: Names, meanings: dict[int, str]) -> Group:
     if is_small:
         drawn += _headings(names)
     else:
-        drawn += [*_bars(names[half:], side, 1), *_bars(names[:half], side, 1j)]
+        drawn += _bars(names[half:], side, along=RIGHT)
+        drawn += _bars(names[:half], side, along=shapes.BELOW)
     swatch = Box(0j, shapes.SMALL * (1 + 1j), shapes.FINE)
     entries = [
         shapes.key_entry([swatch._replace(pen=shapes.filled(_FILLS[value])), swatch], meaning)
         for value, meaning in meanings.items()
     ]
-    key = shapes.stacked([shapes.beside(entries[:2]), *entries[2:]], GAP / 4, align=0)
+    key = shapes.stacked([shapes.beside(entries[:2]), *entries[2:]], gap=GAP / 4, align="left")
     return shapes.stacked([Group(drawn), key])
 
 
@@ -82,7 +83,7 @@ def _grid(cells: Cells, side: float) -> Iterator[Shape]:
     if side > LARGE:
         for (y, x), value in np.ndenumerate(cells):
             colour = palette.PAPER if value == SECOND else palette.INK
-            digit = DONT_CARE if value == UNSPECIFIED else str(value & FIRST)
+            digit = {UNSPECIFIED: DONT_CARE, FIRST: "1", ONE: "1"}.get(value, "0")
             yield Text(side * complex(x + 0.5, y + 0.5), digit, size=LARGE, colour=colour)
     yield Box(side * complex(width, height) / 2, side * complex(width, height))
 
@@ -100,8 +101,8 @@ def _headings(names: Names) -> Iterator[Shape]:
 
 
 def _bars(names: Names, side: float, along: complex) -> Iterator[Shape]:
-    """Bars beside the cells in which each input is 1: `along` the top (1) or the left side (1j)."""
-    outward, angle = (ABOVE, 0) if along == 1 else (LEFT, 90)
+    """Bars beside the cells in which each input is 1. They run `along` the top or the left side."""
+    outward, angle = (ABOVE, 0) if along == RIGHT else (LEFT, 90)
     for position, (name, bits) in enumerate(zip(names, gray(len(names)).T.tolist(), strict=True)):
         line = outward * _BAR_PITCH * (len(names) - position - 0.5)
         for bit, begin, end in shapes.runs(bits):
@@ -117,13 +118,14 @@ def looped(cells: Cells, names: Names, output: str, round_zeros: bool) -> Group:
     """
     half = len(names) // 2
     rows, columns = _codes(half), _codes(len(names) - half)
-    table = np.zeros(cells.size, np.int64)
+    table = np.zeros(cells.size, np.int64)  # The cells in binary order, as a truth table has them.
     table[[int(f"0{row}{column}", 2) for row, column in product(rows, columns)]] = cells.ravel()
     wanted = ZERO if round_zeros else ONE
     covered = MappingFunction.from_truth_table(table == wanted).root
     free = MappingFunction.from_truth_table(table == UNSPECIFIED).root
     cubes = shortest_cover(covered, free, len(names)).cubes
-    equals = " =" if cubes else f" = {int(round_zeros)}"
+    constant = "1" if round_zeros else "0"  # What the function is if there is nothing to loop.
+    equals = " =" if cubes else f" = {constant}"
     formula = [Group([Text(0j, (*text.formula(output), Span(equals)), size=LARGE)])]
     drawn = [*_grid(cells, _CELL), *_headings(names)]
     for number, cube in enumerate(cubes):
@@ -137,8 +139,9 @@ def looped(cells: Cells, names: Names, output: str, round_zeros: bool) -> Group:
             formula.append(Group([Text(0j, "·" if round_zeros else "+", size=LARGE)]))
         ring = Box(0j, complex(text.width(term, LARGE) + GAP, LARGE + _ROUNDING), pen, _ROUNDING)
         formula.append(Group([ring, Text(0j, term, size=LARGE)]))
-    lines = shapes.flowed(formula, GAP / 3, max(Group(drawn).size.real, _SUM_WIDTH))
-    return shapes.stacked([Group(drawn), *lines], GAP / 2)
+    width = max(Group(drawn).size.real, _SUM_WIDTH)
+    lines = shapes.in_rows(formula, width=width, gap=GAP / 3, align="middle")
+    return shapes.stacked([Group(drawn), *lines], gap=GAP / 2)
 
 
 def _term(cube: str, names: Names, is_sum: bool) -> tuple[Span, ...]:

@@ -1,6 +1,8 @@
 """Marks on a state diagram: the path of a word, or sets of states that can merge.
 
 Each function changes the diagram in place, and explains its marks in the diagram's notes.
+A state's `answer` is its output, or "1" if it accepts. Two answers `conflict` if both are given and
+differ. An event machine allows or refuses each symbol, and gives no other output.
 """
 
 from collections import Counter
@@ -34,7 +36,8 @@ def mark_path(diagram: StateDiagram, word: Sequence[str]) -> str:
         diagram.states[state].pen = ON_PATH
     read = 0
     for move in moves:
-        read += bool(move.symbol)  # An ε-move reads nothing, and gets no number.
+        if move.symbol:  # An ε-move reads nothing, and gets no number.
+            read += 1
         if transition := diagram.transitions.get((move.source, move.target)):
             width = transition.pen.width if transition.chances else ON_PATH.width
             transition.pen = ON_PATH._replace(width=width)  # A width that shows a chance stays.
@@ -72,7 +75,7 @@ def mark_groups(diagram: StateDiagram) -> None:
     graph = diagram.graph
     if not graph.is_function:
         raise UsageError("Only a function has 1-groups. For a state machine, use --mark merges.")
-    oldest_bit = graph.size // 2
+    oldest_bit = graph.size // 2  # A state's number is its last inputs, read in binary.
     failing = {
         state: state % oldest_bit
         for state in diagram.states

@@ -1,8 +1,8 @@
 """A network's layers, from the input up to the output, beside heat maps of its weights.
 
 A layer is a row of units. If the next layer also reads their past values, each unit is followed by
-a line of delays, and each value on that line is a tap. A point or a size is a complex number
-x + yj, in typographic points, with y pointing down.
+a line of delays, and each value on that line is a tap. A matrix is `by_tap` if its columns are
+taps. A point or a size is a complex number x + yj, in typographic points, with y pointing down.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,9 +41,9 @@ def network(architecture: Architecture) -> Group:
         return layers
     maps = map(_heat_map, architecture.weights[:_MOST_MAPS])
     width = _MAP_SIZE * 1.5 if architecture.weights[0].by_tap else shapes.PAGE_WIDTH
-    weights = shapes.stacked(shapes.flowed(maps, 2 * GAP, width, align=0))
+    weights = shapes.stacked(shapes.in_rows(maps, width=width))
     is_narrow = layers.size.real + weights.size.real < _REPORT_WIDTH
-    return (shapes.beside if is_narrow else shapes.stacked)([layers, weights], 2 * GAP)
+    return (shapes.beside if is_narrow else shapes.stacked)([layers, weights], gap=2 * GAP)
 
 
 def _layers(layers: Sequence[Layer]) -> Group:
@@ -66,7 +66,7 @@ def _layers(layers: Sequence[Layer]) -> Group:
     for level, layer in enumerate(layers):
         lines = [Text(0j, roles.get(level, "Hidden"), RIGHT, bold=True)]
         lines += [Text(0j, fact, RIGHT, colour=palette.MUTED) for fact in _facts(layer)]
-        facts = shapes.stacked((Group([line]) for line in lines), gap=0, align=0)
+        facts = shapes.stacked((Group([line]) for line in lines), gap=0, align="left")
         drawn.append(facts.at(complex(right, -level * _RISE - facts.size.imag / 2)))
     return Group(drawn)
 
@@ -89,6 +89,7 @@ def _row(layer: Layer, level: int) -> tuple[Group, list[complex], list[complex]]
     """A layer's shapes, the centres of its units, and those of all that the next layer reads."""
     shown = _elided(layer.units, _PLAIN_UNITS if layer.taps == 1 else _DELAYED_UNITS)
     taps = _elided(layer.taps, _MOST_ITEMS // (len(shown) - shown.count(None)))
+    # Tap 0 is the unit itself, and any other a delay's box. None stands for an ellipsis.
     items = [(unit, tap) for unit in shown for tap in ([None] if unit is None else taps)]
     drawn: list[shapes.Shape] = []
     units, sources, half = [], [], DELAY_SIZE.real / 2
@@ -107,14 +108,15 @@ def _row(layer: Layer, level: int) -> tuple[Group, list[complex], list[complex]]
         else:
             drawn += delay_box(at)
         if level == 0 and layer.taps > 1:  # The first tap's name makes way for the input's arrow.
-            drawn.append(Text(at + 2 * _RADIUS * BELOW, text.signal(f"u{tap}"), 0 if tap else LEFT))
+            side = 0 if tap else LEFT
+            drawn.append(Text(at + 2 * _RADIUS * BELOW, text.signal(f"u{tap}"), side=side))
     return Group(drawn), units, sources
 
 
 def _feedback(row: Group, y: float) -> list[shapes.Shape]:
     """A frame round the layer, and a wire from it through a delay and back."""
     size, left = complex(row.size.real + GAP, 4 * _RADIUS), complex(row.bounds[0].real - GAP / 2, y)
-    frame = Box(left + size.real / 2, size, Pen(palette.BLUE, dashed=True), GAP / 2)
+    frame = Box(left + size.real / 2, size, Pen(palette.BLUE, dashed=True), rounding=GAP / 2)
     out, back = left + GAP * ABOVE, left + GAP * BELOW
     wire = shapes.arrow([out, out - _PITCH, back - _PITCH, back], Pen(palette.BLUE))
     return [frame, *wire, *delay_box(left - _PITCH)]

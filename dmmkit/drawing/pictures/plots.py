@@ -15,7 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.shapes import ABOVE, BELOW, GAP, LEFT, SMALL, Group, Line, Pen, Shape, Text
 
-_SIZE = 320 + 190j  # Two charts of this size, with their axes, fit across a report's page.
+_SIZE = (
+    320 + 190j
+)  # Two charts of this width and height, with their axes, fit across a report's page.
 _TICK = 4  # The length of a tick on an axis.
 _LINE_WIDTH = 1.6  # The data's lines are heavier than all others.
 _MARKER, _CORNER = 2.6, 3.5  # The radius of a disc, and that of a polygon of about its area.
@@ -68,7 +70,8 @@ def chart(series: Sequence[Series], x: Axis, y: Axis, size: complex = _SIZE) -> 
         if each.name:
             sample = list(_line([-GAP / 2, GAP / 2], each, index, marked=[0j]))
             entries.append(shapes.key_entry(sample, each.name))
-    return shapes.stacked([*shapes.flowed(entries, GAP, size.real), Group(drawn)], _TICK, align=1)
+    key = shapes.in_rows(entries, width=size.real, gap=GAP, align="middle")
+    return shapes.stacked([*key, Group(drawn)], gap=_TICK, align="right")
 
 
 def _plotted(series: Series, index: int, across: "_Scale", up: "_Scale") -> list[Shape]:
@@ -118,7 +121,7 @@ class _Scale:
             low, high = low - 0.5, high + 0.5
         pad = 0.5 if axis.names else (high - low) * _MARGIN
         self.low, self.high = low - pad, high + pad
-        marks = self._marks(whole=bool((values % 1 == 0).all()) and not axis.percent)
+        marks = self._tick_values(whole=bool((values % 1 == 0).all()) and not axis.percent)
         self.ticks = [(float(self.place(mark)[0]), self._label(mark)) for mark in marks]
 
     def _linear(self, values: ArrayLike) -> NDArray[np.float64]:
@@ -130,15 +133,15 @@ class _Scale:
     def place(self, values: ArrayLike) -> NDArray[np.float64]:
         return (self._linear(values) - self.low) / (self.high - self.low) * self.length
 
-    def _marks(self, whole: bool) -> list[float]:
+    def _tick_values(self, whole: bool) -> list[float]:
         if self.axis.names:
             return list(range(len(self.axis.names)))
         if not self.axis.log:
             return _round_numbers(self.low, self.high, whole)
         if self.high - self.low < 0.7:  # Under a factor of 5, the 1s, 2s and 5s are too few.
-            return _round_numbers(10**self.low, 10**self.high, False)
+            return _round_numbers(10**self.low, 10**self.high, whole=False)
         if self.high - self.low > 2.5:  # Over a factor of 300, they are too many.
-            return [10.0**power for power in _round_numbers(self.low, self.high, True)]
+            return [10.0**power for power in _round_numbers(self.low, self.high, whole=True)]
         powers = range(math.floor(self.low), math.ceil(self.high))
         marks = [digit * 10.0**power for power in powers for digit in (1, 2, 5)]
         return [mark for mark in marks if self.low <= math.log10(mark) <= self.high]

@@ -39,11 +39,7 @@ _SYMBOL_PENS = [  # These differ in black and white too. More could not be told 
 _MIXED, _MARKED = Pen(palette.MUTED, width=0.7), Pen(width=1.8)  # For several symbols; for a path.
 
 
-def ring(diagram: StateDiagram) -> Group:
-    return _Ring(diagram).picture()
-
-
-class _Ring:
+class Ring:
     def __init__(self, diagram: StateDiagram) -> None:
         self.diagram, self.graph = diagram, diagram.graph
         if windows := diagram.windows:
@@ -74,18 +70,19 @@ class _Ring:
         rim = self.radius + (self.circles - 0.5) * self.pitch
         for spoke, name in names.items():
             outward = self._direction(spoke)
-            side = LEFT if outward.real < 0 else RIGHT  # On the left, names would be upside down.
+            # On the left, a name reads inward and ends at the ring, or it would be upside down.
+            side = LEFT if outward.real < 0 else RIGHT
             angle = math.degrees(cmath.phase(side * outward))
             drawn.append(Text(outward * rim, name, side, size, angle=angle))
         reach = rim + GAP / 2 + max(text.width(name, size) for name in names.values())
-        font = max(NORMAL, self.radius / _RADIUS_EMS)
+        type_size = max(NORMAL, self.radius / _RADIUS_EMS)
         if self.diagram.windows and self.circles > 1:
-            drawn += self._sectors(reach, font)
+            drawn += self._sectors(reach, type_size)
         for start in self.diagram.starts:
             outward = self._direction(self.slots[start] // self.circles)
             drawn += shapes.arrow([outward * (reach + START_ARROW), outward * reach], _MARKED)
-        picture = shapes.stacked([Group(drawn), shapes.beside(self._key(font))], font)
-        return shapes.captioned(picture, self._notes(), font)
+        picture = shapes.stacked([Group(drawn), shapes.beside(self._key(type_size))], gap=type_size)
+        return shapes.captioned(picture, self._notes(), size=type_size)
 
     def _direction(self, spoke: float) -> complex:
         """Spokes go clockwise from the left, where the start of a diagram usually is."""
@@ -102,18 +99,19 @@ class _Ring:
 
     def _chord(self, source: int, target: int, transition: Transition) -> Shape:
         # Chords end just inside the innermost circle, so that none runs under a dot.
+        # The states of one spoke get ends of their own, spread across the spoke's width.
         spokes = ((self.slots[state] + 0.5) / self.circles - 0.5 for state in (source, target))
-        ways, pen = [*map(self._direction, spokes)], self._pen(transition)
-        begin, end = (way * (self.radius - _DOT_RADIUS * self.scale) for way in ways)
+        outwards, pen = [*map(self._direction, spokes)], self._pen(transition)
+        begin, end = (each * (self.radius - _DOT_RADIUS * self.scale) for each in outwards)
         if source == target:  # A loop is about as long as the dots are apart.
-            controls = [begin - ways[0] * self.pitch * (1.6 + side) for side in (1j, -1j)]
+            controls = [begin - outwards[0] * self.pitch * (1.6 + side) for side in (1j, -1j)]
         elif self.circles > 1 and not transition.is_marked:
             return Line([begin, end], pen)
         else:
             bow, third = 2 * max(0, self.pitch - abs(end - begin) / _BOWED), (end - begin) / 3
-            controls = [begin + third - bow * ways[0], end - third - bow * ways[1]]
+            controls = [begin + third - bow * outwards[0], end - third - bow * outwards[1]]
         scale = 1 if transition.is_marked else self.scale
-        arrow = shapes.arrow([begin, *controls, end], pen, scale, curved=True)
+        arrow = shapes.arrow([begin, *controls, end], pen, scale=scale, curved=True)
         return Group(arrow, role=f"edge move-{source}-{target}")
 
     def _outputs(self) -> dict[int, str]:
@@ -129,7 +127,7 @@ class _Ring:
 
     def _spoke_names(self) -> dict[int, str]:
         if self.diagram.windows and self.circles > 1:  # A spoke is named by its oldest bits.
-            return dict(enumerate(Names(self.spokes, self.spokes.bit_length() - 1)))
+            return dict(enumerate(Names(self.spokes, depth=self.spokes.bit_length() - 1)))
         names = {}
         for number, slot in self.slots.items():
             spoke, circle = divmod(slot, self.circles)
@@ -138,28 +136,28 @@ class _Ring:
                 names[spoke] = f"{name} / {self.outputs[number]}" if self.outputs else name
         return names
 
-    def _sectors(self, reach: float, font: float) -> Iterator[Shape]:
+    def _sectors(self, reach: float, type_size: float) -> Iterator[Shape]:
         """Lines that part the ring into sectors, and the oldest bits of each one's windows."""
         count = 1 << _SECTOR_BITS
-        for sector, bits in enumerate(Names(count, _SECTOR_BITS)):
+        for sector, bits in enumerate(Names(count, depth=_SECTOR_BITS)):
             border = self._direction(sector * self.spokes / count - 0.5)
             middle = self._direction((sector + 0.5) * self.spokes / count - 0.5)
-            yield Line([border * self.radius, border * (reach + 2 * font)], Pen(palette.FAINT))
+            yield Line([border * self.radius, border * (reach + 2 * type_size)], Pen(palette.FAINT))
             angle = math.degrees(cmath.phase(middle * (1j if middle.imag < 0 else -1j)))
-            yield Text(middle * (reach + font), f"{bits}…", size=font, angle=angle)
+            yield Text(middle * (reach + type_size), f"{bits}…", size=type_size, angle=angle)
 
-    def _key(self, font: float) -> Iterator[Group]:
+    def _key(self, type_size: float) -> Iterator[Group]:
         if self.graph.machine.is_acceptor:
-            for state in (State("accepting", True), State("rejecting", False)):
-                yield shapes.key_entry(_dot(0j, font / 3, state), state.name, font)
+            for state in (State("accepting", accepting=True), State("rejecting")):
+                yield shapes.key_entry(_dot(0j, type_size / 3, state), state.name, type_size)
         if self.shows_symbols:
             pens = [*zip(self.graph.alphabet, _SYMBOL_PENS, strict=False)]
             if _MIXED in map(self._pen, self.diagram.transitions.values()):
                 is_nfa = not self.graph.machine.is_deterministic
                 pens.append(("several, or ε" if is_nfa else "several", _MIXED))
             for meaning, pen in pens:
-                sample = shapes.arrow([-font, font], pen)
-                yield shapes.key_entry(sample, text.shortened(meaning, _LONGEST_TEXT), font)
+                sample = shapes.arrow([-type_size, type_size], pen)
+                yield shapes.key_entry(sample, text.shortened(meaning, _LONGEST_TEXT), type_size)
 
     def _notes(self) -> Iterator[str]:
         """How to read the ring, and what it leaves out."""
@@ -189,7 +187,7 @@ class _Ring:
 def _breadth_first_slots(diagram: StateDiagram) -> dict[int, int]:
     graph, shown = diagram.graph, diagram.states
     reached = distances(diagram.starts, lambda s: (t for t in graph.successors(s) if t in shown))
-    return {state: slot for slot, state in enumerate(reached | shown)}
+    return {state: slot for slot, state in enumerate(reached | shown)}  # The unreached go last.
 
 
 def _dot(centre: complex, radius: float, state: State) -> list[Shape]:
@@ -202,7 +200,7 @@ def _dot(centre: complex, radius: float, state: State) -> list[Shape]:
         colour = palette.series(state.group % _SET_COLOURS)
         dot.append(Box(centre, radius * (2.5 + 2.5j), shapes.filled(colour)))
     fill = palette.INK if state.accepting else palette.PAPER
-    dot.append(shapes.disc(centre, radius, Pen(palette.MUTED, fill, radius / 6)))
+    dot.append(shapes.disc(centre, radius, Pen(palette.MUTED, fill=fill, width=radius / 6)))
     if state.accepting is None:
         dot.append(Text(centre, "?", size=2 * radius, bold=True))
     return dot

@@ -3,6 +3,7 @@
 A function reads the recent bits of one input, which has no name. A circuit has equations over named
 signals, and a register is a signal whose equation gives its next value. A combinational circuit has
 no memory. A machine that is given by its states first gets equations from `dmmkit.formula`.
+A `Signal` is a name at some delay. A pin is an input of a flip-flop, such as J or K.
 """
 
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -35,7 +36,7 @@ class DelayLine(NamedTuple):
 class Schematic(NamedTuple):
     equations: Mapping[str, Expression | None]  # None stands for a formula too long to find.
     lines: list[DelayLine]  # From left to right.
-    read: set[Signal]
+    read: set[Signal]  # All that the equations read, which is known even where they are None.
     outputs: Container[str]
     written: Iterable[str]  # The equations as text, in the same order.
     start_at_one: Sequence[str] = ()
@@ -51,16 +52,17 @@ def schematic(machine: Machine) -> Schematic:
     else:
         found = as_formulas(machine)
     if (function := found.as_function()) is not None:
-        formula, line = _short(function), DelayLine("", 0, max(function.depth - 1, 0))
-        taps = {Signal("", delay) for delay in function.taps}
-        return Schematic({"y": formula}, [line], taps, ["y"], [f"y = {formula}"])
+        formula, line = _short(function), DelayLine("", first=0, last=max(function.depth - 1, 0))
+        read = {Signal("", delay) for delay in function.taps}
+        return Schematic({"y": formula}, [line], read, outputs=["y"], written=[f"y = {formula}"])
     circuit = cast(Circuit, found)
     lines = [DelayLine(name, 0, circuit.depths[name]) for name in circuit.inputs]
     if (table := as_table(circuit)) is not None:
         short = {name: _short(each) for name, each in table.functions.items()}
         named = {name: each and table.signature.named(each) for name, each in short.items()}
         written = [f"{name} = {each}" for name, each in named.items()]
-        return Schematic(named, lines, set(map(Signal, table.inputs)), named, written)
+        read = set(map(Signal, table.inputs))
+        return Schematic(named, lines, read, outputs=named.keys(), written=written)
     return _with_registers(circuit, lines)
 
 

@@ -12,11 +12,19 @@ from typing import NamedTuple
 
 from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.layout.choose import laid_out
-from dmmkit.drawing.layout.graph import START_ARROW, Edge, Layout, Route, SizedGraph, rim, unit
+from dmmkit.drawing.layout.graph import (
+    START_ARROW,
+    Edge,
+    Layout,
+    Route,
+    SizedGraph,
+    to_outline,
+    unit,
+)
 from dmmkit.drawing.pictures import legend
 from dmmkit.drawing.pictures.diagram import ON_PATH, PLAIN, State, StateDiagram, Transition
 from dmmkit.drawing.pictures.edge_labels import LINE_HEIGHT, Labels, alphabet_note, edge_labels
-from dmmkit.drawing.pictures.ring import ring
+from dmmkit.drawing.pictures.ring import Ring
 from dmmkit.drawing.shapes import ABOVE, Box, Group, Line, Pen, Shape, Text
 from dmmkit.errors import UsageError
 
@@ -66,12 +74,12 @@ def state_picture(diagram: StateDiagram) -> Group:
     if found is None and diagram.leave_out_dead_states():
         return state_picture(diagram)
     if found is None and len(diagram.transitions) <= _MOST_EDGES and not diagram.is_de_bruijn:
-        found = on_one_layout(parts, _spanning_tree(diagram))
+        found = on_one_layout(parts, only=_spanning_tree(diagram))
     if found is None:
-        return ring(diagram)
+        return Ring(diagram).picture()
     [picture], tables = found
     if tables:
-        picture = shapes.stacked([picture, shapes.stacked(tables, align=0)])
+        picture = shapes.stacked([picture, shapes.stacked(tables, align="left")])
     if any(state.is_cut for state in diagram.states.values()):
         diagram.notes.append("A dashed state has transitions that are not shown.")
     return shapes.captioned(picture, dict.fromkeys(diagram.notes))
@@ -100,11 +108,11 @@ def on_one_layout(
     first, n_places = diagrams[0], 1 + max(max(places.values()) for _, places in parts)
     layout = None
     if n_places <= _MOST_STATES and sum(len(each.transitions) for each in diagrams) <= _MOST_EDGES:
-        labels, short_names = edge_labels(diagrams)
+        labels, short_names = edge_labels(diagrams)  # For each diagram, the lines on each edge.
         left_out = [] if only is None else [edge for edge in labels[0] if edge not in only]
         listed = {edge: labels[0].pop(edge) for edge in left_out}
         graph = _sized_graph(parts, labels, n_places)
-        layout = laid_out(graph, first.layout)
+        layout = laid_out(graph, asked=first.layout)
     if layout is None and first.layout:
         raise UsageError(
             f"With --layout {first.layout}, this machine's labels could not all be read. "
@@ -124,7 +132,7 @@ def on_one_layout(
 def _sized_graph(parts: Sequence[Part], labels: list[Labels], n_places: int) -> SizedGraph:
     """The diagrams as one graph on their places. Each edge has room for its largest label."""
     sizes, starts, path = dict[Edge, complex](), list[int](), list[int]()
-    kept, windows = dict[int, complex](), list[str]()
+    in_file, windows = dict[int, complex](), list[str]()
     for (diagram, places), own_labels in zip(parts, labels, strict=True):
         for (source, target), lines in own_labels.items():
             edge = places[source], places[target]
@@ -133,12 +141,14 @@ def _sized_graph(parts: Sequence[Part], labels: list[Labels], n_places: int) -> 
             sizes[edge] = complex(max(own.real, other.real), max(own.imag, other.imag))
         starts += [places[state] for state in diagram.starts if places[state] not in starts]
         path += [places[state] for state in diagram.path if places[state] not in path]
-        kept |= {places[s]: at for s, at in diagram.graph.positions().items() if s in places}
-        if diagram.is_de_bruijn and len(places) == n_places:
+        in_file |= {places[s]: at for s, at in diagram.graph.positions().items() if s in places}
+        if diagram.is_de_bruijn and len(places) == n_places:  # A window is the last few input bits.
             windows = [diagram.windows[state] for state in sorted(places, key=places.__getitem__)]
-    points = [kept[place] for place in sorted(kept)] if len(set(kept.values())) == n_places else []
+    # The points in a machine's file are of use only if each state has one of its own.
+    are_distinct = len(set(in_file.values())) == n_places
+    file_places = [in_file[place] for place in sorted(in_file)] if are_distinct else []
     size = _state_size([state.lines for diagram, _ in parts for state in diagram.states.values()])
-    return SizedGraph(n_places, size, sizes, starts, points, windows, path)
+    return SizedGraph(n_places, size, sizes, starts, file_places, windows, path)
 
 
 def _state_size(texts: list[list[text.Words]]) -> complex:
@@ -174,16 +184,18 @@ def _drawn(
 
 def _state(placed: PlacedState, layout: Layout, size: complex) -> list[Shape]:
     state, centre, radius = placed.state, layout.centres[placed.place], size.imag / 2
-    outline = Pen(state.pen.stroke, state.fill, min(state.pen.width, ON_PATH.width), state.is_cut)
-    parts: list[Shape] = [Box(centre, size, outline, radius)]
+    width = min(state.pen.width, ON_PATH.width)
+    outline = Pen(stroke=state.pen.stroke, fill=state.fill, width=width, dashed=state.is_cut)
+    parts: list[Shape] = [Box(centre, size, outline, rounding=radius)]
     if state.accepting:
         inner = size - 2 * _RING_GAP * (1 + 1j)
-        parts.append(Box(centre, inner, Pen(state.pen.stroke), radius - _RING_GAP))
+        parts.append(Box(centre, inner, Pen(state.pen.stroke), rounding=radius - _RING_GAP))
     name, *output = state.lines
     if output:
         # The rule is above the middle if the box is tall enough for several rows of outputs.
         rise = 0 if size.real == size.imag and len(output) == 1 else radius - _NAME_HEIGHT
-        rule, half = centre - 1j * rise, size.real / 2 - radius + math.sqrt(radius**2 - rise**2)
+        rule = centre - 1j * rise
+        half = size.real / 2 - radius + math.sqrt(radius**2 - rise**2)  # It reaches the outline.
         parts.append(Line([rule - half, rule + half], Pen(width=shapes.FINE.width)))
         parts.append(Text(rule, name, ABOVE, _NAME_SIZE))
         first_row = rule + 1j * (_NAME_HEIGHT - _LEADING) / 2
@@ -191,11 +203,13 @@ def _state(placed: PlacedState, layout: Layout, size: complex) -> list[Shape]:
     else:
         parts.append(Text(centre, name, size=_NAME_SIZE))
     if placed.start_arrow is not None:
-        tip = centre + rim(size, placed.start_arrow)
+        tip = centre + to_outline(size, placed.start_arrow)
         parts += shapes.arrow([tip + START_ARROW * placed.start_arrow, tip], PLAIN)
-    if state.badge:  # It takes the first corner that has room, or else the roomiest.
+    if state.badge:  # This small tag takes the first corner that has room, or else the roomiest.
         ends = [route.points[end] for route in layout.routes.values() for end in (0, -1)]
-        corners = [centre + rim(size, unit(way)) for way in (1 - 1j, -1 - 1j, 1 + 1j, -1 + 1j)]
+        corners = [
+            centre + to_outline(size, unit(way)) for way in (1 - 1j, -1 - 1j, 1 + 1j, -1 + 1j)
+        ]
         corner = max(corners, key=lambda at: min([_BADGE_ROOM, *(abs(at - end) for end in ends)]))
         # A wide badge grows away from the state, and so leaves its name clear.
         stretch = max(0, text.width(state.badge, shapes.SMALL, bold=True) - shapes.SMALL / 2)
@@ -209,7 +223,10 @@ def _tag(centre: complex, words: str, colour: str, size: float) -> list[Shape]:
     height = size + _LEADING
     width = max(height, text.width(words, size, bold=True) + 2 * _LEADING)
     letters = Text(centre, words, size=size, colour=palette.PAPER, bold=True)
-    return [Box(centre, complex(width, height), shapes.filled(colour), height / 2), letters]
+    return [
+        Box(centre, complex(width, height), shapes.filled(colour), rounding=height / 2),
+        letters,
+    ]
 
 
 def _label(transition: Transition, lines: list[str]) -> Group:
@@ -217,7 +234,7 @@ def _label(transition: Transition, lines: list[str]) -> Group:
     if not transition.steps:
         return label
     tag = _tag(0j, transition.step_numbers, transition.pen.stroke or palette.INK, _STEP_SIZE)
-    return shapes.beside([label, Group(tag)], _LEADING)
+    return shapes.beside([label, Group(tag)], gap=_LEADING)
 
 
 def _edge(placed: PlacedTransition) -> list[Shape]:
@@ -225,5 +242,5 @@ def _edge(placed: PlacedTransition) -> list[Shape]:
     parts = shapes.arrow(route.points, placed.transition.pen, curved=True)
     if route.side == 0:  # A label on its edge hides the line behind it.
         paper = shapes.filled(palette.PAPER)
-        parts.append(Box(route.label, label.size + _LEADING, paper, rounding=_LEADING))
-    return [*parts, label.at(route.label - label.size / 2)]
+        parts.append(Box(route.label_centre, label.size + _LEADING, paper, rounding=_LEADING))
+    return [*parts, label.at(route.label_centre - label.size / 2)]

@@ -37,26 +37,27 @@ def timing(trace: WordTrace) -> Group:
     if len(rows) < len(every_row):
         notes.append(f"These are the first {len(rows)} of {len(every_row):,} signals.")
     widest = max((text.width(cell, shapes.NORMAL) for row in rows for cell in row[1:]), default=0)
-    cycle = max(_NARROWEST_CYCLE, widest + shapes.GAP)
-    cycles, step = range(max(map(len, rows)) - 1), max(1, int(shapes.PAGE_WIDTH // cycle))
-    strips = (_strip(rows, cycles[first : first + step], cycle) for first in cycles[::step])
-    return shapes.captioned(shapes.stacked(strips, align=0), notes)
+    cycle_width = max(_NARROWEST_CYCLE, widest + shapes.GAP)
+    cycles, step = range(max(map(len, rows)) - 1), max(1, int(shapes.PAGE_WIDTH // cycle_width))
+    strips = (_strip(rows, cycles[first : first + step], cycle_width) for first in cycles[::step])
+    return shapes.captioned(shapes.stacked(strips, align="left"), notes)
 
 
-def _strip(rows: Sequence[Sequence[str]], cycles: range, cycle: float) -> Group:
-    """Draw some cycles, each `cycle` wide. A row is a signal's name, and then its values."""
+def _strip(rows: Sequence[Sequence[str]], cycles: range, width: float) -> Group:
+    """Draw some cycles, each of that `width`. A row is a signal's name, and then its values."""
     drawn: list[Shape] = [Text(_NAME_AT, "clock", LEFT)]
     for place, number in enumerate(cycles):
-        x, bottom = cycle * place, _PITCH * len(rows) + _HEIGHT + _SLANT
+        x, bottom = width * place, _PITCH * len(rows) + _HEIGHT + _SLANT
         drawn.append(Line([x, complex(x, bottom)], _RISING_EDGE))
-        drawn.append(Text(x + cycle / 2, str(number + 1), ABOVE, SMALL, palette.MUTED))
-    ticks = [*_wave("10" * len(cycles), cycle / 2), Line([0j, 1j * _HEIGHT], _WAVE)]
-    drawn.append(Group(ticks, role="clock"))
+        drawn.append(Text(x + width / 2, str(number + 1), ABOVE, SMALL, palette.MUTED))
+    clock = [*_wave("10" * len(cycles), width / 2), Line([0j, 1j * _HEIGHT], _WAVE)]
+    drawn.append(Group(clock, role="clock"))
     for position, (name, *values) in enumerate(rows, start=1):
         is_bit = name != "state" and set(values) <= {"0", "1", "-"}
-        signal = (_wave if is_bit else _band)(values[cycles.start : cycles.stop], cycle)
+        signal = (_wave if is_bit else _band)(values[cycles.start : cycles.stop], width)
         label = Text(_NAME_AT, text.state_name(name), LEFT)
-        drawn.append(Group([*signal, label], 1j * _PITCH * position, role="signal", title=name))
+        offset = 1j * _PITCH * position
+        drawn.append(Group([*signal, label], offset, role="signal", title=name))
     return Group(drawn)
 
 
@@ -70,8 +71,8 @@ def _wave(bits: Sequence[str], width: float) -> Iterator[Shape]:
         if is_unspecified:
             yield from (_no_value(width * begin, width * end) for _, begin, end in runs)
         else:
-            corners = ((x, 1 - int(bit)) for bit, *ends in runs for x in ends)
-            yield Line([complex(width * x, _HEIGHT * y) for x, y in corners], _WAVE)
+            corners = ((x, 0 if bit == "1" else _HEIGHT) for bit, *ends in runs for x in ends)
+            yield Line([complex(width * x, y) for x, y in corners], _WAVE)
 
 
 def _band(values: Sequence[str], width: float) -> Iterator[Shape]:

@@ -3,7 +3,7 @@
 A transition's *traffic* is the number of times that a string is expected to take it. The picture
 grows from the start, always by the transition with the most traffic, so it stays connected. A
 machine's `probabilities` and `seen` have a row for each state, a column for each symbol, and a last
-column for stopping. Only the transitions that `seen` marks are drawn.
+column for stopping. Only the transitions that `seen` marks are drawn. A code is a symbol's column.
 """
 
 import heapq
@@ -14,8 +14,7 @@ from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton
 from dmmkit.automata.visits import visits
 from dmmkit.drawing.machine_graph import Arrow, machine_graph
 from dmmkit.drawing.pictures.diagram import State, StateDiagram, Transition
-from dmmkit.drawing.pictures.states import state_picture
-from dmmkit.drawing.shapes import Group, Pen
+from dmmkit.drawing.shapes import Pen
 from dmmkit.support.phrases import counted, percent_text
 
 _MOST_TRANSITIONS = 40  # With a probability on each, more would not be readable on a page.
@@ -31,12 +30,6 @@ def _traffic(machine: ProbabilisticAutomaton) -> Floats:
     if not machine.stops:
         rows[:, -1] = 1 / _ENDLESS_LENGTH
     return visits(machine.targets, rows, machine.start)[:, None] * rows[:, :-1]
-
-
-def picture(machine: Machine) -> Group:
-    diagram = common_paths(machine)
-    add_probabilities(diagram)
-    return state_picture(diagram)
 
 
 def common_paths(given: Machine) -> StateDiagram:

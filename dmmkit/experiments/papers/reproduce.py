@@ -15,7 +15,6 @@ _BUNDLED = Path(__file__).parent
 
 
 def experiments() -> list[str]:
-    """Return the names of the sweep files that lie beside this module."""
     return sorted(path.stem for path in _BUNDLED.glob("*.toml"))
 
 

@@ -55,15 +55,14 @@ _SYMBOLS_IN_HEADLINE = 60
 def network_report(result: Extraction, target: Machine | None, name: str) -> str:
     """Return the page. Only the result of `extract` takes a `target`."""
     given = result.method == GIVEN
-    machine = resolve.deterministic(result.learned)
-    own: Machine | None = machine  # The network's own machine, if one is known.
+    own: Machine | None = resolve.deterministic(result.learned)  # The network's own, if known.
     if given:  # The result is that of `prove`, whose machine is the target.
-        own, target = _own_machine(result), machine
+        own, target = _own_machine(result), own
     roles = []
     if own is not None:
-        roles.append(Role(own, "Extracted", _EXTRACTED))
+        roles.append(Role(own, title="Extracted", in_sentence=_EXTRACTED))
     if target is not None:
-        roles.append(Role(target, "Target", "the target"))
+        roles.append(Role(target, title="Target", in_sentence="the target"))
     comparison = None if own is None or target is None else compare(own, target)
     failure = result.model_counterexample
     if comparison is not None and not given:  # With a target given, the headline has that string.
@@ -176,7 +175,7 @@ def _by_length(result: Extraction, target: Machine | None, tone: str) -> Iterato
     lengths = [n for n in lengths_to_test(_USUAL_LENGTH) if n <= queries.max_length]
 
     def scored(sample: Sample) -> Score:
-        return score(queries.ask_packed, queries.alphabet, queries.classes, sample, "")
+        return score(queries.ask_packed, queries.alphabet, queries.classes, sample, name="")
 
     rows = accuracy_by_length(scored, target, lengths, seed=0)
     # A line at 100% would flatter a network that is known to fail.

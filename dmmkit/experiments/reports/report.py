@@ -4,7 +4,7 @@ from typing import Unpack
 
 from dmmkit.analysis import pairing
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.drawing.pictures import traffic
+from dmmkit.drawing.display import machine_picture
 from dmmkit.errors import UsageError
 from dmmkit.experiments.reports.network_report import network_report
 from dmmkit.experiments.reports.page import page
@@ -68,7 +68,7 @@ def report(
                 _, against = pairing.pair(result.learned, target, **reading)
             text = network_report(result, against, title)
         case LanguageExtraction():
-            picture = traffic.picture(result.learned)
+            picture = machine_picture(result.learned)
             text = page("language.html.j2", result=result, picture=picture, title=title)
         case LogRun():
             text = page("log.html.j2", run=result)

@@ -69,24 +69,18 @@ def by_length_caption(per_step: bool) -> str:
 def accuracy_chart(rows: Sequence[LengthAccuracy], longest_trained: int | None = None) -> Group:
     """Draw one model's accuracy by length, with the lengths past its training set apart."""
     if longest_trained is None:
-        return _by_length({"the network": rows}, rows, _SIZE)
+        return by_length_chart({"the network": rows}, _SIZE)
     trained = [row for row in rows if row.length <= longest_trained]
-    return _by_length({"lengths trained on": trained, "longer": rows[len(trained) :]}, rows, _SIZE)
+    return by_length_chart({"lengths trained on": trained, "longer": rows[len(trained) :]}, _SIZE)
 
 
-def learners_chart(rows: Mapping[str, Sequence[LengthAccuracy]]) -> Group:
-    """Draw the accuracy by length of several learners, which were tested on the same strings."""
-    return _by_length(rows, next(iter(rows.values())), _WIDE_SIZE)
-
-
-def _by_length(
-    lines: Mapping[str, Sequence[LengthAccuracy]], every: Sequence[LengthAccuracy], size: complex
+def by_length_chart(
+    lines: Mapping[str, Sequence[LengthAccuracy]], size: complex = _WIDE_SIZE
 ) -> Group:
-    """Draw a curve for each named line, over the baseline of `every` length that was tested."""
-    lengths, baselines = [row.length for row in every], [row.baseline for row in every]
-    series = [
-        Series("commonest label", lengths, baselines, style="dashed", colour=_BASELINE_COLOUR)
-    ]
+    """Draw each named line over the baseline. At one length, all had the same test strings."""
+    baselines = {row.length: row.baseline for rows in lines.values() for row in rows}
+    x, y = list(baselines), list(baselines.values())
+    series = [Series("commonest label", x, y, style="dashed", colour=_BASELINE_COLOUR)]
     for colour, (name, rows) in enumerate(lines.items()):
         accuracies = [row.accuracy for row in rows]
         series.append(Series(name, [row.length for row in rows], accuracies, colour=colour))
@@ -137,6 +131,7 @@ def _hidden_states(
     # Each string has its own chances for the symbols. `symbols` has a column for each string.
     chances = rng.dirichlet(np.full(len(alphabet), _SYMBOL_CONCENTRATION), _HIDDEN_STRINGS)
     thresholds = chances.cumsum(axis=1)[:, :-1]
+    # A random number picks the symbol whose code is the count of the thresholds below it.
     symbols = (rng.random((_HIDDEN_STEPS, _HIDDEN_STRINGS, 1)) > thresholds).sum(axis=2)
     paths = [learned.walk(alphabets.decode(row, alphabet)) for row in symbols.T.tolist()]
     hidden = [np.tile(model.start(), (_HIDDEN_STRINGS, 1))]

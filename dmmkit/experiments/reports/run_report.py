@@ -30,7 +30,6 @@ from dmmkit.experiments.runs.run import Run
 from dmmkit.experiments.runs.scores import LengthAccuracy
 from dmmkit.support.phrases import counted, percent_text
 
-_LEARNED = "the learned machine"
 _TYPICAL_LENGTH = 8
 """The stepper opens with a training string about this long, which is short enough to follow."""
 _MOST_CLASSES = 16
@@ -69,12 +68,12 @@ class Confusion(NamedTuple):
 
 def run_report(run: Run, up: str | None = None) -> str:
     """Return a run's page. `up` is the address of the page that compares it with other runs."""
-    roles = [Role(run.learned, "Learned", _LEARNED)]
+    roles = [Role(run.learned, title="Learned", in_sentence="the learned machine")]
     if run.target is not None:
-        roles.append(Role(run.target, "Target", "the target"))
+        roles.append(Role(run.target, title="Target", in_sentence="the target"))
     return page(
         "run.html.j2",
-        **sections.model_sections(run.model, roles, run.counterexample, _example_string(run)),
+        **sections.model_sections(run.model, roles, run.counterexample, _stepper_string(run)),
         result=run,
         up=up,
         verdict=run.verdict,
@@ -109,7 +108,7 @@ def runs_report(runs: Sequence[Run], pages: Sequence[str] = ()) -> str:
         warnings=[f"{run.learner}: {remark}" for run in runs for remark in run.warnings],
         rows=rows,
         columns=[*dict.fromkeys(name for own in rows for name in own)],
-        chart=run_charts.learners_chart(by_length) if by_length else None,
+        chart=run_charts.by_length_chart(by_length) if by_length else None,
         chart_caption=run_charts.by_length_caption(runs[0].training.per_step),
         machines=[*map(_machine_figure, runs)],
     )
@@ -129,8 +128,7 @@ def _tone(run: Run) -> str:
     return "good" if run.evidence == "proved" and faultless else "unsure"
 
 
-def _example_string(run: Run) -> Word:
-    """Pick a training string for the stepper to open with."""
+def _stepper_string(run: Run) -> Word:
     strings = run.training.strings
     distance = abs(strings.lengths - _TYPICAL_LENGTH)
     chosen = np.random.default_rng(0).choice(np.flatnonzero(distance == distance.min()))
@@ -140,7 +138,8 @@ def _example_string(run: Run) -> Word:
 def _machine_figure(run: Run) -> Figure:
     """Draw a run's machine for the page that compares several learners."""
     try:
-        picture = overview(machine_graph(simplified([run.learned])[0]))
+        [machine] = simplified([run.learned])
+        picture = overview(machine_graph(machine))
     except LimitError:
         return Figure(run.learner, None, f"{run.verdict} Its machine is too large to draw.")
     return Figure(run.learner, picture, run.verdict)

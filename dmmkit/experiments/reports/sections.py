@@ -3,6 +3,7 @@
 A page shows one machine, or a learned machine beside its target. Above their diagrams stands the
 stepper, a control that takes a typed string and marks the state of each machine, symbol by symbol.
 A machine that is too large to draw whole is drawn only along one string, or as an overview.
+A function reads a window of its last inputs. Its `root` is its decision diagram.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -118,23 +119,20 @@ def _stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Ste
         if len(roles) > 1:
             title += f", and the same as {roles[1].in_sentence}"
         return Stepping(data, graphs[0], [Figure(title, overview(graphs[0]), machine=0)])
-    panels, legend, notes = compared(
-        # It gets the machines and not their graphs, so that a circuit's legend can name its bits.
-        (machines[0], machines[1]),
-        (roles[0].in_sentence, roles[1].in_sentence),
-        failure,
-    )
+    # It gets the machines and not their graphs, so that a circuit's legend can name its bits.
+    names = roles[0].in_sentence, roles[1].in_sentence
+    panels, legend, notes = compared((machines[0], machines[1]), titles=names, word=failure)
     suffix = "" if small else ", along the counterexample"
     figures = [Figure(titles[i] + suffix, panel, machine=i) for i, panel in enumerate(panels)]
-    more = [Figure("Short names", shapes.stacked(legend, gap=16, align=0))] if legend else []
+    more = [Figure("Short names", shapes.stacked(legend, align="left"))] if legend else []
     if not small:
         more.append(Figure(titles[0], overview(graphs[0]), machine=0))
     return Stepping(data, graphs[0], figures, notes, more)
 
 
-def _with_path(machine: MachineGraph, word: Word) -> Group:
+def _with_path(graph: MachineGraph, word: Word) -> Group:
     """Draw a machine with a string's path marked. Of a large machine, draw only that path."""
-    diagram = diagrams.whole(machine) if is_small(machine) else diagrams.along(machine, word, 0)
+    diagram = diagrams.whole(graph) if is_small(graph) else diagrams.along(graph, word, radius=0)
     marks.mark_word(diagram, word)
     return state_picture(diagram)
 

@@ -73,7 +73,8 @@ def _machine(graph: MachineGraph, labels: dict[str, int], word: Sequence[str]) -
         fresh = dict.fromkeys(move.target for move in moves if move.target not in seen)
         seen.update(fresh)
         queue += fresh
-    kept = queue[: queue.index(state) + 1] + [move.target for move in graph.walk(word)]
+    searched = queue[: queue.index(state) + 1]  # `state` is where the search stopped.
+    kept = searched + [move.target for move in graph.walk(word)]
     states = {
         str(state): {
             "name": graph.name(state),

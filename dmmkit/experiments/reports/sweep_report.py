@@ -99,18 +99,19 @@ def _curves(groups: dict[str, list[Summary]]) -> Group:
     series = []
     for name, unordered in groups.items():
         own = sorted(unordered, key=lambda cell: cell[key])
-        series.append(Series(_short(name), [cell[key] for cell in own], *_errors(own)))
+        mean, low, high = _errors(own)
+        series.append(Series(_short(name), [cell[key] for cell in own], mean, low=low, high=high))
     sizes = [cell[key] for cell in cells]
     label = "Share of the strings trained on" if by_share else "Training strings"
     across = Axis(label, log=max(sizes) > _LOG_RANGE * min(sizes), percent=by_share)
-    return chart(series, across, Axis("Test error", include=(0,)), 380 + 220j)
+    return chart(series, across, Axis("Test error", include=(0,)), size=380 + 220j)
 
 
 def _ranking(groups: dict[str, list[Summary]]) -> Group:
     """Draw a row for each name, with its mean error as a point on a horizontal error bar."""
     cells = [own[0] for own in reversed(groups.values())]
     mean, low, high = _errors(cells)
-    # A chart's own error bars are vertical, so each of these is drawn as a line.
+    # A chart's own error bars are vertical, so these are lines, of too many points to get markers.
     spans = [
         Series("", np.linspace(low[row], high[row], 50), np.full(50, row), colour=0)
         for row in range(len(cells))
@@ -126,12 +127,11 @@ def _short(name: str) -> str:
 
 
 def sweep_report(sweep: Sweep, plots: list[Plot]) -> str:
-    """Return the page of a sweep whose plots have been drawn."""
     sweep = without_absolute_paths(sweep)
     warnings = sweep.warnings
     if sweep.failed:
         warnings.append(f"{counted(sweep.failed, 'trial')} failed, which no mean or test counts.")
-    several = 1 < len(sweep.learners) < len(sweep.cells)
+    several = 1 < len(sweep.learners) < len(sweep.cells)  # Else their table would add nothing.
     return page(
         "sweep.html.j2",
         sweep=sweep,

@@ -60,7 +60,7 @@ def with_chosen_learner(spec: RunSpec) -> tuple[RunSpec, Split]:
     spec = replace(spec, trainers=tuple(sorted(offered, key=lambda each: each.tags.cost or 0)))
     target, count = spec.source.machine, spec.strings.count
     n_symbols = 0 if target is None or target.is_symbolic else len(target.alphabet)
-    if spec.selection == Selection() and n_symbols > count:
+    if spec.selection == Selection() and n_symbols > count:  # The user chose no strings.
         raise LearnerError(
             f"The target has {n_symbols:,} symbols, so the default {count:,} strings "
             "cannot show its transitions. To train on a part, give --learner and --train-size."
@@ -79,7 +79,7 @@ def with_chosen_learner(spec: RunSpec) -> tuple[RunSpec, Split]:
 def _choice(spec: RunSpec, training: Sample) -> tuple[Trainer, str]:
     """Return a learner and the reason for it. The spec lists its learners cheapest first."""
     left = [each for each in spec.trainers if each.takes(training)] or [spec.trainers[0]]
-    left = _narrowed(left, lambda each: not each.doubts)
+    left = _narrowed(left, lambda each: not each.doubts)  # A doubt says why it cannot succeed.
     target = spec.source.machine
     if windowed := [each for each in left if each.tags.windows]:
         if target is not None and target.has_only_delay_lines:
@@ -103,7 +103,7 @@ def _choice(spec: RunSpec, training: Sample) -> tuple[Trainer, str]:
     if window_inputs > _MOST_WINDOW_INPUTS:
         left = _narrowed(left, lambda each: not each.tags.windows)
     elif window_inputs > _FEW_WINDOW_INPUTS:
-        left.sort(key=lambda each: each.tags.windows)
+        left.sort(key=lambda each: each.tags.windows)  # Those that read a window go last.
     if len(left) == 1:
         return left[0], reason
     return _best_held_out(replace(spec, tests=()), left, training)
@@ -133,13 +133,14 @@ def _best_held_out(spec: RunSpec, trainers: list[Trainer], sample: Sample) -> tu
     lengths = sample.strings.lengths[distinct]
     rng = np.random.default_rng([spec.seed, 3])  # A stream apart from the one that drew strings.
     picked = rng.choice(distinct[lengths >= np.median(lengths)], count, replace=False)
-    split = Split(sample.take(~np.isin(first_copies, picked)), sample.take(picked))
+    split = Split(training=sample.take(~np.isin(first_copies, picked)), testing=sample.take(picked))
     entries: list[tuple[float, Fit]] = []
     for trainer in trainers:
         with suppress(DmmkitError):
             fit = spec.fit(trainer, split, spec.seed)
-            entries.append((_rate(spec, fit, max((rate for rate, _ in entries), default=0)), fit))
-            if entries[-1][0] >= _GOOD_ENOUGH:
+            rate = _rate(spec, fit, to_beat=max((earlier for earlier, _ in entries), default=0))
+            entries.append((rate, fit))
+            if rate >= _GOOD_ENOUGH:
                 break
     if not entries:
         return trainers[0], "no learner could be tried on part of the strings"

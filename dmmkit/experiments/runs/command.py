@@ -35,8 +35,7 @@ def repeat_command(spec: "RunSpec") -> str | None:
 
 
 def _options(spec: "RunSpec") -> Iterator[tuple[str, ...]]:
-    def text(value: object) -> str:
-        """Write a value that may be a file's path."""
+    def path_or_text(value: object) -> str:
         return _text(shared_name(value, spec.inputs))
 
     for trainer in spec.trainers:
@@ -45,20 +44,20 @@ def _options(spec: "RunSpec") -> Iterator[tuple[str, ...]]:
     options = {"seed": spec.seed, **vars(spec.selection), "method": method}
     for key, value in (options | spec.source.reading).items():
         if key in DesignReading.__annotations__:  # A hardware design's options may be repeated.
-            yield from ((f"--{key}", text(each)) for each in texts(value))
+            yield from ((f"--{key}", path_or_text(each)) for each in texts(value))
         elif value is not None:
             yield "--" + _OPTION_NAMES.get(key, key).replace("_", "-"), _text(value)
     if spec.refine:
         yield ("--refine",)
     for key, value in spec.settings.items():
-        if key in ("recipe", "prior"):
-            yield f"--{key}", text(value)
+        if key in ("recipe", "prior"):  # These two settings have options of their own.
+            yield f"--{key}", path_or_text(value)
         else:
-            yield "--set", f"{key}={text(value)}"
+            yield "--set", f"{key}={path_or_text(value)}"
     for test in spec.tests:
-        yield "--test", text(test.given)
+        yield "--test", path_or_text(test.given)
     if spec.out is not None:
-        yield "-o", text(spec.out)
+        yield "-o", path_or_text(spec.out)
 
 
 def _text(value: object) -> str:

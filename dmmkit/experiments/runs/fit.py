@@ -88,7 +88,7 @@ class Fit:
 
     def _score_on(self, name: str, tests: Sample) -> Score:
         unseen = self._unseen[tests].mask if tests.per_step else None
-        return model_score(self.model, tests, name, unseen)
+        return model_score(self.model, tests, name, scored=unseen)
 
     @cached_property
     def _unseen(self) -> dict[Sample, Unseen]:

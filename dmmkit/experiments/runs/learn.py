@@ -153,7 +153,7 @@ def learn(
         target = Log(Strings.of(target))
     if log_columns(case, event, time):
         log = load(cast("PathLike", target), format=format, case=case, event=event, time=time)
-        source = RunSource(cast("Log", log), target, reading)
+        source = RunSource(content=cast("Log", log), given=target, reading=reading)
     else:
         source = RunSource.read(target, reading)
     if refine and source.machine is None:
@@ -172,7 +172,7 @@ def learn(
     wants_labels = tests or method != "auto" or selection != Selection() or wants_table
     if isinstance(source.content, Log) and not wants_labels:
         fitters = tuple(each for each in trainers if isinstance(each.learner, LogLearner))
-        if fitters or not (named or settings):
+        if fitters or not (named or settings):  # A fitter adds hidden Markov models to the machine.
             spec = replace(spec, trainers=fitters[:1])
             folder = RunFolder([spec], force)
             fitter = cast("LogLearner", fitters[0].learner) if fitters else None

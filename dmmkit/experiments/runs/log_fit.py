@@ -12,7 +12,8 @@ The sessions are dealt into five folds. Each fold in turn is held out while the 
 the rest, until enough sessions have a held-out score. Those scores choose how states are merged and
 how much weight the HMMs get, and they set the thresholds for anomalies. The chosen machines are
 then fitted to the whole log. In a large log only their probabilities come from every session, and
-all else from a random part. Likelihoods are in nats, the unit of natural logarithms.
+all else from a random part. Likelihoods are in nats, the unit of natural logarithms. A session's
+profile is its count of each event, and its distance is that to the nearest profile trained on.
 """
 
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -89,7 +90,7 @@ def fit_log(log: Log, learner: LogLearner | None, seed: int, name: str) -> LogRu
                 key: step_probabilities(plan.machine(tree, training), fold)
                 for key, plan in plans.items()
             }
-            steps["hidden"] = steps["fine"]
+            steps["hidden"] = steps["fine"]  # With no HMMs, mixing then changes nothing.
             if learner:
                 hidden.append(new_hidden(learner, training))
                 steps["hidden"] = hidden[-1].steps(fold)
@@ -115,13 +116,13 @@ def fit_log(log: Log, learner: LogLearner | None, seed: int, name: str) -> LogRu
     small = log_model.calibrated(small, steps["small"], held_out)
     reported = {"model": mixed_steps, "machine": steps["small"], "bigram": steps["bigram"]}
     perplexities = {key: float(np.exp(-np.log(each).mean())) for key, each in reported.items()}
-    return LogRun(small, model, perplexities, len(held_out), log, name, seed)
+    return LogRun(small, model, perplexities, len(held_out), log, target_name=name, seed=seed)
 
 
 def _machine_weight(machine: Floats, hidden: Floats, least_gain: float) -> float:
     """Return the weight that makes the steps likeliest, or 1 if none gains `least_gain` nats."""
     likelihoods = [np.log(w * machine + (1 - w) * hidden).sum() for w in _MACHINE_WEIGHTS]
-    likelihoods[0] += least_gain
+    likelihoods[0] += least_gain  # The first weight is 1, which needs no HMMs.
     return _MACHINE_WEIGHTS[np.argmax(likelihoods)]
 
 

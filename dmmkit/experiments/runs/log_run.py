@@ -74,6 +74,7 @@ class LogRun(Result):
     def least_likely(self) -> list[UnlikelySession]:
         """The different sessions that have the least likely steps."""
         strings = self.log.strings
+        # A batch ends wherever the count of events so far passes a multiple of the batch's size.
         cuts = np.flatnonzero(np.diff(strings.offsets[1:] // _BATCH_SYMBOLS)) + 1
         batches = map(strings.take, np.split(np.arange(len(strings)), cuts))
         parts = [self.model.scores(batch) for batch in batches]
@@ -144,7 +145,7 @@ class LogRun(Result):
         for each in self.least_likely[:_PRINTED]:
             step = "its end" if each.event is None else phrases.visible(each.event)
             yield (
-                f"  {phrases.visible(each.case)}, {phrases.word_text(each.word, 12)}: {step} at "
-                f"position {each.position} has probability {each.probability:.2g}."
+                f"  {phrases.visible(each.case)}, {phrases.word_text(each.word, most=12)}: {step} "
+                f"at position {each.position} has probability {each.probability:.2g}."
             )
         yield self.saved

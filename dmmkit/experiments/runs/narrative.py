@@ -8,6 +8,7 @@ sentence here names the two things that it compares.
 A set of strings is lopsided if most of it has one label. Its accuracy then flatters, so the text
 gives its balanced rate, the harmonic mean of the labels' recalls. A don't-care is an output that
 the target leaves open. The `far` score is on strings much longer than those that were trained on.
+A run's `reach` and `on_held_out` are finished sentences on how far model and machine agree.
 """
 
 from collections.abc import Sequence
@@ -38,7 +39,7 @@ def headline(run: "Run") -> str:
     accuracy, baseline = score.accuracy or 0.0, score.baseline or 0.0
     unit = "held-out step" if score.sample.per_step else "held-out string"
     result = f"right on {percent_text(accuracy)} of {counted(score.totals.total(), unit)}"
-    if held_out is run.trainer.validation:
+    if held_out is run.trainer.validation:  # These strings were held out to choose the learner.
         result += " when trained on the others"
     elif score is not run.test_score:
         result += f" of {score.name}"
@@ -96,10 +97,11 @@ def run_text(run: "Run") -> str:
         size = f"of {counted(run.learned_states, 'state')}"
     formula = f", {run.formula}" if run.formula else ""
     lines = [run.headline, *run.notes, *run.warnings, f"Extracted a machine {size}{formula}."]
-    lines.append(f"Model against machine: {_evidence(run)} {run.reach}".rstrip())
+    lines.append(f"Model against machine: {_model_against_machine(run)} {run.reach}".rstrip())
     if run.target is not None:
-        lines.append(f"Machine against target: {_difference(run)}")
-    lines.append(f"Model against {'sample' if run.target is None else 'target'}: {_accuracy(run)}")
+        lines.append(f"Machine against target: {_machine_against_target(run)}")
+    labeller = "sample" if run.target is None else "target"
+    lines.append(f"Model against {labeller}: {_model_against_labels(run)}")
     if not run.tests and run.target is None:
         lines += _details(run.test_score, run.machine_test_score)
     for own, machine in zip(run.tests, run.machine_tests, strict=True):
@@ -117,7 +119,7 @@ def run_text(run: "Run") -> str:
 def warnings(run: "Run") -> list[str]:
     """The sentences that cast doubt on a run's scores or on its machine."""
     found, score = list(run.doubts), run.train_score
-    if len(score.totals) == 1 and not run.equivalent:
+    if len(score.totals) == 1 and not run.equivalent:  # `totals` counts each label.
         unit = "step" if run.training.per_step else "string"
         label = label_text(score, *score.totals)
         found.append(f"Every training {unit} is {label}, so nothing shows where the language ends.")
@@ -164,13 +166,12 @@ def _details(model: Score, machine: Score) -> list[str]:
         if not model.lopsided:  # The summary of a lopsided set has given this rate already.
             lines.append(f"The balanced rate is {percent_text(model.balanced_rate or 0)}.")
         lines += confusion_lines(model)
-    if machine.pairs != model.pairs:
+    if machine.pairs != model.pairs:  # `pairs` counts each pair of a label and an answer.
         lines.append(f"The machine: {summary(machine, 'them')}.")
     return [f"  {line}" for line in lines]
 
 
-def _evidence(run: "Run") -> str:
-    """Say how the model stands to its extracted machine."""
+def _model_against_machine(run: "Run") -> str:
     tested = f"{run.tested_strings:,} strings"
     if run.evidence == "proved":
         return "proved equal on every string."
@@ -182,8 +183,7 @@ def _evidence(run: "Run") -> str:
     ).rstrip()
 
 
-def _difference(run: "Run") -> str:
-    """Say how the extracted machine stands to the target."""
+def _machine_against_target(run: "Run") -> str:
     if run.equivalent:
         return f"equal{_where_specified(run)}."
     if run.equivalent_nonempty:
@@ -191,15 +191,14 @@ def _difference(run: "Run") -> str:
     text = f"they differ; a shortest counterexample is {_shown(run.counterexample)}"
     if run.equivalent_nonempty is not None and not run.counterexample:
         text += "; they differ on non-empty strings too"
-    if (shares := run.differing_share) and any(shares[1:]):
+    if (shares := run.differing_share) and any(shares[1:]):  # It has a share for each length.
         # At a short length a few strings make a large share, so the greatest length is quoted.
         longest = max(length for length, share in enumerate(shares) if share)
         text += f"; at length {longest}, {percent_text(shares[longest])} of the strings differ"
     return text + "."
 
 
-def _accuracy(run: "Run") -> str:
-    """List the model's scores against the labels."""
+def _model_against_labels(run: "Run") -> str:
     parts = [summary(run.train_score, "the training strings")]
     if run.test_accuracy is not None:
         parts.append(summary(run.test_score, "the test strings"))

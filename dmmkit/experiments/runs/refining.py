@@ -77,13 +77,13 @@ def refined(spec: RunSpec, first: Run) -> Run:
 
 
 def _searched(target: Target, population: Population, rng: np.random.Generator) -> Strings:
-    """Draw strings to try the model on. If the target is small, they take every transition."""
+    """Draw strings to try the model on, from the `population` of all in a range of lengths."""
     count = min(_SEARCHED_STRINGS, population.size)
     if not target.machine.has_only_delay_lines and target.is_small:
         pool = Balanced(target.minimal, population)
-        if pool.is_quick:
+        if pool.is_quick:  # First come strings that take every transition, then some of each label.
             taken = target.cover.draw(population, rng)
-            return taken + pool.draw(count, rng, taken)
+            return taken + pool.draw(count, rng, avoid=taken)
     return population.draw(count, rng)
 
 

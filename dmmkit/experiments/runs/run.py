@@ -131,7 +131,7 @@ class Run(Fit, Extraction):
         listed = target.listed()
         table = np.vstack([listed.transitions, listed.transitions[listed.start]])
         accepting = np.append(listed.accepting, learned.accepts(()))
-        lenient = Automaton(table, accepting, len(table) - 1, listed.alphabet)
+        lenient = Automaton(table, accepting, start=len(table) - 1, alphabet=listed.alphabet)
         return compare(learned, lenient).equivalent
 
     @cached_property

@@ -84,7 +84,7 @@ class RunFolder:
                     "or a time limit was met. It is left as it is; --force replaces it."
                 )
             missing = [name for name in names if not folders.present(folder, [name])]
-            folders.publish(staged, folder, missing, [])
+            folders.publish(staged, folder, missing, replaced=[])
             done = f"wrote the missing {', '.join(missing)}" if missing else "it is left as it is"
             return f"{folder} already holds this run; {done}."
         old_and_new = dict.fromkeys([SUMMARY, *_listed_files(earlier), *names])

@@ -105,7 +105,7 @@ def unseen_labels(training: Sample, tests: Sample) -> Unseen:
     # Equal strings get equal numbers, and so do equal prefixes.
     if training.per_step or tests.per_step:
         tree = PrefixTree.of(both)
-        ends, steps = tree.ends, tree.steps()
+        ends, steps = tree.ends, tree.steps()  # The node of each string, and that of each prefix.
     else:
         ends = steps = first_occurrences(both)
     n_steps = len(training.strings.symbols)

@@ -63,7 +63,7 @@ class RunSource:
         """Read one of the user's own test sets."""
         if not isinstance(found := _machine_or_sample(given, {}), Sample):
             raise UsageError(f"--test takes a file of labelled strings, and {given} is a machine.")
-        return cls(found, given, {})
+        return cls(found, given, reading={})
 
     @property
     def machine(self) -> Machine | None:
@@ -142,7 +142,7 @@ def _machine_or_sample(given: MachineLike | Sample, reading: Reading) -> Machine
 
 
 def with_priors(
-    settings: Mapping[str, object], reading: Reading, home: Path | None = None
+    settings: Mapping[str, object], reading: Reading | None = None, home: Path | None = None
 ) -> dict[str, object]:
     """Read each prior, the machine from which a learner starts, so that its content is hashed.
 
@@ -153,7 +153,7 @@ def with_priors(
         given = located(given, home)
         # The option `taps` says which delay each variable is, so it applies only to a formula.
         is_formula = resolve.is_formula(given) or is_a(given, "sympy", "Basic")
-        taps = reading.get("taps") if is_formula else None
+        taps = reading.get("taps") if reading and is_formula else None
         return Target.of(resolve.deterministic(given, taps=taps)).machine
 
     return {key: machine(value) if is_prior(key) else value for key, value in settings.items()}

@@ -100,7 +100,7 @@ class RunSpec:
         notes = [*trainer.notes, split.note]
         if split.training.has_open_bits:
             notes.append(_OPEN_BITS)
-        if self.strings.is_complete:
+        if self.strings.is_complete:  # They take every transition, and tell all states apart.
             notes.append(COVERED)
         return Fit(
             trainer=trainer,

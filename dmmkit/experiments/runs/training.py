@@ -67,7 +67,7 @@ class Trainer:
             for setting, value in discovery.settings_of(hinted).items()
             if before[setting] is None and value
         ]
-        return cls(name, hinted, given, tuple(notes), tuple(doubts))
+        return cls(name, hinted, given, notes=tuple(notes), doubts=tuple(doubts))
 
     @property
     def tags(self) -> Tags:
@@ -85,7 +85,8 @@ class Trainer:
     def fit(self, sample: Sample, seed: int, earlier: Model | None = None) -> Model:
         """Train from scratch or, if the learner can, onward from an earlier model."""
         if not self.takes(sample):
-            installed = trainers([], {}, RunSource(sample, sample, {}))
+            source = RunSource(content=sample, given=sample, reading={})
+            installed = trainers(named=[], settings={}, source=source)
             able = [each.name for each in installed if each.takes(sample)]
             raise LearnerError(
                 f"The learner {self.name} learns only to accept or reject, and the labels here are "
@@ -108,21 +109,20 @@ class Trainer:
         """Put the sample in the form that the learner's tags ask for."""
         sample = sample.filled()  # Output bits that are left open are taught as 0.
         if sample.per_step and not self.tags.per_step:
-            prefixes = sample.whole()
+            prefixes = sample.whole()  # Each prefix, labelled with its last output.
             # How many traces pass through a prefix says nothing of how much it matters.
-            sample = prefixes if self.tags.noise else _once_each(prefixes.majority())
-        if self.tags.noise:
+            sample = prefixes if self.tags.noise else _counted_once(prefixes.majority())
+        if self.tags.noise:  # It takes counts and contradictory labels as they are.
             return sample
         if sample.conflict():
             sample = sample.majority()
         if sample.counts.max() > 1:  # This learner reads no counts, so it gets the repeats.
             check_size(int(sample.counts.sum()), int(sample.counts @ sample.strings.lengths))
-            sample = _once_each(sample.take(np.repeat(np.arange(len(sample)), sample.counts)))
+            sample = _counted_once(sample.take(np.repeat(np.arange(len(sample)), sample.counts)))
         return sample
 
 
-def _once_each(sample: Sample) -> Sample:
-    """Return the sample with every count set to 1."""
+def _counted_once(sample: Sample) -> Sample:
     return Sample.from_codes(sample.strings, sample.codes, sample.classes, per_step=sample.per_step)
 
 
@@ -158,7 +158,7 @@ def _identified(learner: LearnerLike) -> tuple[str, type[Learner]]:
             f"A learner is a name, or a dataclass with a fit method, not {learner!r}."
         )
     # A plugin's class goes by the name under which it is installed.
-    for entry_point in discovery.points_beside(kind):
+    for entry_point in discovery.points_beside(kind):  # Those of the same package.
         if entry_point.attr == kind.__name__:
             return entry_point.name, kind
     return kind.__name__, kind

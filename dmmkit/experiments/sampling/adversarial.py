@@ -31,7 +31,7 @@ def adversarial(pool: Balanced, count: int, rng: np.random.Generator, avoid: Str
     bounds = pool.population.min_length, pool.population.max_length
     found = pool.population.no_strings
     while (missing := count - len(found)) > 0:
-        firsts = pool.draw(max(missing, _FEWEST_TRIED), rng, avoid + found)
+        firsts = pool.draw(max(missing, _FEWEST_TRIED), rng, avoid=avoid + found)
         firsts = firsts.take(rng.permutation(len(firsts)))
         labels = pool.machine.final_outputs(firsts)
         symbols, lengths = _pairs(tables, (firsts.symbols, firsts.offsets), labels, bounds, rng)
@@ -82,7 +82,7 @@ def _pairs(
                         label = final_labels[state, symbol]
                     else:
                         label = rest[table[state, symbol]]
-                    length = len(word) - (end - begin) + (symbol >= 0)
+                    length = len(word) - (end - begin) + (0 if symbol < 0 else 1)
                     if label >= 0 and label != labels[string] and shortest <= length <= longest:
                         n_edits += 1
                         if rng.random() * n_edits < 1:  # Reservoir sampling: the choice is uniform.
@@ -92,7 +92,7 @@ def _pairs(
                 rest = final_labels[:, previous].copy() if is_last else rest[table[:, previous]]
         if n_edits:
             begin, end, symbol = edit
-            put = np.full(int(symbol >= 0), symbol, np.int32)
+            put = np.full(0 if symbol < 0 else 1, symbol, np.int32)
             pair = np.concatenate((word, word[:begin], put, word[end:]))
             pairs[n_symbols : n_symbols + len(pair)] = pair
             lengths[n_strings], lengths[n_strings + 1] = len(word), len(pair) - len(word)

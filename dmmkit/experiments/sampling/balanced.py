@@ -72,7 +72,7 @@ class Balanced:
                 # As a length's strings run out, more draws are repeats.
                 tries = np.ceil(missing * self.sizes[row] / np.maximum(left[row], 1)).astype(int)
                 drawn = only_new(self._walks(row, tries, rng), avoided + own)
-                # Keep only as many of each length as are missing.
+                # Keep only as many of each length as are missing. A rank counts within a length.
                 ranks = np.arange(len(drawn)) - drawn.lengths.searchsorted(drawn.lengths)
                 drawn = drawn.take(ranks < missing[drawn.lengths])
                 gained = np.bincount(drawn.lengths, minlength=len(missing))
@@ -106,20 +106,20 @@ class Balanced:
         table, logs = self.machine.transitions, self._log_counts[row]
         lengths = np.repeat(np.arange(len(counts)), counts)
         offsets, states = offsets_of(lengths), np.zeros(len(lengths), int)
-        symbols, rows = np.empty(offsets[-1], np.int32), np.arange(len(table))[:, None]
-        # All strings end together, so each round extends those with `left` or more symbols.
-        for left in range(lengths[-1], 0, -1):
-            totals = np.nan_to_num(logs[left], neginf=0)[:, None]
-            chances = np.exp(self._onward(self._labels[row], logs, left) - totals).cumsum(axis=1)
+        symbols, every_state = np.empty(offsets[-1], np.int32), np.arange(len(table))[:, None]
+        # All strings end together, so each round extends those with `to_go` or more symbols.
+        for to_go in range(lengths[-1], 0, -1):
+            totals = np.nan_to_num(logs[to_go], neginf=0)[:, None]
+            chances = np.exp(self._onward(self._labels[row], logs, to_go) - totals).cumsum(axis=1)
             # The symbols' cumulative chances in state s are scaled to lie between s and s + 1,
             # so that one search picks a transition for every string. They end near 1, or at 0 if
             # the label is out of reach, where the floor of 0.5 only prevents a division by zero.
-            marks = chances / np.maximum(chances[:, -1:], 0.5) + rows
-            active = slice(lengths.searchsorted(left), None)
+            marks = chances / np.maximum(chances[:, -1:], 0.5) + every_state
+            active = slice(lengths.searchsorted(to_go), None)
             here = states[active]
             points = np.minimum(here + rng.random(len(here)), np.nextafter(here + 1.0, 0))
             transitions = marks.ravel().searchsorted(points, side="right")
-            symbols[offsets[1:][active] - left] = transitions % table.shape[1]
+            symbols[offsets[1:][active] - to_go] = transitions % table.shape[1]
             states[active] = table.ravel()[transitions]
         return Strings(symbols, offsets, self.machine.alphabet)
 

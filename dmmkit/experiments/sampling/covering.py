@@ -63,7 +63,7 @@ def cover(machine: Automaton) -> Cover:
     shortest: list[Codes] = [()]  # A shortest string to each state.
     for parent, symbol in _parents(machine):
         shortest.append((*shortest[parent], symbol))
-    sources, symbols = np.divmod(np.arange(table.size), len(alphabet))
+    sources, symbols = np.divmod(np.arange(table.size), len(alphabet))  # For each transition.
     last_symbols = Strings.from_rows(symbols[:, None], alphabet)
     transitions = _joined(_packed(shortest, alphabet).take(sources), last_symbols)
     # The heads are the strings that get suffixes. The empty one is among them, for the start state.

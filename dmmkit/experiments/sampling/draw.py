@@ -117,8 +117,8 @@ class Draw:
             if self.population.min_length:
                 return self.population.draw(self.count, rng), ""
             # The empty string is always taken, since no other string shows its label.
-            empty = Strings([], [0, 0], self.population.alphabet)
-            return empty + self.population.draw(self.count - 1, rng, empty), ""
+            empty = Strings([], offsets=[0, 0], alphabet=self.population.alphabet)
+            return empty + self.population.draw(self.count - 1, rng, avoid=empty), ""
         evenly = "were drawn evenly over the labels and lengths"
         if self.distribution == "balanced":
             strings = self._training_pool.draw(self.count, rng, self.population.no_strings)
@@ -129,7 +129,7 @@ class Draw:
             how = "take every transition and tell every two states apart"
         elif self.takes_every_transition:
             how = "take every transition"
-        if rest := self._training_pool.draw(self.count - len(taken), rng, taken):
+        if rest := self._training_pool.draw(self.count - len(taken), rng, avoid=taken):
             how += f"; the rest {evenly}"
         return taken + rest, f"The first {len(self.target.labelled(taken)):,} {how}."
 
@@ -142,9 +142,9 @@ class Draw:
         if self.distribution == "uniform":
             if left <= min(_MOST_TESTS, most):
                 count = left
-            strings = tested.draw(count, rng, training.strings)
+            strings = tested.draw(count, rng, avoid=training.strings)
         elif self.distribution == "adversarial":
-            strings = adversarial(self._test_pool, count, rng, training.strings)
+            strings = adversarial(self._test_pool, count, rng, avoid=training.strings)
             manner = ", in pairs"
         else:
             strings, manner = self._test_pool.draw(count, rng, training.strings), ", balanced"

@@ -3,6 +3,7 @@
 While the strings can be numbered in 64 bits, shortest first, a draw picks numbers and spells them
 out. Past that it picks a length by its share of the strings, then symbols, and drops any repeat.
 Either way it takes time in proportion to the symbols drawn, however large the population is.
+`Strings` packs all its symbols in one array, with the offset at which each string begins.
 """
 
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ class Population:
 
     @property
     def no_strings(self) -> Strings:
-        return Strings([], [0], self.alphabet)
+        return Strings([], offsets=[0], alphabet=self.alphabet)
 
     def holds(self, strings: Strings) -> NDArray[np.bool_]:
         return (self.min_length <= strings.lengths) & (strings.lengths <= self.max_length)
@@ -50,7 +51,7 @@ class Population:
 
         `avoid` holds different strings of this population, and leaves at least `count`.
         """
-        check_size(count, 0)
+        check_size(count, n_symbols=0)  # The symbols are checked once the lengths are drawn.
         if self.size > _MOST_NUMBERED:
             return self._draw_symbols(count, rng, avoid)
         left = self.size - len(avoid or ())

@@ -1,11 +1,11 @@
 """`sample`: strings labelled by a machine, and `write_sample`, which saves them for the command.
 
 They come from the same draw as the training strings of `learn`. The one difference is the default
-size: with none given, `sample` lists every string in the range of lengths where it can.
+size: with none given, `sample` lists the population, all strings in the range, where it can.
 """
 
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -174,26 +174,15 @@ class WrittenSample(Result):
 
 
 def write_sample(
-    machine: MachineLike,
-    out: PathLike,
-    *,
-    to: str | None = None,
-    force: bool = False,
-    max_length: int | None = None,
-    min_length: int | None = None,
-    size: int | None = None,
-    fraction: float | None = None,
-    distribution: Distribution | None = None,
-    seed: int = 0,
-    **reading: Unpack[Reading],
+    machine: MachineLike, out: PathLike, to: str | None = None, force: bool = False, **options: Any
 ) -> WrittenSample:
-    """Draw as `sample` does, and save in the format that `to` or else the extension names."""
-    selection = Selection(
-        max_length, fraction, size, min_length=min_length, distribution=distribution
-    )
+    """Draw with the `options` of `sample`, and save in the format of `to` or of the extension."""
+    # Once the selection and the seed are taken out, the options left say how to read the machine.
+    selection = Selection(**{key: options.pop(key) for key in vars(Selection()) if key in options})
+    seed = options.pop("seed", 0)
     to = to or ("csv" if files.is_standard_output(out) else None)
     registry.output_format(out, to)
     files.refuse_overwriting(machine, out, force)
-    drawn = _drawn(resolve.deterministic(machine, **reading), selection, seed, for_file=True)
+    drawn = _drawn(resolve.deterministic(machine, **options), selection, seed, for_file=True)
     registry.save(drawn.sample, out, format=to)
     return WrittenSample(drawn, out)

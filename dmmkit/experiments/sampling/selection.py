@@ -55,7 +55,7 @@ class Selection:
         if self.fraction is not None:
             numbers.fraction(self.fraction, "The fraction of the strings")
         if self.size is not None:
-            numbers.whole(self.size, "The number of strings", 1)
+            numbers.whole(self.size, "The number of strings", least=1)
         lengths = {"minimum": self.min_length, "maximum": self.max_length, "test": self.test_length}
         for what, length in lengths.items():
             if length is not None:
@@ -92,14 +92,15 @@ class Selection:
             pool += f" up to length {self.max_length}"
         if not len(eligible):
             raise SampleError(f"There are no {pool} to train on.")
-        return Holdout(sample, eligible, self.count(len(eligible), len(eligible), pool), pool)
+        count = self.count(total=len(eligible), default=len(eligible), pool=pool)
+        return Holdout(sample, eligible, count, pool)
 
     def draw(self, target: Target, follows_paper: bool = False) -> Draw:
         """Settle the distribution, the lengths and the number of strings for a target."""
         # The papers leave out the empty string, and a Mealy machine has no output for it.
-        shortest = max(int(self.min_length or 0), int(target.machine.outputs_on_transitions))
-        if self.min_length is None and (follows_paper or target.machine.is_symbolic):
-            shortest = 1
+        skips_empty = self.min_length is None and (follows_paper or target.machine.is_symbolic)
+        skips_empty |= target.machine.outputs_on_transitions
+        shortest = max(int(self.min_length or 0), 1 if skips_empty else 0)
         if self.max_length is not None and self.max_length < shortest:
             raise UsageError("Lengths start at 1 here, so the maximum length must be 1 or more.")
         by_label = self.distribution != "uniform"
@@ -150,7 +151,7 @@ class Selection:
 
         # The default size is that of the cover, plus some balanced strings.
         n_covering = 0
-        if cover and named in (None, "covering"):
+        if cover and named in (None, "covering"):  # The 1 below is for the empty string.
             n_transitions = (cover.transitions.lengths <= longest).sum()
             n_covering = 1 + int(n_transitions + population.holds(cover.separating).sum())
         if cover and cover.separates:

@@ -69,6 +69,7 @@ def length(target: Machine) -> int:
     machine = target.listed()
     reach = _transition_length(machine)
     separating = reach + _suffix_length(machine)
+    # All the strings up to the first length train quickly, and all up to the second fit the count.
     quick = longest_within(machine.alphabet, QUICK_STRINGS)
     listable = longest_within(machine.alphabet, count(machine))
     # All short strings teach more than a few long ones, so long as they take every transition.

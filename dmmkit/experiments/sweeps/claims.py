@@ -71,7 +71,7 @@ class _Test(NamedTuple):
 
     def result(self, table: TrialTable) -> tuple[float | None, str]:
         """Return the test's number, or None if there is none, and a phrase that reports it."""
-        cells = [*self.cells, *(self.minus or ())]
+        cells = [*self.cells, *(self.minus or ())]  # A failed trial counts as finished too.
         if empty := int((table.finished[cells] == table.failed[cells]).sum()):
             return None, f"no {self.name}: no trial ended well in {counted(empty, 'cell')}"
         value, text = self._measured(table)
@@ -91,13 +91,11 @@ class _Test(NamedTuple):
             if test and test.p is not None:
                 return test.p, f"paired t({test.trials - 1}) = {test.t:.2f}, p = {test.p:.2g}"
         elif self.statistic == "p":
-            found = anova(table, self.measure, self.cells)
-            if found is None:
-                return None, f"no {self.name}"
-            for effect in found.effects:
-                if effect.factor == self.effect and effect.p is not None:
-                    ratio = f"F({effect.df}, {found.error_df}) = {effect.f:.2f}"
-                    return effect.p, f"{ratio}, p = {effect.p:.2g} for the {self.effect}"
+            if found := anova(table, self.measure, self.cells):
+                for effect in found.effects:
+                    if effect.factor == self.effect and effect.p is not None:
+                        ratio = f"F({effect.df}, {found.error_df}) = {effect.f:.2f}"
+                        return effect.p, f"{ratio}, p = {effect.p:.2g} for the {self.effect}"
         elif (value := table.statistic(self.statistic, self.measure, self.cells)) is not None:
             text = f"{self.statistic} {self.measure.replace('_', ' ')} {value:.4g}"
             if self.minus is None:
@@ -124,16 +122,17 @@ def parsed_claims(design: Design) -> list[tuple[str, str, list[_Test]]]:
     """Return each claim's words, the paper's result and the tests. Refuse a malformed claim."""
     parsed = []
     for table in design.claims:
-        keys = Keys(table, "[[claims]]", ["claim", "paper", "tests"])
-        claim, paper = keys.need("claim", str), keys.get("paper", str, "")
+        keys = Keys(table, place="[[claims]]", valid=["claim", "paper", "tests"])
+        claim, paper = keys.need("claim", str), keys.get("paper", str, default="")
         tests = [_parsed_test(each, design) for each in keys.each("tests", needed=True)]
         parsed.append((claim, paper, tests))
     return parsed
 
 
 def _parsed_test(table: object, design: Design) -> _Test:
-    keys = Keys(table, "a claim's tests", ["statistic", "of", "where", "minus", "effect", *_BOUNDS])
-    statistic, measure = keys.need("statistic", str), keys.get("of", str, "test_error")
+    valid = ["statistic", "of", "where", "minus", "effect", *_BOUNDS]
+    keys = Keys(table, place="a claim's tests", valid=valid)
+    statistic, measure = keys.need("statistic", str), keys.get("of", str, default="test_error")
     if statistic not in _STATISTICS:
         raise UsageError(unknown("statistic", statistic, _STATISTICS))
     if measure not in MEASURES:
@@ -141,7 +140,7 @@ def _parsed_test(table: object, design: Design) -> _Test:
     bounds = {kind: keys.need(kind, float) for kind in _BOUNDS if kind in keys.table}
     if not bounds:
         raise UsageError(f"A claim's test needs a bound: {', '.join(_BOUNDS)}.")
-    where, minus = keys.get("where", dict, {}), keys.get("minus", dict)
+    where, minus = keys.get("where", dict, default={}), keys.get("minus", dict)
     cells, effect = design.picked(where), keys.get("effect", str)
     others = None if minus is None else design.picked(where | minus)
     if statistic == "p" and design.paired:

@@ -57,9 +57,12 @@ class Design:
     def total(self) -> int:
         return self.trials * len(self.cells)
 
-    def levels(self, factor: str) -> list[str]:
-        """Return the different values of "target" or of "learner", in the file's order."""
-        return list(dict.fromkeys(getattr(cell, factor) for cell in self.cells))
+    def levels(self, factor: str) -> dict[str, list[int]]:
+        """Return each "target" or "learner", in the file's order, with its cells' positions."""
+        positions: dict[str, list[int]] = {}
+        for position, cell in enumerate(self.cells):
+            positions.setdefault(getattr(cell, factor), []).append(position)
+        return positions
 
     def picked(self, where: Mapping[str, object]) -> list[int]:
         """Return the positions of the cells with these names and settings. A list means any one."""

@@ -53,7 +53,9 @@ def read_design(folder: Path) -> Design:
                 f"{VERSION}. A later release may open it."
             )
         design = design_of(data)
-        limits.TRIALS.check(design.total, "")
+        limits.TRIALS.check(
+            design.total, what=""
+        )  # This and the next raise if the design is wrong.
         parsed_claims(design)
     except (ValueError, KeyError, TypeError, RecursionError, UsageError, LimitError):
         raise FileError(
@@ -65,22 +67,22 @@ def read_design(folder: Path) -> Design:
 
 def design_of(data: dict[str, object]) -> Design:
     """Make a design from its JSON, and check the type of every field."""
-    keys, cells = Keys(data, "", valid=data), []
+    keys, cells = Keys(data, valid=data), []  # Any key is allowed.
     for table in keys.each("cells", needed=True):
-        cell = Keys(table, "", Cell.__dataclass_fields__)
+        cell = Keys(table, valid=Cell.__dataclass_fields__)
         target, learner = cell.need("target", str), cell.need("learner", str)
         fraction, size = cell.get("train_fraction", float), cell.need("train_size", int)
         cells.append(Cell(target, learner, fraction, size, cell.need("settings", dict)))
     return Design(
         title=keys.need("title", str),
         description=keys.need("description", str),
-        trials=numbers.whole(keys.need("trials", int), "trials", 1),
+        trials=numbers.whole(keys.need("trials", int), "trials", least=1),
         cells=tuple(cells),
         claims=tuple(listed(keys.table["claims"])),
         notes=tuple(keys.texts("notes")),
         source=keys.need("source", str),
         fingerprint=keys.need("fingerprint", str),
-        paired=keys.get("paired", bool, False),
+        paired=keys.get("paired", bool, default=False),
         command=keys.get("command", str),
     )
 
@@ -129,6 +131,7 @@ class Journal:
                     row = next(csv.reader([line.decode("utf-8-sig")]))
                     if not row or tuple(row) == COLUMNS[: len(row)]:  # A blank line or the header.
                         continue
+                    # Four columns name the cell, and the fifth is the trial.
                     cell, trial, fields = cells[tuple(row[:4])], int(row[4]), row[5:]
                     is_whole = len(row) in (_COLUMNS_OF_VERSION_1, len(COLUMNS))
                     if not (is_whole and 0 <= trial < self.table.design.trials):

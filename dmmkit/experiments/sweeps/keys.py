@@ -21,7 +21,7 @@ _KINDS: dict[type, str] = {
 class Keys:
     """A table whose keys must all be `valid`. Messages name its `place`, such as "[[claims]]"."""
 
-    def __init__(self, table: object, place: str, valid: Iterable[str]) -> None:
+    def __init__(self, table: object, *, valid: Iterable[str], place: str = "") -> None:
         if not isinstance(table, Mapping):
             raise UsageError(f"Each of {place} must be a table, not {table!r}.")
         self.table = {str(key).replace("-", "_"): value for key, value in table.items()}

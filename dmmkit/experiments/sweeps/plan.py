@@ -58,12 +58,12 @@ class _Entry(NamedTuple):
 def read_plan(file: PathLike | Mapping[str, object], trials: int | None = None) -> Plan:
     """Read a TOML file, or a dictionary of the same keys. `trials` replaces the file's own."""
     if isinstance(file, Mapping):
-        return _plan(file, "", Path(), "Sweep", trials)
+        return _plan(file, text="", home=Path(), title="Sweep", trials=trials)
     if not isinstance(file, str | os.PathLike):
         raise UsageError(f"A sweep is a TOML file's path or a dictionary, not {file!r}.")
     path, text = Path(file), files.read_text(file)
     try:
-        return _plan(tomllib.loads(text), text, path.parent, path.stem, trials)
+        return _plan(tomllib.loads(text), text, home=path.parent, title=path.stem, trials=trials)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise FileError(f"{path} is not valid TOML: {error}.") from None
     except DmmkitError as error:
@@ -75,14 +75,15 @@ def _plan(
     table: Mapping[str, object], text: str, home: Path, title: str, trials: int | None
 ) -> Plan:
     """Make the plan. `text` is the sweep file's text, and `home` is its folder."""
-    keys = Keys(table, "", _KEYS.split())
-    trials = numbers.whole(keys.get("trials", int, 1) if trials is None else trials, "trials", 1)
-    seed = numbers.whole(keys.get("seed", int, 0), "seed")
-    extract, seconds = keys.get("extract", bool, True), keys.get("extract_seconds", float)
+    keys = Keys(table, valid=_KEYS.split())
+    trials = keys.get("trials", int, default=1) if trials is None else trials
+    trials = numbers.whole(trials, "trials", least=1)
+    seed = numbers.whole(keys.get("seed", int, default=0), "seed")
+    extract, seconds = keys.get("extract", bool, default=True), keys.get("extract_seconds", float)
     if seconds is not None and not 0 < seconds < float("inf"):
         raise UsageError("extract_seconds must be a positive number.")
     notes: list[str] = []
-    entries, paired = list(_entries(keys, notes)), keys.get("paired", bool, False)
+    entries, paired = list(_entries(keys, notes)), keys.get("paired", bool, default=False)
     keys.each("targets", needed=True)  # This refuses an empty list.
     targets, selections = keys.texts("targets"), _selections(keys)
     if not entries:  # Every learner was optional, and the notes say why each is left out.
@@ -96,8 +97,8 @@ def _plan(
     cells, jobs = [], []
     fingerprint = hashlib.sha256(repr((__version__, extract, seconds)).encode())
     for target in targets:
-        source = RunSource.read(located(target, home), {})
-        trainers = [Trainer.of(e.name, with_priors(e.settings, {}, home), source) for e in entries]
+        source = RunSource.read(located(target, home), reading={})
+        trainers = [Trainer.of(e.name, with_priors(e.settings, home=home), source) for e in entries]
         fingerprint.update(source.hash.encode())
         for (label, name, settings), trainer in zip(entries, trainers, strict=True):
             fingerprint.update(json.dumps([label, trainer.settings()]).encode())
@@ -117,8 +118,8 @@ def _plan(
         fewest = min(cell.train_size for cell in covered)
         notes.append(f"On {which}, at sizes from {fewest:,}: {COVERED}")
     design = Design(
-        title=keys.get("title", str, title),
-        description=keys.get("description", str, "").strip(),
+        title=keys.get("title", str, default=title),
+        description=keys.get("description", str, default="").strip(),
         trials=trials,
         cells=tuple(cells),
         claims=tuple(keys.each("claims")),
@@ -148,7 +149,7 @@ def _asked(selection: Selection) -> dict[str, object]:
 def _selections(keys: Keys) -> list[Selection]:
     """Return the strings that the file asks for, at each of its training sizes."""
     fractions = [numbers.fraction(f, "A train fraction") for f in keys.each("train_fractions")]
-    sizes = [numbers.whole(size, "A train size", 1) for size in keys.each("train_sizes")]
+    sizes = [numbers.whole(size, "A train size", least=1) for size in keys.each("train_sizes")]
     if fractions and sizes:
         raise UsageError("Give train_fractions or train_sizes, not both.")
     _refuse_repeats("training size", [*fractions, *sizes])
@@ -170,7 +171,8 @@ def _entries(keys: Keys, notes: list[str]) -> Iterator[_Entry]:
     """
     for given in keys.each("learners", needed=True):
         table = {"name": given} if isinstance(given, str) else given
-        entry = Keys(table, "[[learners]]", ["name", "label", "settings", "vary", "optional"])
+        valid = ["name", "label", "settings", "vary", "optional"]
+        entry = Keys(table, place="[[learners]]", valid=valid)
         name = entry.need("name", str).lower()
         try:
             fields = setting_names(learner_class(name))
@@ -185,7 +187,7 @@ def _entries(keys: Keys, notes: list[str]) -> Iterator[_Entry]:
         if recipe not in (None, *_RECIPES) and "recipe" not in fields:
             raise UsageError(unknown("recipe", recipe, _RECIPES))
         settings: dict[str, object] = {"recipe": recipe} if recipe and "recipe" in fields else {}
-        settings |= entry.get("settings", dict, {})
+        settings |= entry.get("settings", dict, default={})
         varied = {key: listed(values) for key, values in entry.get("vary", dict, {}).items()}
         if not all(varied.values()):
             raise UsageError("Each setting under vary must list at least one value.")

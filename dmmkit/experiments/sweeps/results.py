@@ -94,9 +94,7 @@ class Sweep(Result):
     @cached_property
     def learners(self) -> list[Summary]:
         """For each learner, the means over all its trials. The most often exact comes first."""
-        cells: dict[str, list[int]] = {}
-        for position, cell in enumerate(self.design.cells):
-            cells.setdefault(cell.learner, []).append(position)
+        cells = self.design.levels("learner")
         rows = [{"learner": label} | self._summary(own) for label, own in cells.items()]
         return sorted(rows, key=lambda row: (-(row["exact_and_proved"] or 0), -(row["exact"] or 0)))
 
@@ -198,9 +196,9 @@ class Sweep(Result):
         yield f"{self.design.title}: {self.headline}{resumed}"
         yield from (*self.design.notes, *self.warnings[:_MOST_PRINTED])
         rows = self.cells if len(self.cells) <= _MOST_PRINTED else self.learners
-        yield f"\n{_table(summary_rows(rows))}"
+        yield f"\n{_printed(summary_rows(rows))}"
         if sum(len(rows) for _, rows in self.statistics) <= _MOST_PRINTED:
-            yield from (f"\n{title}\n{_table(rows)}" for title, rows in self.statistics)
+            yield from (f"\n{title}\n{_printed(rows)}" for title, rows in self.statistics)
         for claim in self.claims:
             yield f"\n{claim.outcome}: {claim.claim}"
             parts = {"paper": claim.paper, "measured": claim.measured, "rule": claim.rule}
@@ -262,7 +260,7 @@ def without_absolute_paths(sweep: Sweep) -> Sweep:
     return replace(sweep, table=renamed)
 
 
-def _table(rows: Rows) -> str:
+def _printed(rows: Rows) -> str:
     """A table for the terminal, in which a long first column does not push the numbers away."""
     names = short_names([row[0] for row in rows[1:]])
     return table([rows[0], *([name, *row[1:]] for name, row in zip(names, rows[1:], strict=True))])

@@ -67,11 +67,10 @@ def varying_factors(cells: Sequence[Cell]) -> list[str]:
 
 def anovas(table: TrialTable) -> list[Anova]:
     """Analyse the test error of the whole sweep or, if all three factors vary, of each target."""
-    by_target = len(varying_factors(table.design.cells)) > 2
-    groups: dict[str, list[int]] = {}
-    for position, cell in enumerate(table.design.cells):
-        groups.setdefault(cell.target if by_target else "", []).append(position)
-    return [found for group in groups.values() if (found := anova(table, "test_error", group))]
+    groups = [list(range(len(table.design.cells)))]
+    if len(varying_factors(table.design.cells)) > 2:
+        groups = list(table.design.levels("target").values())
+    return [found for group in groups if (found := anova(table, "test_error", group))]
 
 
 def anova(table: TrialTable, measure: str, positions: Sequence[int]) -> Anova | None:

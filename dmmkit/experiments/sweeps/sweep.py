@@ -83,7 +83,7 @@ def sweep(
     if workers is not None and scheduler is not None:
         raise UsageError("A cluster brings its own workers: give workers or a scheduler, not both.")
     if workers is not None:
-        numbers.whole(workers, "The number of workers", 1)
+        numbers.whole(workers, "The number of workers", least=1)
     design, jobs, inputs = read_plan(file, trials)
     with ExitStack() as stack:
         folder = folders.usable(stack.enter_context(TemporaryDirectory()) if out is None else out)

@@ -100,7 +100,7 @@ Finished = list[tuple[int, Outcome]]
 
 
 def run_trials(jobs: tuple[Job, ...], numbers: list[int]) -> Finished:
-    return [(number, jobs[number % len(jobs)].run(number // len(jobs))) for number in numbers]
+    return [(number, jobs[number % len(jobs)].run(trial=number // len(jobs))) for number in numbers]
 
 
 def run_packed(packed: bytes, numbers: list[int]) -> Finished:
