@@ -5,6 +5,7 @@ them; or it holds an `automaton`. Whichever it is, the functions here return eac
 position in the model's classes. A plugin's malformed answer becomes a `LearnerError`.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import TypeGuard
 
@@ -56,43 +57,53 @@ def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
     if _is_symbolic(model):
         return model.automaton.final_outputs(strings)
     assert _is_scoring(model)
-    codes = np.full(len(strings), MISSING, np.int32)
+    positions = np.full(len(strings), MISSING, np.int32)
     shortest = 1 if kind == "mealy" else 0
     asked = strings.lengths >= shortest
     if asked.any():
-        scores = model.scores(strings if asked.all() else strings.take(asked))
-        codes[asked] = best_classes(scores, int(asked.sum()), len(model.classes))
-    return codes
+        words = strings if asked.all() else strings.take(asked)
+        shape = len(words), len(model.classes)
+        positions[asked] = _best_classes(model.scores(words), shape, word_of_row=words.__getitem__)
+    return positions
 
 
 def step_outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
     """Return the output after every symbol of every string, in one flat array."""
     if _is_symbolic(model):
         return model.automaton.step_outputs(strings)
-    if (step_scores := getattr(model, "step_scores", None)) is not None:
-        return best_classes(step_scores(strings), len(strings.symbols), len(classes_of(model)))
-    return traces.at_each_step(partial(outputs, model), strings)
+    if (step_scores := getattr(model, "step_scores", None)) is None:
+        return traces.at_each_step(partial(outputs, model), strings)
+
+    def prefix(step: int) -> Word:
+        string = int(strings.offsets.searchsorted(step, "right")) - 1
+        return strings[string][: step + 1 - strings.offsets[string]]
+
+    shape = len(strings.symbols), len(classes_of(model))
+    return _best_classes(step_scores(strings), shape, prefix)
 
 
-def best_classes(scores: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.int32]:
+def _best_classes(
+    scores: ArrayLike, shape: tuple[int, int], word_of_row: Callable[[int], Word]
+) -> NDArray[np.int32]:
     """Validate a model's scores, and return each row's highest column. The first wins a tie."""
     table = np.asarray(scores)
-    if table.shape != (n_rows, n_classes) or table.dtype.kind not in "biuf":
+    if table.shape != shape or table.dtype.kind not in "biuf":
         raise LearnerError(
-            f"The model's scores must be numbers in the shape ({n_rows}, {n_classes}), a column "
-            f"for each class. It gave {table.dtype} in the shape {table.shape}."
+            f"The model's scores must be numbers in the shape {shape}, a column for each class. "
+            f"It gave {table.dtype} in the shape {table.shape}."
         )
-    if np.isnan(table).any():
-        raise LearnerError("The model gave a score that is not a number.")
+    if (is_nan := np.isnan(table)).any():
+        word = phrases.word_text(word_of_row(int(is_nan.any(axis=1).argmax())), most=60)
+        raise LearnerError(f"For {word}, the model gave a score that is not a number.")
     return table.argmax(axis=1).astype(np.int32)
 
 
 def inconsistent_answers(word: Word) -> LearnerError:
     """Return the error for a model that answered one word in two ways."""
     return LearnerError(
-        f"The model gave two different answers for {phrases.word_text(word, 60)}, so no machine "
-        "computes it. Is dropout left on, or a state kept between calls? Or does the rest of a "
-        "batch reach the answer, as through padding or a missing batch_first=True?"
+        f"The model gave two different answers for {phrases.word_text(word, most=60)}, so no "
+        "machine computes it. Is dropout left on, or a state kept between calls? Or does the rest "
+        "of a batch reach the answer, as through padding or a missing batch_first=True?"
     )
 
 
@@ -119,7 +130,7 @@ def predictions(model: Model, strings: Strings) -> NDArray[np.bool_]:
         if isinstance(answer, float):
             hint = " Compare a probability with 0.5, or a logit with 0, and return the result."
         raise LearnerError(
-            f"The model answered {answer!r:.60} for {phrases.word_text(strings[wrong], 60)}, "
+            f"The model answered {answer!r:.60} for {phrases.word_text(strings[wrong], most=60)}, "
             f"not True, False, 1 or 0.{hint}"
         )
     return array.astype(bool)

@@ -78,10 +78,11 @@ class AutomatonModel:
         True
         """
         if sample.kind == "dfa":
-            machine = Automaton(transitions, outputs, 0, sample.alphabet, partial=True)
+            machine = Automaton(transitions, outputs, alphabet=sample.alphabet, partial=True)
         else:
             build = Automaton.mealy if sample.kind == "mealy" else Automaton.moore
-            machine = build(transitions, np.array(sample.classes)[outputs], 0, sample.alphabet)
+            names = np.array(sample.classes)[outputs]
+            machine = build(transitions, names, alphabet=sample.alphabet)
         return cls(minimize(machine), learner, history)
 
     @property

@@ -1,12 +1,14 @@
 """Run a window network, and bound its scores on windows in which some symbols are `UNKNOWN`.
 
 A window network reads only the last few symbols. A value's *delay* is how many steps before the
-present it is computed, and each operation is computed only at the delays that reach the scores. The
-bounds are the checker's, with wider margins, so that it confirms what a search finds with them. A
-bound costs about three runs.
+present it is computed, and each operation is computed only at the delays that reach the scores. A
+`delay` operation sets its source's values at several delays, its *taps*, side by side. The bounds
+are the checker's, with wider margins, so that it confirms what a search finds with them. A bound
+costs about three runs. *Work* is an estimate of time, in multiply-adds.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,13 +34,13 @@ def verdicts(low: Numbers, high: Numbers, signs: NDArray[np.bool_] | None) -> ND
 
     Scores are read as a `Computation` reads them: by their `signs`, or else the largest wins.
     """
-    if signs is not None:
+    if signs is not None:  # For each class, count the scores that surely have that class's sign.
         right_signs = ((low > 0) @ signs.T.astype(int)) + ((high <= 0) @ (~signs).T.astype(int))
         is_sure = right_signs.max(axis=1) == low.shape[1]
         return np.where(is_sure, right_signs.argmax(axis=1), UNKNOWN)
     if low.shape[1] == 1:
         return np.where(low[:, 0] > 0, 1, np.where(high[:, 0] <= 0, 0, UNKNOWN))
-    possible_winners = (~(high < low.max(axis=1, keepdims=True))).sum(axis=1)
+    possible_winners = (~(high < low.max(axis=1, keepdims=True))).sum(axis=1)  # NaN may win too.
     return np.where(possible_winners == 1, low.argmax(axis=1), UNKNOWN)
 
 
@@ -52,19 +54,20 @@ class Unrolled:
         self.network, self.operations = network, network.output.operations
         self.delays = needed_delays(network)
         layers = zip(self.operations, self.delays, strict=True)
-        sizes = [(len(delays), array) for each, delays in layers for array in each.arrays[:1]]
+        # For each operation that has an array: how many delays it is computed at, and that array.
+        sizes = [(len(delays), each.arrays[0]) for each, delays in layers if each.arrays]
         self.work = sum(n * (array.size + _UNIT_WORK * array.shape[-1]) for n, array in sizes)
         """The work of bounding one window."""
         self._batch = max(1, _BATCH_NUMBERS // max(n * max(array.shape) for n, array in sizes))
 
     def scores(self, windows: NDArray[np.int32]) -> Numbers:
         """A row of scores for each window, in the precision of the network's arrays."""
-        found = []
+        found, (lookup, *rest) = [], self.operations
         for symbols in self._batches(windows):
-            values, length = self.operations[0].value([], symbols), windows.shape[1]
-            for at, operation in enumerate(self.operations[1:]):
+            values, length = lookup.value([], symbols), windows.shape[1]
+            for operation, (before, after) in zip(rest, pairwise(self.delays), strict=True):
                 if operation.operator == "delay":
-                    values = delayed(operation, values, *self.delays[at : at + 2], length=length)
+                    values = delayed(operation, values, before, after, length=length)
                     length = max(length, 1)  # From here on, the empty string has a present value.
                 else:
                     values = operation.value([values], symbols)
@@ -72,7 +75,7 @@ class Unrolled:
         return np.concatenate(found)
 
     def bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        """As `WindowedModel.window_bounds`, with a column for each score if there are several."""
+        """Bound each window's scores, and name its `loosest` position, which widens them most."""
         windows, count = np.asarray(windows), len(self.network.alphabet)
         is_matrix = windows.ndim == 2 and windows.dtype.kind in "iu"
         if not is_matrix or not ((windows >= UNKNOWN) & (windows < count)).all():
@@ -81,7 +84,7 @@ class Unrolled:
         try:
             found = [self._bounds(symbols, windows.shape[1]) for symbols in self._batches(windows)]
             low, high, loosest = map(np.concatenate, zip(*found, strict=True))
-        except Refusal:  # Something might overflow.
+        except Refusal:  # Something might overflow. The oldest unknown symbol is then fixed next.
             high = np.full_like(self.scores(windows.clip(0)), np.inf)
             low, loosest = -high, windows.argmin(axis=1) if windows.size else None
         if low.shape[1] == 1:
@@ -97,14 +100,14 @@ class Unrolled:
             symbols[:, delays < length] = batch[:, length - 1 - delays[delays < length]]
             yield symbols
 
-    def _bounds(self, symbols: Symbols, length: int) -> tuple[Numbers, Numbers, NDArray[np.int64]]:
+    def _bounds(self, symbols: Symbols, length: int) -> WindowBounds:
         rounding = SEARCH_MARGIN * (DOUBLE if self.network.double else SINGLE)
         layers = layer_bounds(self.network, self.delays, symbols.astype(np.int64), length, rounding)
         loosest = np.zeros(len(symbols), np.int64)
         if (symbols == UNKNOWN).any():
             loosest = self._shares(layers).argmax(axis=1)
         low, high = layers[-1]
-        return low[:, 0], high[:, 0], length - 1 - self.delays[0][loosest]
+        return WindowBounds(low[:, 0], high[:, 0], loosest=length - 1 - self.delays[0][loosest])
 
     def _shares(self, layers: list[Bounds]) -> Numbers:
         """How much of the width of the scores' range is due to the symbol at each delay.

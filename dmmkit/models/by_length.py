@@ -55,7 +55,8 @@ class NetworkByLength(NetworkBase):
         # Without the empty string it has no output before the first symbol, like a Mealy machine.
         self.mealy = self.skips_empty_string = not (may_try_empty and self._reads(0))
         if not self._reads(_LONGEST_TRIED):
-            too_long = bisect_left(range(_LONGEST_TRIED), True, 1, key=lambda n: not self._reads(n))
+            lengths = range(_LONGEST_TRIED)
+            too_long = bisect_left(lengths, True, lo=1, key=lambda length: not self._reads(length))
             self.max_length = too_long - 1
 
     def _reads(self, length: int) -> bool:
@@ -68,11 +69,12 @@ class NetworkByLength(NetworkBase):
     def raw_scores(self, strings: Strings) -> Floats:
         scores = np.zeros((len(strings), self.n_scores))
         lengths = np.minimum(strings.lengths, self._symbols_read, dtype=int)
-        for length in np.unique(lengths[lengths >= self.skips_empty_string]).tolist():
+        shortest = 1 if self.skips_empty_string else 0
+        for length in np.unique(lengths[lengths >= shortest]).tolist():
             alike = np.flatnonzero(lengths == length)
             size = 1 + min(_BATCH_SYMBOLS // (length + 1), _BATCH_PAIRS // (length + 1) ** 2)
             for which in np.split(alike, range(size, len(alike), size)):
-                places = strings.offsets[1:][which, None] + np.arange(-length, 0)
+                places = strings.offsets[1:][which, None] + np.arange(-length, 0)  # From each end.
                 scores[which] = self.less_threshold(self.forward(strings.symbols[places]))
         return scores
 

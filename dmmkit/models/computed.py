@@ -127,8 +127,10 @@ class NetworkBase:
         >>> model.predict(["01", "10"]).tolist()
         [True, False]
         """
-        best = self.scores(strings).argmax(axis=1)
-        return best == 1 if self.classes == BINARY else np.array(self.classes)[best]
+        scores = self.scores(strings)
+        if self.classes == BINARY:  # A score that is NaN rejects, whereas `argmax` would pick it.
+            return scores[:, 1] > scores[:, 0]
+        return np.array(self.classes)[scores.argmax(axis=1)]
 
     def as_output(self, raw: States) -> States:
         """Convert raw scores to the form that `StatefulModel.output` returns.
@@ -202,7 +204,7 @@ class ComputedRecurrence(_ComputedModel):
         super().__init__(network)
         assert network.start is not None and network.step is not None
         self._step = self._rounded(network.step)
-        self._start = _run(self._rounded(network.start), [], np.zeros(1, np.intp))
+        self._start = _run(self._rounded(network.start), [], symbols=np.zeros(1, np.intp))
         self._cuts = np.cumsum([part.shape[1] for part in self._start])[:-1]
 
     def start(self) -> States:
@@ -218,7 +220,7 @@ class ComputedRecurrence(_ComputedModel):
     def state_scores(self, states: States) -> States:
         """What the `output` program gives for each state."""
         parts = self.parts(np.asarray(states, self._precision))
-        return _run(self._output, parts, np.zeros(len(states), np.intp))[0]
+        return _run(self._output, parts, symbols=np.zeros(len(states), np.intp))[0]
 
     def parts(self, states: States) -> list[Numbers]:
         """Split states into their vectors, along the last axis."""
@@ -228,7 +230,7 @@ class ComputedRecurrence(_ComputedModel):
         return self._bounds(self._step, low, high, symbols)
 
     def output_bounds(self, low: States, high: States) -> Bounds:
-        least, most = self._bounds(self._output, low, high, np.zeros(len(low), np.intp))
+        least, most = self._bounds(self._output, low, high, symbols=np.zeros(len(low), np.intp))
         return (least[:, 0], most[:, 0]) if least.shape[1] == 1 else (least, most)
 
     def _bounds(self, program: Program, low: States, high: States, symbols: Symbols) -> Bounds:
@@ -263,11 +265,13 @@ def _run(program: Program, inputs: Sequence[Numbers], symbols: Symbols) -> list[
 @np.errstate(all="ignore")
 def program_bounds(program: Program, inputs: Sequence[Bounds], symbols: Symbols) -> Bounds:
     """Bounds on a program's results, side by side. They are infinite if it might overflow."""
+    rounding = SEARCH_MARGIN * SINGLE  # The checker's allowance for float32, with a margin.
 
     def interval(operation: Operation, sources: list[Bounds]) -> Bounds:
-        rule, given = prepared(operation, sources, np.asarray(symbols), SEARCH_MARGIN * SINGLE)
+        rule, arguments = prepared(operation, sources, np.asarray(symbols), rounding)
         try:
-            return rule.interval(given)[:2]
+            low, high, _margin = rule.interval(arguments)
+            return low, high
         except Refusal:
             high = np.full_like(operation.value([low for low, _ in sources], symbols), np.inf)
             return -high, high
@@ -300,7 +304,8 @@ class ComputedWindow(_ComputedModel):
         for length in np.unique(np.append(lengths, 0)):  # With 0, no strings still give a block.
             places = strings.offsets[1:][lengths == length, None] + np.arange(-length, 0)
             blocks.append(self._running.scores(strings.symbols[places]))
-        return np.concatenate(blocks)[np.argsort(np.argsort(lengths, kind="stable"))]
+        order = np.argsort(lengths, kind="stable")  # The blocks' rows are in this order.
+        return np.concatenate(blocks)[np.argsort(order)]
 
 
 def computed_model(network: Computation) -> ComputedRecurrence | ComputedWindow:

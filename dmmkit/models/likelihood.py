@@ -22,7 +22,7 @@ from dmmkit.analysis import resolve
 from dmmkit.automata import probabilistic
 from dmmkit.automata.probabilistic import ProbabilisticAutomaton
 from dmmkit.data import alphabets
-from dmmkit.data.alphabets import Alphabet, Word
+from dmmkit.data.alphabets import Word
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import MachineError, UsageError
@@ -196,11 +196,18 @@ def likelihood(
     files.refuse_overwriting([log, model, *run_files], out, force)
     scorer, result = _model(model), Likelihoods(file=None if out is None else os.fspath(out))
     known = scorer.machine.alphabet
+    parts: Iterable[Sample | Strings]
+    if isinstance(log, str | os.PathLike):
+        source = Source(Path(log), log_columns=log_columns(case, event, time))
+        parts = log_stream.parts(source, format, known)
+    else:
+        parts = [log if isinstance(log, Sample) else Strings.of(log)]
     with ExitStack() as stack:
         if out is not None:
             scratch = stack.enter_context(files.replacing(out))
             written = stack.enter_context(scratch.open("wb"))
-        for given in _read(log, known, format, log_columns(case, event, time)):
+        for given in parts:
+            # A sample may hold a string once with a count, but each occurrence gets a row.
             strings = one_by_one(given).strings if isinstance(given, Sample) else given
             # The model's symbols keep their codes, and unknown ones come after them.
             strings = strings.over(tuple(dict.fromkeys(known + strings.alphabet)))
@@ -216,14 +223,6 @@ def likelihood(
     return result
 
 
-def _read(
-    log: Any, known: Alphabet, format: str | None, columns: dict[str, str]
-) -> Iterable[Sample | Strings]:
-    if isinstance(log, str | os.PathLike):
-        return log_stream.parts(Source(Path(log), log_columns=columns), format, known)
-    return [log if isinstance(log, Sample) else Strings.of(log)]
-
-
 def _model(given: Any) -> LogModel:
     """The model of a run, a file or a machine."""
     if isinstance(found := getattr(given, "model", given), LogModel):
@@ -233,8 +232,8 @@ def _model(given: Any) -> LogModel:
     machine = resolve.machine(getattr(given, "learned", given))
     if not isinstance(machine, ProbabilisticAutomaton):
         raise MachineError(f"This {machine.title} has no probabilities. `learn LOG` finds some.")
-    if not machine.held_out:
-        own = probabilistic.drawn(machine, _OWN_SAMPLES, _SAMPLE_LENGTH, seed=0)
+    if not machine.held_out:  # It holds no scores of normal strings.
+        own = probabilistic.drawn(machine, size=_OWN_SAMPLES, longest=_SAMPLE_LENGTH, seed=0)
         if machine.stops:  # A string that was cut did not choose to stop there.
             own = own.take(own.lengths < _SAMPLE_LENGTH)
         machine = calibrated(machine, LogModel(machine).steps(own), own)

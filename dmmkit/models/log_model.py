@@ -140,7 +140,7 @@ class LogModel:
     @classmethod
     def read(cls, file: TensorFile) -> "LogModel":
         """Read what `file_bytes` wrote, and check every shape, since kernels trust them."""
-        if (header := file.header(LOG_MODEL, VERSION)) is None:
+        if (header := file.header(LOG_MODEL, newest=VERSION)) is None:
             raise FileError(
                 f"{file.path} gives no probabilities. `dmmkit learn LOG` makes a model."
             )
@@ -149,7 +149,7 @@ class LogModel:
             targets, probabilities, seen = (arrays[key] for key in _MACHINE_ARRAYS)
             alphabet, surprises = header["alphabet"], dict(header["surprises"])
             machine = ProbabilisticAutomaton(
-                targets, probabilities, 0, alphabet, seen=seen, held_out=surprises
+                targets, probabilities, alphabet=alphabet, seen=seen, held_out=surprises
             )
             n_symbols, n_hidden = len(machine.alphabet), len(grouped("stops.", arrays))
             hidden = [
@@ -172,7 +172,7 @@ def calibrated(
     `steps` has the probability of each step of the `strings`.
     """
     machine = copy(machine)
-    vars(machine)["held_out"] = histogram(Scores.of(steps, strings).surprise)
+    vars(machine)["held_out"] = histogram(Scores.of(steps, strings).surprise)  # It is frozen.
     return machine
 
 
@@ -196,7 +196,7 @@ def profiles_of(strings: Strings) -> Matrix:
     width = len(strings.alphabet)
     cells = np.repeat(np.arange(len(strings)) * width, strings.lengths) + strings.symbols
     counts = np.bincount(cells, minlength=len(strings) * width).astype(np.int32)
-    firsts = hashing.first_equal_runs(counts, np.arange(len(strings) + 1) * width)
+    firsts = hashing.first_equal_runs(counts, offsets=np.arange(len(strings) + 1) * width)
     kept = np.unique(firsts)[:_MOST_PROFILES]
     return np.log1p(counts.reshape(-1, width)[kept]).astype(np.float32)
 

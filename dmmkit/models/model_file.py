@@ -10,7 +10,7 @@ A file that dmmkit did not write, such as a PyTorch state dict, is offered to th
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -102,8 +102,8 @@ class SavedModel(NamedTuple):
     """A loaded model, with its learner's name and its training strings if the file has them."""
 
     model: Model
-    learner: str | None
-    training: Strings | None
+    learner: str | None = None
+    training: Strings | None = None
 
 
 def is_savable(model: object, learner: str) -> bool:
@@ -187,28 +187,22 @@ def _restoring_learner(model: Model, named: str | None, data: Mapping, arrays: A
     """The learner that rebuilds this model: the one named, or one from the model's own package."""
     named = named or getattr(model, "learner", None)
     if isinstance(named, str):
-        if not is_savable(model, named):
+        if not issubclass(learner := learner_class(named), RestoringLearner):
             message = f"The learner {named!r} has no restore, so its models are not saved."
             raise LearnerError(message)
         try:
-            _restore(named)(data, arrays)
+            learner.restore(data, arrays)
         except Exception as error:
             message = f"The learner {named!r} cannot restore this model: {error}"
             raise LearnerError(message) from error
         return named
     for point in points_beside(type(model)):
-        with suppress(Exception):
-            if type(_restore(point.name)(data, arrays)) is type(model):
+        with suppress(Exception):  # Most of them fail on another learner's data.
+            if type(point.load().restore(data, arrays)) is type(model):
                 return point.name
     raise LearnerError(
         f"No installed learner is known to restore a {type(model).__name__}. Name it with learner=."
     )
-
-
-def _restore(name: str) -> Callable[[Mapping, Arrays], Model]:
-    learner = learner_class(name)
-    assert issubclass(learner, RestoringLearner)
-    return learner.restore
 
 
 def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Model:
@@ -261,9 +255,9 @@ def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) 
     """Load a model. `alphabet` is only for another library's weights, as our files hold theirs."""
     file = TensorFile(path, files.read_bytes(path))
     if not isinstance(path, StateDict) and Path(path).suffix.lower() == onnx_model.SUFFIX:
-        return SavedModel(onnx_model.OnnxModel(path, alphabet), None, None)
-    if (header := file.header(MODEL, VERSION)) is None:
-        return SavedModel(_foreign(file, alphabet), None, None)
+        return SavedModel(onnx_model.OnnxModel(path, alphabet))
+    if (header := file.header(MODEL, newest=VERSION)) is None:
+        return SavedModel(_foreign(file, alphabet))
     if isinstance(path, StateDict):
         raise FileError(f"{path} is no state dict, and knows its own layers. Leave them out.")
     name, arrays = header.get("learner"), file.arrays()

@@ -50,7 +50,7 @@ class OnnxModel(NetworkByLength):
             reading = "its score, which stays between 0 and 1, accepts above 0.5"
         elif self.n_scores == 1:
             reading = "its score accepts above 0"
-        given = "tokens" if self._codes.size == len(alphabet) else "one-hot vectors"
+        given = "tokens" if self._encodings.size == len(alphabet) else "one-hot vectors"
         self.remarks = (f"The ONNX model was given {given}, and {reading}.",)
         self.find_lengths(may_try_empty=self._survives_empty())
 
@@ -89,13 +89,13 @@ class OnnxModel(NetworkByLength):
             )
         self._session, self._input = session, inputs[0].name
         self._fixed_batch = shape[0] if isinstance(shape[0], int) else None
-        codes = np.eye(count) if shape[2:] == [count] else np.arange(count).reshape(-1, *shape[2:])
-        self._codes, kind = codes, inputs[0].type
+        is_one_hot, kind = shape[2:] == [count], inputs[0].type
+        self._encodings = np.eye(count) if is_one_hot else np.arange(count).reshape(-1, *shape[2:])
         self._type = _NUMPY_TYPES.get(kind, kind.removeprefix("tensor(").removesuffix(")"))
 
     def _survives_empty(self) -> bool:
         """Try the empty string in another process, since on it onnxruntime's GRU aborts its own."""
-        shape = self._fixed_batch or 1, 0, *self._codes.shape[1:]
+        shape = self._fixed_batch or 1, 0, *self._encodings.shape[1:]
         given = json.dumps([str(self.path), self._input, shape, self._type]).encode()
         command = [sys.executable, "-P", "-c", _RUN_ON_ZEROS]  # -P imports no file of this folder.
         return subprocess.run(command, input=given, capture_output=True).returncode == 0
@@ -103,9 +103,10 @@ class OnnxModel(NetworkByLength):
     def forward(self, symbols: NDArray[np.integer]) -> Floats:
         size, found = self._fixed_batch or len(symbols), []
         for part in np.split(symbols, range(size, len(symbols), size)):
+            # If the graph takes a fixed number of strings, the last one is repeated to fill it.
             batch = part.take(range(self._fixed_batch or len(part)), axis=0, mode="clip")
             try:
-                inputs = {self._input: self._codes[batch].astype(self._type)}
+                inputs = {self._input: self._encodings[batch].astype(self._type)}
                 scores = np.asarray(self._session.run(None, inputs)[0])
             except Exception as error:
                 cause = f"on {len(batch):,} strings of length {symbols.shape[1]:,}: {error!s:.300}"

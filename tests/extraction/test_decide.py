@@ -92,6 +92,16 @@ def test_a_network_that_overflows_is_run_and_quantized_quietly():
     assert np.isfinite(Grid.around(model).high)
 
 
+def test_a_score_that_overflows_to_no_number_rejects():
+    start, step, output = dmmkit.Program(), dmmkit.Program(1), dmmkit.Program(1)
+    start.giving(start.add("lookup", arrays=[[[1.0, 2.0]]]))
+    step.giving(step.add("sum", 0, 0))
+    output.giving(output.add("affine", 0, arrays=[[[1], [-1]], [[0]]]))
+    model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), output, start, step))
+    assert np.isnan(model.raw_scores(dmmkit.Strings.of(["0" * 200], "01"))).all()
+    assert not model.predict(["0", "0" * 200]).any()
+
+
 def test_listing_finds_the_shortest_failure():
     model = Winding([0, 1, 1, 0, 1, 0, 0], 15)
     found = dmmkit.prove(model, EVEN_ONES)
