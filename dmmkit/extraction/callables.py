@@ -94,7 +94,7 @@ class CallableModel:
         if answer is None or isinstance(answer, re.Match):
             self._gave_none |= answer is None
             self._gave_match |= answer is not None
-            return BINARY[answer is not None]
+            return "0" if answer is None else "1"
         if isinstance(answer, int) or (isinstance(answer, float) and answer in (0, 1)):
             return str(int(answer))
         if isinstance(answer, Set):
@@ -130,7 +130,7 @@ class CallableModel:
             try:
                 given.append(function(word))
             except Exception as error:
-                raise self._failure(phrases.word_text(word, 60), error) from error
+                raise self._failure(phrases.word_text(word, most=60), error) from error
         return given
 
     def _failure(self, given: str, error: Exception) -> LearnerError:
@@ -147,6 +147,6 @@ def _invalid_answer(answer: object, word: Word) -> LearnerError:
     else:
         hint = "It must give one answer for each word, such as the class with the largest score."
     return LearnerError(
-        f"The model answered {answer!r:.60} for {phrases.word_text(word, 60)}, which is neither "
-        f"True, False nor the name of a class. {hint}"
+        f"The model answered {answer!r:.60} for {phrases.word_text(word, most=60)}, which is "
+        f"neither True, False nor the name of a class. {hint}"
     )

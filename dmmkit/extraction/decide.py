@@ -2,6 +2,7 @@
 
 Both load the model, and then restate the machine over the model's own symbols. `prove` hands the
 two to the `Judge`, which looks for both a proof and a counterexample. `hunt` only runs the tests.
+A *symbolic* machine is given by equations over named signals, and not by a table of states.
 """
 
 from collections.abc import Iterable
@@ -14,7 +15,7 @@ from dmmkit.analysis.circuit_pairs import side_by_side
 from dmmkit.analysis.differences import difference
 from dmmkit.analysis.minimize import minimize
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.automata.machine import MISSING, Machine
+from dmmkit.automata.machine import Machine
 from dmmkit.automata.recode import as_mealy, over
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Word
@@ -22,11 +23,11 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError, MachineError, UsageError
 from dmmkit.extraction import modules, system
 from dmmkit.extraction.callables import CallableModel
-from dmmkit.extraction.connect import connect
 from dmmkit.extraction.extract import extract, own_machine
 from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.live.observations import Observations
 from dmmkit.extraction.live.session import Session, is_live
+from dmmkit.extraction.prove.forms import reads_alphabet
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.refute.oracle import Hunt, OracleFactory
 from dmmkit.extraction.refute.standard_oracle import StandardOracle
@@ -123,7 +124,7 @@ def prove(
         with session.running():
             return replace(session.prove(question.fitted), learned=question.given)
     tester = (oracle or StandardOracle)(question.queries, question.training, seed)
-    judge = Judge(tester, seconds, _AGREEMENT_EFFORT)
+    judge = Judge(tester, seconds, agreement_effort=_AGREEMENT_EFFORT)
     result = judge.decide(*_hypothesis_and_hints(question, seed, seconds))
     result = modules.with_remarks(result, question.queries)
     question.queries.check_function(result.model_counterexample)
@@ -202,7 +203,7 @@ def _question(
     given = matched = resolve.machine(machine, **reading)
     note = ""
     if isinstance(model, Machine) and (model.is_symbolic or given.is_symbolic):
-        model, matched, note, _ = side_by_side(model, given)
+        model, matched, note, _ = side_by_side(model, given)  # This matches signals by name.
     # A class of characters, such as a pattern's wildcard, is no symbol to ask a model about.
     machine_symbols = None if symbol_sets.has_sets(matched.alphabet) else matched.alphabet
     loaded = system.load(model, symbols or machine_symbols, training)
@@ -213,7 +214,7 @@ def _question(
     if not isinstance(model, Machine) and given.is_symbolic:
         matched, note, model_compared = _in_models_order(given, loaded.model)
         loaded = loaded._replace(model=model_compared)
-    queries, strings = connect(loaded, symbols, option, batched, max_length, batch_size)
+    queries, strings = system.connect(loaded, symbols, option, batched, max_length, batch_size)
     fitted = _fitted(matched, queries.model)
     return _Question(queries, strings, given, fitted, " ".join(note.split()))
 
@@ -262,12 +263,7 @@ def _fitted(machine: Machine, model: Model) -> Machine:
     if machine.is_symbolic and not needs_table and set(symbols) == set(machine.alphabet):
         return machine
     listed = minimize(machine)
-    model_lacks_symbols = set(listed.alphabet) - set(symbols)
-    machine_lacks_symbols = MISSING in alphabets.positions(symbols, listed.alphabet)
-    # An acceptor may lack symbols, since it rejects them. A class of characters may be partly used.
-    if (machine_lacks_symbols and not listed.is_acceptor) or (
-        model_lacks_symbols and not symbol_sets.has_sets(listed.alphabet)
-    ):
+    if not reads_alphabet(listed, symbols):
         raise MachineError(
             f"The model reads {phrases.alphabet_text(symbols)}, "
             f"but the machine reads {phrases.alphabet_text(listed.alphabet)}."
@@ -286,14 +282,14 @@ def _hypothesis_and_hints(
     is none, the proof of the model's own machine serves for the user's too.
     """
     machine, model = question.fitted, question.queries.model
-    if isinstance(model, SharedOutputs):
+    if isinstance(model, SharedOutputs):  # It hides the model's outputs that the machine lacks.
         whole = extract(model.whole, training=question.training, seed=seed, seconds=seconds)
         assert isinstance(whole, Extraction)
         return model.hypothesis(machine, whole)
     with suppress(LimitError):
-        if own := own_machine(model, "auto", seed, seconds):
+        if own := own_machine(model, method="auto", seed=seed, seconds=seconds):
             # `difference` ignores names, as it must: those in a model's own circuit are made up.
             if (word := difference(own.machine, machine).counterexample) is not None:
-                return Hypothesis(machine, GIVEN), (word,)
-            return Hypothesis(machine, GIVEN, own.attempt), ()
-    return Hypothesis(machine, GIVEN), ()
+                return Hypothesis(machine, method=GIVEN), (word,)
+            return Hypothesis(machine, method=GIVEN, attempt=own.attempt), ()
+    return Hypothesis(machine, method=GIVEN), ()

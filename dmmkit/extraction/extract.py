@@ -1,10 +1,11 @@
 """`extract`: find the machine that a model computes, by the method that suits the model.
 
-Some models have a machine of their own, which can be read off exactly: those that are automata, and
-those that read only a window of the last symbols. For any other model a learning loop proposes
-machines and tests them. A recurrent network gets three methods in turn, and a black box gets L#.
-Either way, the `Judge` then proves, tests or refutes the machine. A live system has a loop of its
-own, in `live/session.py`. The method that runs L# is named `lstar`, after its ancestor L*.
+Some models have a machine of their own, which can be read off exactly: automata, *windowed* models,
+which read only the last few symbols, and *wired* ones, which have such a network for each output
+bit. For any other model a learning loop proposes machines and tests them. A recurrent network gets
+three methods in turn, and a black box gets L#. Either way, the `Judge` then proves, tests or
+refutes the machine. A live system has a loop of its own, in `live/session.py`. The method that runs
+L# is named `lstar`, after its ancestor L*. *Work* is counted in place of time, so results repeat.
 """
 
 from collections.abc import Iterable
@@ -15,7 +16,6 @@ from dmmkit import limits
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
 from dmmkit.extraction import language, modules, system
-from dmmkit.extraction.connect import connect
 from dmmkit.extraction.held_out import HeldOutStrings
 from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.live.session import Session, is_live
@@ -26,8 +26,7 @@ from dmmkit.extraction.refute.standard_oracle import BLACK_BOX_EFFORT, StandardO
 from dmmkit.extraction.result import Extraction
 from dmmkit.extraction.search import Search
 from dmmkit.extraction.system import ModelLike, Training
-from dmmkit.extraction.windows import propose_windowed
-from dmmkit.extraction.wired import propose_wired
+from dmmkit.extraction.windows import propose_windowed, propose_wired
 from dmmkit.formats import registry
 from dmmkit.models.answers import kind_of
 from dmmkit.models.protocols import Model, SymbolicModel
@@ -154,7 +153,7 @@ def extract(
     """
     system.check_search(seed, seconds)
     if max_states is not None:
-        numbers.whole(max_states, "max_states", 1)
+        numbers.whole(max_states, "max_states", least=1)
     if out is not None:
         registry.output_format(out, format)
     files.refuse_overwriting(system.model_path(model), out, force)
@@ -164,14 +163,14 @@ def extract(
 
     symbols = system.read_alphabet(alphabet, model)
     loaded = system.load(model, symbols, training)
-    if language.predicts_next_symbol(loaded.model):
+    if getattr(loaded.model, "next_token", False) is True:  # It is a language model.
         if (method, oracle, seconds) != ("auto", None, None):
             raise UsageError("A language model has one method, which takes no oracle or seconds.")
         found = language.extract_language(loaded, seed, max_states, max_length)
         if out is not None:
             registry.save(found.learned, out, format=format)
         return found
-    queries, strings = connect(loaded, symbols, alphabet, batched, max_length, batch_size)
+    queries, strings = system.connect(loaded, symbols, alphabet, batched, max_length, batch_size)
     _check_offered(queries.model, method)
     if is_live(queries, max_steps):
         with Session(queries, strings, oracle, seed, seconds, max_steps).running(out) as session:
@@ -200,7 +199,7 @@ def own_machine(model: Model, method: str, seed: int, seconds: float | None) -> 
     if isinstance(model, SymbolicModel) and method in ("auto", "automaton"):
         if not isinstance(model.automaton, Machine):
             raise LearnerError("The model's automaton must be a dmmkit.Automaton.")
-        return Hypothesis(model.automaton.minimal(), "automaton")
+        return Hypothesis(model.automaton.minimal(), method="automaton")
     budget = Budget(limits.PROOF_WORK.value) if seconds is None else Budget(seconds=seconds)
     if isinstance(model, WiredModel) and method == "auto":
         return propose_wired(model, budget, seed)
@@ -237,7 +236,7 @@ def _read_off_or_learn(
         why_refuted = own.attempt.basis
     else:
         why_refuted = "The model's predict contradicts its other methods: see dmmkit.check_learner."
-    return judge.decide(own, held_out.missed(own.machine), why_refuted)
+    return judge.decide(own, hints=held_out.missed(own.machine), remark=why_refuted)
 
 
 def _learn(
@@ -248,7 +247,7 @@ def _learn(
     queries, oracle = judge.queries, judge.oracle
     if isinstance(queries.model, SymbolicModel | WindowedModel) and kind_of(queries.model) == "dfa":
         # A proof would need the model's own machine, which was too large or was not wanted.
-        judge.why_no_proof = Attempt(None, "There is no proof, since lstar only queries the model.")
+        judge.why_no_proof = Attempt("There is no proof, since lstar only queries the model.")
     is_recurrent = isinstance(queries.model, StatefulModel)
     shares = {method: 1.0}
     if method == "auto":
@@ -262,7 +261,7 @@ def _learn(
     default_cap = _NETWORK_STATES if is_recurrent else _BLACK_BOX_STATES
     task = LearningTask(queries, oracle.seed, max_states or default_cap)
     search = Search(judge, task, held_out, seconds, extra_states)
-    return search.run(shares, share * limits.SEARCH_WORK.value)
+    return search.run(shares, work=share * limits.SEARCH_WORK.value)
 
 
 def known_method(method: str) -> str:

@@ -83,7 +83,7 @@ def last_two_symbols(queries: Queries, strings: Strings, answers: Answers) -> Au
     usable = (strings.lengths > 0) & (answers != MISSING)
     ends, nothing = strings.offsets[1:][usable], n_symbols  # `nothing` precedes a first symbol.
     before = np.where(strings.lengths[usable] > 1, strings.symbols[ends - 2], nothing)
-    votes = np.zeros((n_symbols + 1, n_symbols, n_classes))
+    votes = np.zeros((n_symbols + 1, n_symbols, n_classes))  # By symbol before, last, and answer.
     np.add.at(votes, (before, strings.symbols[ends - 1], answers[usable]), 1)
     small = 1 / (len(ends) + 1)  # Any count times this is less than one vote.
     best = (votes + small * votes.sum(axis=0) + small**2 * votes.sum(axis=(0, 1))).argmax(axis=2)

@@ -5,8 +5,6 @@ scores. The vector's entries are its *units*. States are handled in batches, one
 array. Budgets count *work* in place of time: a work of 1 is about a nanosecond of arithmetic.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -38,13 +36,13 @@ def successors(count: int, n_symbols: int) -> tuple[NDArray[np.intp], Symbols]:
     return np.divmod(np.arange(count * n_symbols), n_symbols)
 
 
-def walks(model: StatefulModel, rng: np.random.Generator, count: int = _WALKS) -> Iterator[States]:
-    """Yield the start state, and then the states after each symbol of `count` random strings."""
+def visited_states(model: StatefulModel, rng: np.random.Generator, count: int = _WALKS) -> States:
+    """Return the start state, and then the states after each symbol of `count` random strings."""
     states = np.tile(model.start(), (count, 1))
-    yield states[:1]
+    visited = [states[:1]]
     for symbols in rng.integers(len(model.alphabet), size=(_WALK_LENGTH, count)):
-        states = model.step(states, symbols)
-        yield states
+        visited.append(states := model.step(states, symbols))
+    return np.concatenate(visited)
 
 
 def class_scores(model: StatefulModel, states: States) -> States:

@@ -11,6 +11,7 @@ They take turns, with the cheap steps first:
 5. The oracle's most costly search, and then a report on all the tests.
 
 A counterexample is passed around as a *code*: a `str` whose characters are alphabet positions.
+*Work* is counted in place of time. A failed proof names *suspects*: words that are worth testing.
 """
 
 from dataclasses import dataclass, replace
@@ -83,7 +84,7 @@ class Judge:
         if attempt.certificate is not None:
             proved = Extraction(machine, "proved", hypothesis.method, attempt.basis, model=model)
             return replace(proved, certificate=attempt.certificate)
-        budget = Budget(self._proof_work, self._seconds).part(_LAST_SEARCH_SHARE)
+        budget = Budget(self._proof_work, self._seconds).part(share=_LAST_SEARCH_SHARE)
         self.oracle.search_harder(machine, budget)
         result = self.report(hypothesis, attempt.basis, attempt.suspects)
         word = result.model_counterexample
@@ -97,7 +98,7 @@ class Judge:
         outcome = self.evaluate(hypothesis, hints)
         if isinstance(outcome, Extraction):
             return outcome
-        return self.report(hypothesis, remark, (self.queries.word(outcome),))
+        return self.report(hypothesis, remark, hints=(self.queries.word(outcome),))
 
     def report_budget(self) -> Budget:
         """The final tests get at least a second, since every result needs some evidence."""
@@ -117,12 +118,13 @@ class Judge:
         if found.counterexample is not None:
             at_most = len(found.counterexample) - 1
         if at_least < at_most and (product := Product.of(self.queries, machine)):
-            length, code = product.run_all_strings(budget.part(most=self._agreement_work), at_most)
-            at_least = max(at_least, length)
-            if code is not None:
+            running = budget.part(most=self._agreement_work)
+            agreeing, counterexample = product.run_all_strings(running, longest=at_most)
+            at_least = max(at_least, agreeing)
+            if counterexample is not None:
                 self.queries.budget = self.report_budget()
-                found = self.oracle.survey(machine, [*hints, self.queries.word(code)])
-                at_most = length
+                found = self.oracle.survey(machine, [*hints, self.queries.word(counterexample)])
+                at_most = agreeing
         if at_least < at_most:
             bounding = budget.part(most=self._agreement_work)
             at_least = max(at_least, agreement_length(model, machine, bounding, at_most))

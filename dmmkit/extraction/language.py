@@ -21,7 +21,6 @@ from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton, step_c
 from dmmkit.data import traces
 from dmmkit.data.alphabets import Alphabet, Word
 from dmmkit.data.prefix_tree import PrefixTree
-from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError, SampleError
 from dmmkit.extraction.system import Loaded
@@ -119,17 +118,12 @@ class LanguageExtraction(Result):
             f"after {share(self.last_symbol_agreement)}."
         )
         yield f"Their mean distance (total variation) is {self.held_out_distance:.3f}. {self.basis}"
-        rows = [
-            [f"  {gap:.2f}", model or "(end)", machine or "(end)", phrases.word_text(prefix, 24)]
-            for prefix, gap, model, machine in self.differences
-        ]
-        if rows:
-            header = ["  Distance", "Model", "Machine", "They differ most after"]
-            yield phrases.table([header, *rows])
-
-
-def predicts_next_symbol(model: object) -> bool:
-    return getattr(model, "next_token", False) is True
+        rows = [["  Distance", "Model", "Machine", "They differ most after"]]
+        for prefix, distance, *symbols in self.differences:
+            model, machine = (symbol or "(end)" for symbol in symbols)
+            rows.append([f"  {distance:.2f}", model, machine, phrases.word_text(prefix, most=24)])
+        if self.differences:
+            yield phrases.table(rows)
 
 
 def extract_language(
@@ -143,7 +137,7 @@ def extract_language(
     if given is None:
         strings = _samples(model, min(longest, _SAMPLE_LENGTH), rng)
     else:
-        strings = Strings.of(given.strings if isinstance(given, Sample) else given, model.alphabet)
+        strings = Strings.of(given, model.alphabet)
     # Shuffle the non-empty strings, cut each to `longest`, and keep as many as there is room for.
     order = rng.permutation(np.flatnonzero(strings.lengths))
     lengths = np.minimum(strings.lengths[order], longest)
@@ -152,7 +146,7 @@ def extract_language(
     order, lengths = order[fits], lengths[fits]
     if len(order) < 2:
         raise SampleError("A language model's machine needs two strings at least, to hold one out.")
-    strings = traces.prefixes(strings, strings.offsets[order] + lengths - 1, lengths)
+    strings = traces.prefixes(strings, steps=strings.offsets[order] + lengths - 1, lengths=lengths)
     asked = _PrefixDistributions(model, strings)
     n_held_out = max(1, len(strings) // _HELD_OUT_PARTS)
     held_out, kept = asked.visits(0, n_held_out), asked.visits(n_held_out, len(strings))
@@ -161,13 +155,12 @@ def extract_language(
     if machine.stops:
         basis += " The model's last logit is taken for the end of a string."
     bigram = asked.machine(merging.bigram_targets(len(model.alphabet)), kept)
+    agreement, distance = asked.fidelity(machine, held_out)
+    bigram_agreement, _ = asked.fidelity(bigram, held_out)
+    n_prefixes = int(held_out[asked.first_node :].sum())
+    differences = asked.differences(machine, held_out)
     return LanguageExtraction(
-        machine,
-        *asked.fidelity(machine, held_out),
-        asked.fidelity(bigram, held_out)[0],
-        int(held_out[asked.first_node :].sum()),
-        asked.differences(machine, held_out),
-        basis,
+        machine, agreement, distance, bigram_agreement, n_prefixes, differences, basis
     )
 
 
@@ -179,8 +172,8 @@ def _closest_machine(
     tree, candidates = merging.CountedTree(asked.tree, counts, asked.strings.alphabet), []
     for share in _COSTS:
         for same_last in (False, True):  # Whether a state's prefixes must end in the same symbol.
-            merged = tree.merged(share * tree.counts.sum(), max_states, same_last)
-            machine = asked.machine(merging.completed(*merged), visits)
+            targets, step_counts = tree.merged(share * tree.counts.sum(), max_states, same_last)
+            machine = asked.machine(merging.completed(targets, step_counts), visits)
             agreement, distance = asked.fidelity(machine, visits)
             merit = agreement - distance - _STATE_PENALTY * machine.written_states
             is_close = distance <= _CLOSE_DISTANCE and agreement >= _CLOSE_AGREEMENT
@@ -202,7 +195,7 @@ class _PrefixDistributions:
         self.prefixes = Strings.of([""], strings.alphabet) + prefixes
         with progress.task("Asking the model"):
             self.rows = _distributions(model, self.prefixes)
-        self.first_node = int(model.skips_empty_string)  # Node 0 is the empty prefix.
+        self.first_node = 1 if model.skips_empty_string else 0  # Node 0 is the empty prefix.
         if model.skips_empty_string:  # Its distribution is then that of the strings' first symbols.
             first_symbols = strings.symbols[strings.offsets[:-1]]
             self.rows[0] = np.bincount(first_symbols, minlength=self.rows.shape[1]) / len(strings)
@@ -216,7 +209,7 @@ class _PrefixDistributions:
 
     def states(self, table: Table) -> Table:
         """The state to which each node's prefix leads."""
-        # Each prefix has a cell for each symbol, and one for its end, in its last state's row.
+        # `step_cells` gives each symbol of a prefix, and then its end, as state × columns + column.
         cells = step_cells(table, 0, self.prefixes.symbols, self.prefixes.offsets)
         end_cells = cells[self.prefixes.offsets[1:] + np.arange(len(self.rows))]
         return end_cells // self.rows.shape[1]
@@ -248,12 +241,11 @@ class _PrefixDistributions:
         """The visited prefixes with the greatest distance."""
         likeliest, gaps = self._compared(machine)
         names, gaps = (*machine.alphabet, None), np.where(visits > 0, gaps, 0)
+        own = self.rows.argmax(axis=1)
         return [
-            Difference(
-                self.prefixes[n], gaps.item(n), names[self.rows[n].argmax()], names[likeliest[n]]
-            )
-            for n in np.argsort(-gaps, kind="stable")[:_SHOWN].tolist()
-            if gaps[n] > _CLOSE_DISTANCE
+            Difference(self.prefixes[at], gaps.item(at), names[own[at]], names[likeliest[at]])
+            for at in np.argsort(-gaps, kind="stable")[:_SHOWN].tolist()
+            if gaps[at] > _CLOSE_DISTANCE
         ]
 
 
@@ -266,14 +258,15 @@ def _distributions(model: LanguageModel, prefixes: Strings) -> Floats:
             "each symbol, in their order, and perhaps a last one for the end; call= can pick them."
         )
     if not np.isfinite(most := logits.max(axis=1, keepdims=True)).all():
-        raise LearnerError("The model gives a logit that is not a number, or is infinite.")
+        word = phrases.word_text(prefixes[int(np.isfinite(most).argmin())], most=60)
+        raise LearnerError(f"After {word}, the model gives a logit that is not a finite number.")
     rows = np.pad(np.exp(logits - most), ((0, 0), (0, n_symbols + 1 - logits.shape[1])))
     return rows / rows.sum(axis=1, keepdims=True)
 
 
 def _samples(model: LanguageModel, longest: int, rng: np.random.Generator) -> Strings:
     """Draw strings from the model. If it cannot read the empty one, they begin with any symbol."""
-    alphabet, first_length = model.alphabet, int(model.skips_empty_string)
+    alphabet, first_length = model.alphabet, 1 if model.skips_empty_string else 0
     unfinished = rng.integers(len(alphabet), size=(_SAMPLES, first_length))
     ended = Strings.of([], alphabet)
     while len(unfinished) and unfinished.shape[1] < longest:

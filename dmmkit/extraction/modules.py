@@ -13,7 +13,7 @@ from types import ModuleType
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import Machine
+from dmmkit.automata.machine import Kind, Machine
 from dmmkit.data.alphabets import BINARY, Alphabet
 from dmmkit.errors import UsageError
 from dmmkit.extraction.prove import forms
@@ -53,7 +53,7 @@ def with_remarks(result: Extraction, queries: Queries) -> Extraction:
         remarks.append(f"The model reads at most {queries.max_length:,} symbols.")
     if getattr(model, "skips_empty_string", False):
         remarks.append("The model cannot read the empty string, which is left out.")
-        if result.method != GIVEN:
+        if result.method != GIVEN:  # A machine that the user gave is left as it is.
             result = replace(result, learned=_with_first_output(result.learned, queries))
     remarks += getattr(model, "remarks", [])
     if result.evidence == "proved":
@@ -67,12 +67,10 @@ def _with_first_output(mealy: Machine, queries: Queries) -> Automaton:
     That output is the answer to the empty string, which the model leaves open.
     """
     alphabet, classes = queries.alphabet, queries.classes
-    transitions, outputs = forms.moore_table(mealy, alphabet, classes)
-    table, machines = transitions.astype(np.int32), []
-    for first in np.unique(outputs[1:]):
-        column = np.append(first, outputs[1:]).astype(np.int32)[:, None]
-        moore = Automaton.unchecked(
-            table, column, 0, alphabet, "dfa" if classes == BINARY else "moore", classes
-        )
-        machines.append(moore.minimal())
+    kind: Kind = "dfa" if classes == BINARY else "moore"
+    table, outputs = (each.astype(np.int32) for each in forms.moore_table(mealy, alphabet, classes))
+    machines = []
+    for first in np.unique(outputs[1:]):  # State 0 of the table is its start.
+        column = np.append(first, outputs[1:])[:, None]
+        machines.append(Automaton.unchecked(table, column, 0, alphabet, kind, classes).minimal())
     return min(machines, key=lambda each: each.n_states)

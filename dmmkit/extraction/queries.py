@@ -3,7 +3,7 @@
 Inside extraction a word is held as a *code*: a `str` whose characters are positions in the
 alphabet, so that "\\0\\1" is the first symbol followed by the second. Whatever the alphabet, codes
 are joined, sliced and hashed at the speed of Python's own strings. Models take `Strings`, which
-pack many words into one array; `pack` and `unpack` convert between the two.
+pack many words into one array; `pack` and `unpack` convert between the two by way of UTF-32.
 """
 
 import sys
@@ -163,7 +163,7 @@ class Queries:
 
     def _batches(self, strings: Strings) -> Iterator[tuple[slice, Answers]]:
         """Ask about strings sorted by length. Yield each batch's range of them, and its answers."""
-        costs = strings.offsets + STRING_COST * np.arange(len(strings) + 1)
+        costs = strings.offsets + STRING_COST * np.arange(len(strings) + 1)  # A running total.
         done = 0
         while done < len(strings):
             fitting = int(np.searchsorted(costs, costs[done] + self._batch_symbols, "right")) - 1
@@ -218,12 +218,12 @@ class Queries:
         """Recode a machine's outputs as answers. An output that the model lacks matches none."""
         places = alphabets.symbol_codes(self.classes)
         recoded = [places.get(output, len(places)) for output in machine.output_alphabet]
-        return np.array([*recoded, MISSING], np.int32)[outputs]
+        return np.array([*recoded, MISSING], np.int32)[outputs]  # MISSING is -1, so it stays.
 
     def constant_machine(self) -> Automaton:
         """Return the machine of one state that always gives the model's first answer."""
         first = self.ask_alone("\0" if self.mealy else "")
-        return hidden.model_machine(self.model, np.zeros((1, len(self.alphabet))), [first])
+        return hidden.model_machine(self.model, table=[[0] * len(self.alphabet)], outputs=[first])
 
     def word(self, code: str) -> Word:
         return alphabets.decode(map(ord, code), self.alphabet)

@@ -102,7 +102,7 @@ class Extraction(Result):
 
     @property
     def formula(self) -> str | None:
-        """The machine's equations and start window. It is None for a table or long equations."""
+        """The equations, and any inputs taken to precede a string. None for a table or if long."""
         text, function = self.learned.formula_text(), self.learned.as_function()
         if not text or len(text) > _FORMULA_CHARACTERS:
             return None

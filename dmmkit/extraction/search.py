@@ -21,13 +21,13 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.extraction.held_out import HeldOutStrings, last_two_symbols
 from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.propose import kmeans, lsharp, quantize
-from dmmkit.extraction.propose.task import LearningTask, Proposer, Stopped
+from dmmkit.extraction.propose.task import LearningTask, Stopped
 from dmmkit.extraction.queries import pack
 from dmmkit.extraction.result import Extraction
 from dmmkit.support import progress
 from dmmkit.support.budget import Budget, OutOfBudget
 
-PROPOSERS: dict[str, Proposer] = {
+PROPOSERS = {
     "quantize": quantize.hypotheses,
     "lstar": lsharp.hypotheses,
     "kmeans": kmeans.hypotheses,
@@ -85,7 +85,7 @@ class Search:
             return None
         self.tried[machine] = method
         hypothesis = Hypothesis(machine, method)
-        outcome = self.judge.evaluate(hypothesis)
+        outcome = self.judge.evaluate(hypothesis)  # It is a result, or a counterexample's code.
         missed = self.held_out.missed(machine)
         if isinstance(outcome, Extraction) and missed:  # Held-out strings are the last test.
             outcome = self.judge.evaluate(hypothesis, missed)
@@ -141,7 +141,7 @@ class Search:
         queries = self.queries
         queries.budget = Budget()  # The table is built even if the time is up.
         if self.judge.oracle.training:
-            _, strings, answers = self.judge.oracle.training_tests()
+            _family, strings, answers = self.judge.oracle.training_tests()
         else:
             codes = list(queries.known)
             strings, answers = pack(codes, queries.alphabet), queries.ask(codes)
@@ -153,13 +153,13 @@ def result_if_drifting(judge: Judge, hypothesis: Hypothesis, code: str) -> Extra
     machine = hypothesis.machine
     if machine.n_states == 1 or len(code) <= _SHORT_ERROR:
         return None
-    if judge.oracle.errors(machine, basic_only=True):
+    if judge.oracle.errors(machine, basic_only=True):  # It errs on a short or a training string.
         return None
     remark = (
         "The model differs from this machine only on long strings that random tests seldom meet. "
         "To search on for a larger machine, give a time limit with --seconds."
     )
-    found = judge.report(hypothesis, remark, (judge.queries.word(code),))
+    found = judge.report(hypothesis, remark, hints=(judge.queries.word(code),))
     length = len(found.model_counterexample or "")
     # If a machine with twice the states explained the error, a string no longer than the sum of the
     # two sizes would show it.

@@ -44,24 +44,24 @@ class SharedOutputs(NetworkBase):
         return (kept[:, None] == np.arange(len(self.classes))).astype(float)
 
     def hypothesis(
-        self, machine: Machine, found: Extraction
+        self, machine: Machine, whole: Extraction
     ) -> tuple[Hypothesis, tuple[Word, ...]]:
-        """Return the hypothesis to judge, and words to test first. `found` is for all outputs."""
+        """Return the hypothesis to judge, and words to test first. `whole` is for all outputs."""
         own: Machine
-        if (circuit := found.learned.as_circuit()) is not None:
+        if (circuit := whole.learned.as_circuit()) is not None:
             names = [circuit.output_names[place] for place in self.places]
             own = circuit.with_ports(circuit.inputs, names)
         else:
-            listed = found.learned.listed()
+            listed = whole.learned.listed()
             outputs = self._recoded(listed.output_alphabet)[listed.outputs]
             outputs = outputs if listed.outputs_on_transitions else outputs[:, 0]
-            own = hidden.model_machine(self, listed.transitions, outputs, listed.start or 0)
+            own = hidden.model_machine(self, listed.transitions, outputs, start=listed.start or 0)
         differing = difference(own, machine).counterexample
-        hints = tuple(word for word in (differing, found.model_counterexample) if word is not None)
-        attempt = Attempt(None, "There is no proof of the machine of all the model's outputs.")
+        hints = tuple(word for word in (differing, whole.model_counterexample) if word is not None)
+        attempt = Attempt("There is no proof of the machine of all the model's outputs.")
         if differing is not None:
-            attempt = Attempt(None, "The machine of all the model's outputs differs from this one.")
-        elif found.certificate is not None:
+            attempt = Attempt("The machine of all the model's outputs differs from this one.")
+        elif whole.certificate is not None:
             basis = "The certificate is for the machine of all the model's outputs."
-            attempt = Attempt(found.certificate, f"{basis} {found.basis}")
-        return Hypothesis(machine, GIVEN, attempt), hints
+            attempt = Attempt(f"{basis} {whole.basis}", whole.certificate)
+        return Hypothesis(machine, method=GIVEN, attempt=attempt), hints

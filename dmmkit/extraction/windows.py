@@ -7,27 +7,35 @@ as though a fixed *start window* preceded them, or need a BDD for each length.
 Over 0 and 1, with a start window, the result is a `MappingFunction`. Otherwise it is an automaton.
 The settled cases are then checked as a proof. If the budget runs out first, the result is a guess
 from sampled windows, with no proof.
+
+A *wired* model has such an acceptor for each output bit, whose window holds past inputs and
+outputs, called *wires*. Each is extracted separately, and the functions are connected to the same
+wires. If every function is proved, so is the circuit, since the two feed back the same values.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.automata.machine import Machine
+from dmmkit.checker.claims import Refusal
+from dmmkit.checker.windows import Wiring
 from dmmkit.data import alphabets
 from dmmkit.data.strings import Strings
-from dmmkit.errors import LimitError, UsageError
+from dmmkit.errors import LearnerError, LimitError, UsageError
 from dmmkit.extraction.judge import Hypothesis
 from dmmkit.extraction.propose.window_machine import best_start, padded_verdicts, window_automaton
 from dmmkit.extraction.propose.window_search import CaseSearch, all_windows, table_bdd
 from dmmkit.extraction.prove import forms
+from dmmkit.extraction.prove.certificate import Certificate
 from dmmkit.extraction.prove.certify import Attempt, certify_cases
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
-from dmmkit.models.answers import kind_of, predictions
+from dmmkit.models.answers import classes_of, kind_of, predictions
 from dmmkit.models.computation import Computation
 from dmmkit.models.protocols import Model
 from dmmkit.models.windowed import WindowedModel
+from dmmkit.models.wired import WiredModel
 from dmmkit.support.budget import Budget, OutOfBudget
 
 _GUESS_WINDOWS = 2**12
@@ -46,10 +54,11 @@ def propose_windowed(
     if kind_of(model) != "dfa":
         raise UsageError(f"The method {method} needs a model that accepts or rejects. Use lstar.")
     try:
-        shown = forms.shown_by(model)
+        weights = forms.weights_or_table(model)
     except forms.Unprovable:
-        shown = None
-    search = CaseSearch(model, shown if isinstance(shown, Computation) else None, budget, method)
+        weights = None
+    network = weights if isinstance(weights, Computation) else None
+    search = CaseSearch(model, network, budget, method)
     start, failure = search.start, None  # `start` is the model's own start window, if it has one.
     verdicts: list[Bdd] = []  # One for each length that needs its own, shortest first.
     try:
@@ -57,7 +66,7 @@ def propose_windowed(
             verdicts.insert(0, search.verdict(length))
     except OutOfBudget:
         count = f"{search.bounded:,} windows"
-        failure = Attempt(None, f"No proof: the budget ran out after bounding {count}.")
+        failure = Attempt(f"No proof: the budget ran out after bounding {count}.")
         # Keep only the verdict on full windows, or guess it if the search did not get that far.
         verdicts = verdicts[-1:] or [_guess(model, search.depth, seed)]
         start = start or (0,) * search.depth
@@ -77,17 +86,45 @@ def propose_windowed(
                 machine = window_automaton(verdicts, alphabets.BINARY)
             except LimitError:
                 reason = "No start window fits all short strings, and their automaton is too large."
-                failure = Attempt(None, reason, (wrong_word,))
+                failure = Attempt(reason, suspects=(wrong_word,))
     try:
         attempt = failure or certify_cases(search, machine)
     except LimitError as error:
-        attempt = Attempt(None, f"No proof. {error}")
+        attempt = Attempt(f"No proof. {error}")
     return Hypothesis(machine, search.method, attempt)
 
 
+def propose_wired(model: WiredModel, budget: Budget, seed: int) -> Hypothesis:
+    """Return the model's circuit, with its proof or the reason that there is none."""
+    parts = [propose_windowed(network, budget, seed=seed) for network in model.networks]
+    functions = [each for part in parts if (each := part.machine.as_function()) is not None]
+    if len(functions) < len(parts):
+        raise LearnerError("A wired model's networks must read 0 and 1, after a start window.")
+    method, attempts = parts[0].method, [part.attempt for part in parts if part.attempt]
+    signals, delays = np.array(model.wires, np.int64).T
+    wiring, n_inputs = Wiring(signals, delays), len(model.alphabet[0])  # Symbols are bit strings.
+    try:
+        wiring.check(n_inputs, n_outputs=len(parts), depth=max(each.order for each in functions))
+    except Refusal as refusal:
+        raise LearnerError(f"The model is wired wrongly: {refusal}.") from None
+    circuit = forms.wired_circuit(n_inputs, wiring, functions)
+    for attempt in attempts:
+        if attempt.certificate is None or attempt.certificate.model is None:
+            return Hypothesis(circuit, method, Attempt(f"One output has no proof. {attempt.basis}"))
+    proofs = tuple(attempt.certificate for attempt in attempts if attempt.certificate)
+    alphabet, classes = tuple(model.alphabet), classes_of(model)
+    certificate = Certificate(alphabet, classes, model=None, machine=wiring, invariant=proofs)
+    certificate.check()
+    basis = (
+        "Each output's network gives its equation's value on every window, with a margin for "
+        "rounding, and so the same values are fed back."
+    )
+    return Hypothesis(circuit, method, Attempt(basis, certificate))
+
+
 def _function(root: Bdd, start: str) -> MappingFunction:
-    """Return the BDD as a function, with its window cut to the inputs that it depends on."""
-    function = MappingFunction.from_bdd(root, len(start), start)
+    """Return the BDD as a function, with its window cut to its `order`: the part that matters."""
+    function = MappingFunction.from_bdd(root, depth=len(start), start=start)
     return function.with_window(max(function.order, min(len(start), 1)))
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import dmmkit
 from dmmkit import Automaton, extract
+from dmmkit.models import answers
 
 
 def random_machine(kind, seed, n_states=12):
@@ -70,6 +71,34 @@ def test_hidden_states_give_a_moore_or_a_mealy_machine(method, tagger):
 def test_a_functions_numbers_texts_and_sets_are_classes(function, outputs):
     found = extract(function, "01").learned
     assert (found.kind, found.run("111")) == ("moore", outputs)
+
+
+@pytest.mark.parametrize("kind", ["moore", "mealy"])
+def test_a_score_that_is_no_number_is_named_with_its_string(kind):
+    class Faulty(Scoring):
+        def scores(self, strings):
+            is_bad = np.array([word == "ca" for word in strings])
+            return np.where(is_bad[:, None], np.nan, super().scores(strings))
+
+        def step_scores(self, strings):
+            return self.scores([word[: end + 1] for word in strings for end in range(len(word))])
+
+    model, message = Faulty(random_machine(kind, 0)), 'For "ca", .* not a number'
+    with pytest.raises(dmmkit.LearnerError, match=message):
+        extract(model)
+    with pytest.raises(dmmkit.LearnerError, match=message):
+        answers.step_outputs(model, dmmkit.Strings.of(["ab", "", "cabb"], "abc"))
+
+
+def test_a_logit_that_is_no_number_is_named_with_its_prefix():
+    class Faulty:
+        alphabet, next_token, max_length, skips_empty_string = ("a", "b"), True, 4, False
+
+        def raw_scores(self, strings):
+            return np.array([[np.nan if word == "ba" else 0, 0] for word in strings])
+
+    with pytest.raises(dmmkit.LearnerError, match=r'After "ba", .* not a finite number'):
+        extract(Faulty())
 
 
 def test_a_function_with_endless_answers_is_refused(monkeypatch):

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import select
 import shlex
 import signal
 import subprocess
@@ -59,7 +60,7 @@ def test_a_system_is_learned_and_no_word_is_sent_twice(states):
 
 
 def test_the_guarantee_holds_without_the_random_tests(monkeypatch):
-    monkeypatch.setattr(frugal_oracle._Guide, "walks", lambda *_: ())
+    monkeypatch.setattr(frugal_oracle._Guide, "walks", lambda *_, **__: ())
     monkeypatch.setattr(frugal_oracle._Guide, "repeats", lambda *_: ())
     rng = random.Random(0)
     for seed in range(80):
@@ -91,6 +92,20 @@ def test_prove_gives_a_shortest_trace_and_a_report_with_both_machines(tmp_path):
     dmmkit.report(result, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert "The system does not compute" in page and "the extracted machine" in page
+
+
+@pytest.mark.parametrize("length", [200, 201])
+def test_a_long_trace_is_cut_to_its_last_steps_in_the_text_only(length):
+    def counter(last):
+        table = [[min(state + 1, length - 1)] for state in range(length)]
+        return Automaton.mealy(table, [["first"], *[["ok"]] * (length - 2), [last]], 0, ["tick"])
+
+    result = prove(Mock(counter("bad")), counter("good"))
+    text, is_cut = str(result), length > 200
+    table = text[text.index("input") :].split()
+    assert ("last 200 steps" in text, "first" not in table) == (is_cut, is_cut)
+    assert (table.count("tick"), table.count("bad"), table.count("good")) == (200, 1, 1)
+    assert result.to_json()["system_outputs"] == ["first", *["ok"] * (length - 2), "bad"]
 
 
 @pytest.mark.parametrize("cap", [2, 3, 40, 300, 3000])
@@ -204,12 +219,30 @@ def assert_all_ended(folder):
     [
         ("exec sleep 30", "no answer in 1 s"),
         ("echo broken >&2; exit 4", "ended with status 4: 'broken'"),
+        ("kill -TERM $$", r"was ended by a signal \(Terminated"),
+        ("exec sleep 30 >&-", "closed its output"),
     ],
 )
 def test_a_program_that_hangs_or_dies_is_named_with_its_word(tmp_path, action, message):
     with pytest.raises(LearnerError, match=f'While it read "[ab]+b".*{message}'):
         extract(Command(program(tmp_path, action), timeout=1), "ab")
     assert_all_ended(tmp_path)
+
+
+def test_a_child_that_outlives_the_program_does_not_hide_its_end_and_is_killed(tmp_path):
+    # The child inherits the program's output, which so stays open, and also holds a pipe open.
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    command = program(tmp_path, f"exec 3> {pipe}; sleep 30 & exit 4")
+    with pytest.raises(LearnerError, match="The program ended with status 4"):
+        extract(Command(command, timeout=1), "ab")
+    assert select.select([reader], [], [], 10)[0] and os.read(reader, 1) == b""
+    os.close(reader)
+
+
+def test_a_symbol_with_a_line_end_is_refused():
+    with pytest.raises(UsageError, match="line end"):
+        extract(Command("cat"), ["a", "b\nc"])
 
 
 @pytest.mark.parametrize(

@@ -122,20 +122,23 @@ class Command:
                 ) from None
             line = b""  # It has ended, and a child of its own holds its output open.
         if not line:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_SURPLUS_SECONDS)
-            self._errors.seek(0)
-            said = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-            code = self._process.returncode
-            ending = "closed its output" if code is None else f"ended with status {code}"
-            if code is not None and code < 0:
-                ending = f"was ended by a signal ({signal.strsignal(-code)})"
-            raise LearnerError(f"The program {ending}" + (f": {said!r:.200}." if said else "."))
+            raise LearnerError(self._why_ended())
         with suppress(Empty):
             if self._lines.get_nowait():
                 raise LearnerError(_SURPLUS)
             self._lines.put(b"")  # The end of the output is left for the next step to find.
         return line.decode(errors="backslashreplace").strip()
+
+    def _why_ended(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_SURPLUS_SECONDS)
+        self._errors.seek(0)
+        last_error = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+        status = self._process.returncode
+        ending = "closed its output" if status is None else f"ended with status {status}"
+        if status is not None and status < 0:
+            ending = f"was ended by a signal ({signal.strsignal(-status)})"
+        return f"The program {ending}" + (f": {last_error!r:.200}." if last_error else ".")
 
     def close(self) -> None:
         """End the program if it is running.

@@ -28,6 +28,7 @@ from dmmkit.data.strings import Strings
 from dmmkit.extraction.live.identifiers import identifiers, run
 from dmmkit.extraction.live.observations import Observations
 from dmmkit.extraction.queries import Queries, unpack
+from dmmkit.extraction.refute.guided import access_words
 from dmmkit.extraction.refute.oracle import SUSPECTED, Batch, EquivalenceOracle, Hunt
 from dmmkit.support import phrases
 from dmmkit.support.budget import OutOfBudget
@@ -71,7 +72,8 @@ class FrugalOracle(EquivalenceOracle):
         guide = _Guide(hypothesis, self.observed, self._rng)
         for word in self._words(hypothesis, guide):
             word = word[: self.queries.max_length]
-            expected = list(run(guide.targets, guide.outputs, guide.start, word)[0])
+            answers, _ = run(guide.targets, guide.outputs, guide.start, word)
+            expected = list(answers)
             if (trace := self.observed.trace(word, expected)) != expected:
                 place = next(at for at, answer in enumerate(trace) if answer != expected[at])
                 yield self.ask(SUSPECTED, [word[: place + 1]])
@@ -82,13 +84,13 @@ class FrugalOracle(EquivalenceOracle):
             yield from unpack(self.training.symbols, self.training.offsets)
         transitions = len(guide.targets) * len(guide.symbols)
         steps, answers = max(_LEAST_STEPS, _STEPS_PER_TRANSITION * transitions), self.observed.size
-        yield from guide.walks(max(steps, answers), 0)
+        yield from guide.walks(max(steps, answers), blind_share=0)
         longest = 0
         for length in range(3):
             for word in guide.complete_tests(length):
                 longest = max(longest, len(word))
                 yield word
-            if length and longest <= self.queries.max_length:
+            if length and longest <= self.queries.max_length:  # A test that was cut shows less.
                 self._extra_states[hypothesis] = length - 1
         yield from guide.repeats()
         yield from guide.walks(max(steps, _LAST_WALKS * answers), _BLIND_SHARE)
@@ -107,13 +109,13 @@ class FrugalOracle(EquivalenceOracle):
         length = min([self.observed.complete_length(), *(len(word) - 1 for word in errors)])
         if errors:
             word = self.queries.word(min(errors, key=len))
-            return Hunt(word, n_runs, 1 - len(errors) / n_runs, "", length)
+            return Hunt(word, n_runs, 1 - len(errors) / n_runs, basis="", agrees_to_length=length)
         basis = "The tests that were run guarantee nothing about other strings."
         if (extra := self._extra_states.get(hypothesis)) is not None:
             most = phrases.counted(hypothesis.n_states + extra, "state")
             more = "at most one more state" if extra else "no more states than it"
             basis = f"The machine is right if the system has {more}, which is {most} in all."
-        return Hunt(None, n_runs, 1.0, basis, length)
+        return Hunt(None, n_runs, fidelity=1.0, basis=basis, agrees_to_length=length)
 
 
 class _Guide:
@@ -126,16 +128,11 @@ class _Guide:
         self.outputs = [[positions[each] for each in row] for row in machine.outputs.tolist()]
         self.symbols = [chr(symbol) for symbol in range(len(observed.alphabet))]
         self.identifiers = identifiers(self.targets, self.outputs, rng)
-        self.access = {self.start: ""}
+        self.access = access_words(machine.transitions, self.start, most=machine.n_states)
         """A shortest word to each state, which is its *access word*."""
-        for state in (reached := [self.start]):
-            for symbol, target in zip(self.symbols, self.targets[state], strict=True):
-                if target not in self.access:
-                    self.access[target] = self.access[state] + symbol
-                    reached.append(target)
         rows = list(enumerate(self.targets))
-        self.loops = [[chr(a) for a, to in enumerate(row) if to == state] for state, row in rows]
-        self.exits = [[chr(a) for a, to in enumerate(row) if to != state] for state, row in rows]
+        self.loops = [[chr(at) for at, to in enumerate(row) if to == state] for state, row in rows]
+        self.exits = [[chr(at) for at, to in enumerate(row) if to != state] for state, row in rows]
         self.entries: list[list[tuple[int, str]]] = [[] for _ in rows]
         """For each state, the exits that lead to it, as their state and symbol."""
         for state, row in rows:
@@ -149,10 +146,10 @@ class _Guide:
         # Many transitions of a protocol lead to a few states, such as "closed", where a walk learns
         # little. So an exit is the less likely, the more exits share its target.
         # The square root tempers this, so that common exits are still taken.
-        self.exit_weights = [
-            list(accumulate((len(self.entries[t]) * row.count(t)) ** -0.5 for t in row if t != at))
-            for at, row in rows
-        ]
+        self.exit_weights = []
+        for state, row in rows:
+            sharing = (len(self.entries[to]) * row.count(to) for to in row if to != state)
+            self.exit_weights.append(list(accumulate(count**-0.5 for count in sharing)))
 
     def _after(self, state: int, word: str) -> int:
         for symbol in word:

@@ -56,7 +56,8 @@ def _cost(ends: list[End]) -> tuple[bool, int, int]:
     state, since those need a new word, and then the fewest pairs that answer alike.
     """
     alike, met = Counter(trace for trace, _ in ends).values(), Counter(ends).values()
-    return len(alike) == 1, sum(count**2 for count in met), sum(count**2 for count in alike)
+    splits_nothing = len(alike) == 1  # A squared count grows as the number of pairs does.
+    return splits_nothing, sum(count**2 for count in met), sum(count**2 for count in alike)
 
 
 def run(targets: Table, outputs: Table, state: int, word: str) -> End:

@@ -39,7 +39,7 @@ def journal(path: Path, observed: Observations) -> Iterator[None]:
     except Nondeterminism as error:
         path.unlink()
         raise Nondeterminism(f"{error}\n{path} was removed, as an answer is in doubt.") from None
-    except LearnerError:
+    except LearnerError:  # The file is kept for a later run, unless it holds nothing.
         if not (lines or observed.size):
             path.unlink()
         raise
@@ -64,5 +64,5 @@ def _identity(system: object) -> list[object]:
         return [getattr(system, "__qualname__", type(system).__qualname__)]
     # Later files are left out, since the program may write to them, as to a log.
     script = next(filter(os.path.isfile, system.arguments[1:]), None)
-    code = filter(None, [shutil.which(system.arguments[0]), script])
-    return [*system.arguments, *(Path(each).stat().st_mtime_ns for each in code)]
+    programs = filter(None, [shutil.which(system.arguments[0]), script])
+    return [*system.arguments, *(Path(each).stat().st_mtime_ns for each in programs)]

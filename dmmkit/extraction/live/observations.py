@@ -69,7 +69,7 @@ class Observations(CallableModel):
         self.max_steps, self.deadline = math.inf, math.inf
         """The cap on steps and resets together, and the `time.monotonic` at which asking ends.
         Past either, `trace` raises `OutOfBudget`. A `Budget` is slower than a fast system."""
-        self.shown = progress.Task("", None)
+        self.shown = progress.Task("", total=None)
         self.on_answer: Callable[[int, int, str], object] | None = None
         """This is called for each new answer, with a node, a symbol after it, and the answer."""
         self._children: dict[int, int] = {}
@@ -89,7 +89,8 @@ class Observations(CallableModel):
         """Return the length up to which every word is in the tree."""
         level, length, size = [0], 0, len(self.alphabet)
         while True:
-            level = [self._children.get(node * size + a, 0) for node in level for a in range(size)]
+            keys = (node * size + symbol for node in level for symbol in range(size))
+            level = [self._children.get(key, 0) for key in keys]
             if not all(level):
                 return length
             length += 1

@@ -87,8 +87,10 @@ class Session:
     ) -> None:
         assert isinstance(queries.model, Observations)
         steps = limits.LIVE_STEPS.value if max_steps is None else max_steps
-        numbers.whole(steps, "max_steps", 2)  # The first answer takes a reset and a step.
+        numbers.whole(steps, "max_steps", least=2)  # The first answer takes a reset and a step.
         self.observed, self.queries = queries.model, queries
+        if isinstance(self.observed.system, Command) and "\n" in "".join(queries.alphabet):
+            raise UsageError("A program reads a symbol on each line, so none may hold a line end.")
         self.oracle = (oracle or FrugalOracle)(queries, training, seed)
         self.observed.max_steps = steps
         if seconds is not None:
@@ -149,7 +151,7 @@ class Session:
         learner = Learner(LearningTask(self.queries, self.oracle.seed, max_states))
         tried = []
         try:
-            tried.append(learner.refine(None))
+            tried.append(learner.refine(counterexample=None))
             while (code := self._counterexample(tried[-1], specification)) is not None:
                 tried.append(learner.refine(code))
             return tried[-1], ""

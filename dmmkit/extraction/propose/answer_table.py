@@ -41,20 +41,20 @@ class AnswerTable:
         column.filled |= 1 << row
         column.by_answer[answer] = column.by_answer.get(answer, 0) | 1 << row
 
-    def differing(self, suffix: str, answer: int) -> int:
+    def answering_otherwise(self, suffix: str, answer: int) -> int:
         """Return the rows that are known to give another answer to this suffix."""
         column = self._columns[suffix]
         return column.filled ^ column.by_answer.get(answer, 0)
 
-    def apart(self, row: int) -> int:
+    def apart_from(self, row: int) -> int:
         """Return the rows that are apart from this one."""
         found, columns = 0, self._columns
         for suffix, answer in self.cells[row].items():
-            column = columns[suffix]  # A call of `differing` would slow the learner's hottest loop.
+            column = columns[suffix]  # A call of `answering_otherwise` would slow this hot loop.
             found |= column.filled ^ column.by_answer[answer]
         return found
 
-    def separating(self, rows: int, count: int) -> list[str]:
+    def separating_suffixes(self, rows: int, count: int) -> list[str]:
         """Return up to `count` suffixes that tell apart some of these pairwise apart rows.
 
         Each separates the two lowest rows that are left. The next is chosen for the worst case, in
@@ -62,13 +62,13 @@ class AnswerTable:
         """
         found: list[str] = []
         while rows.bit_count() > 1 and len(found) < count:
-            found.append(suffix := self.witness(*islice(members(rows), 2)))
+            found.append(suffix := self._witness(*islice(members(rows), 2)))
             column = self._columns[suffix]
             alike = max((rows & each for each in column.by_answer.values()), key=int.bit_count)
             rows = rows & ~column.filled | alike
         return found
 
-    def witness(self, first: int, second: int) -> str:
+    def _witness(self, first: int, second: int) -> str:
         """Return a suffix that tells two rows apart: of those that do, the one most often asked."""
         if (first, second) not in self._witnesses:
             others = self.cells[first]
@@ -78,7 +78,7 @@ class AnswerTable:
             )
         return self._witnesses[first, second]
 
-    def confirming(self, guess: int, rows: int, sent: str) -> str:
+    def confirming_suffix(self, guess: int, rows: int, sent: str) -> str:
         """Extend the suffix `sent` so as to rule out most rows, if it is answered as `guess` would.
 
         It is for systems that answer every symbol, so each prefix of the suffix counts too. The
@@ -87,5 +87,5 @@ class AnswerTable:
         ruled_out = {sent: 0}
         for suffix, answer in self.cells[guess].items():  # A suffix comes after its beginnings.
             if (before := ruled_out.get(suffix[:-1])) is not None:
-                ruled_out[suffix] = before | rows & self.differing(suffix, answer)
+                ruled_out[suffix] = before | rows & self.answering_otherwise(suffix, answer)
         return max(ruled_out, key=lambda suffix: (ruled_out[suffix].bit_count(), -len(suffix)))

@@ -13,7 +13,7 @@ from typing import cast
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.extraction.hidden import model_machine, state_answers, successors, walks
+from dmmkit.extraction.hidden import model_machine, state_answers, successors, visited_states
 from dmmkit.extraction.propose.quantize import nearest
 from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.models.answers import classes_of
@@ -35,10 +35,10 @@ def hypotheses(task: LearningTask) -> Iterator[Automaton]:
 
     model = cast(StatefulModel, task.queries.model)
     rng, n_symbols = np.random.default_rng(task.seed), len(model.alphabet)
-    visited = list(walks(model, rng, _RANDOM_STRINGS))
-    states = np.unique(np.concatenate(visited), axis=0)
+    visited = visited_states(model, rng, _RANDOM_STRINGS)
+    states = np.unique(visited, axis=0)
     rows, symbols = successors(len(states), n_symbols)
-    start, points = _as_points(model, visited[0]), _as_points(model, states)
+    start, points = _as_points(model, visited[:1]), _as_points(model, states)
     next_points = _as_points(model, model.step(states[rows], symbols))
     distinct = np.unique(points, axis=0)
     most = max(_ALWAYS_TRIED, len(distinct) // _POINTS_PER_CLUSTER)
@@ -51,7 +51,7 @@ def hypotheses(task: LearningTask) -> Iterator[Automaton]:
         sources, targets = nearest(centres, points)[rows], nearest(centres, next_points)
         votes = np.zeros((k, n_symbols, k), np.int32)
         np.add.at(votes, (sources, symbols, targets), 1)
-        outputs = centres[:, states.shape[1] :].argmax(axis=1)
+        outputs = centres[:, states.shape[1] :].argmax(axis=1)  # These columns hold the answer.
         yield model_machine(model, votes.argmax(axis=2), outputs, int(nearest(centres, start)[0]))
 
 
@@ -61,5 +61,5 @@ def _as_points(model: StatefulModel, states: States) -> States:
     The scale puts two answers as far apart as opposite corners of the cube of tanh units.
     """
     one_hot = np.sqrt(2 * states.shape[1]) * np.eye(len(classes_of(model)))
-    finite = np.nan_to_num(states).clip(-1e6, 1e6)
+    finite = np.nan_to_num(states).clip(-1e6, 1e6)  # Squared distances must not overflow.
     return np.hstack([finite, one_hot[state_answers(model, states)]])

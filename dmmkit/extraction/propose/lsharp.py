@@ -1,7 +1,8 @@
 """The learner for every model that can only be asked: a variant of L#, on a sparse table.
 
 A row of the table is a prefix, and a column is a suffix. Two rows are *apart* if the model answers
-some suffix differently after them. A set of rows is an integer with a bit for each.
+some suffix differently after them. A set of rows is an integer with a bit for each, so that
+`rows >> row & 1` tests for a member. A word's *trace* is the list of the answers to its symbols.
 
 The *states* are prefixes that are pairwise apart. A *transition* is a state's prefix followed by a
 symbol, and its *candidates* are the states from which it is not apart. While it is *open*, it is
@@ -103,6 +104,7 @@ class Learner:
         number[states] = np.arange(len(states))
         shape = len(states), len(self.symbols)
         outputs = np.array([self.outputs.get(row, 0) for row in range(len(targets))])
+        # Every row but 0 is a transition, and they were added in the order of the table's cells.
         own = outputs[1:].reshape(shape) if self.queries.mealy else outputs[states]
         return model_machine(self.queries.model, number[targets[1:]].reshape(shape), own)
 
@@ -123,7 +125,7 @@ class Learner:
         # does, and a live system's tests check many self-loops in one word.
         all_rows, older_rows = (1 << len(self.prefixes)) - 1, (1 << first) - 1
         trusted = self.self_loops if self.live else 0
-        self.open |= older_rows & ~self.states & ~trusted & ~self.table.apart(row)
+        self.open |= older_rows & ~self.states & ~trusted & ~self.table.apart_from(row)
         self.open |= all_rows & ~older_rows
 
     def _set_target(self, row: int, target: int) -> None:
@@ -137,7 +139,7 @@ class Learner:
             self.self_loops |= 1 << row
 
     def _candidates(self, row: int) -> int:
-        return self.states & ~self.table.apart(row)
+        return self.states & ~self.table.apart_from(row)
 
     def _settle(self) -> None:
         """Ask until every transition has a target."""
@@ -151,7 +153,7 @@ class Learner:
                 self.asked |= 1 << row
                 if not (candidates := self._candidates(row)):
                     self._add_state(row)
-                elif not self._questions({row: candidates}, 1):
+                elif not self._questions({row: candidates}, count=1):
                     self._set_target(row, next(members(candidates)))
 
     def _next_row(self) -> int:
@@ -181,11 +183,11 @@ class Learner:
             left = {row: left[row] for row, _ in cells}
             suffixes_past_log_n += count
             for row, suffix in cells:
-                left[row] &= ~self.table.differing(suffix, self.table.cells[row][suffix])
+                left[row] &= ~self.table.answering_otherwise(suffix, self.table.cells[row][suffix])
 
     def _questions(self, left: dict[int, int], count: int) -> list[tuple[int, str]]:
         """Return up to `count` cells of each row that rule out candidates, and are short enough."""
-        suffixes = {each: self.table.separating(each, count) for each in set(left.values())}
+        suffixes = {rows: self.table.separating_suffixes(rows, count) for rows in {*left.values()}}
         return [
             (row, suffix)
             for row, candidates in left.items()
@@ -206,10 +208,11 @@ class Learner:
             while candidates.bit_count() > 1 and len(prefix + sent) < self.queries.max_length:
                 if sent == suffix or not candidates >> guess & 1:
                     guess = self._likeliest(row, candidates)
-                    if (suffix := self.table.confirming(guess, candidates, sent)) == sent:
+                    if (suffix := self.table.confirming_suffix(guess, candidates, sent)) == sent:
                         break
                 sent = suffix[: len(sent) + 1]
-                candidates &= ~self.table.differing(sent, self.live.trace(prefix + sent)[-1])
+                answer = self.live.trace(prefix + sent)[-1]
+                candidates &= ~self.table.answering_otherwise(sent, answer)
             if sent:
                 self._ask([(row, sent)])
         return candidates
@@ -256,7 +259,7 @@ class Learner:
         """Fill a cell, and reopen the transitions that it sets apart from their targets."""
         if suffix not in self.table.cells[row]:
             self.table.fill(row, suffix, answer)
-            differing = self.table.differing(suffix, answer)
+            differing = self.table.answering_otherwise(suffix, answer)
             self.open |= differing & self.sources.get(row, 0)
             if differing >> self.targets[row] & 1:
                 self.open |= 1 << row
@@ -296,7 +299,8 @@ class Learner:
             return is_readable and self._answers([probe]) != [self.outputs.get(last, 0)]
 
         # `wrong` and `right` are the cuts that close in. A Mealy machine needs its last symbol.
-        wrong, right, stride = 0, len(word) - int(self.queries.mealy), 1
+        wrong, stride = 0, 1
+        right = len(word) - 1 if self.queries.mealy else len(word)
         if not right or not is_wrong(0):
             return False
         while right - wrong > 1:

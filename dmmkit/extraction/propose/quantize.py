@@ -67,7 +67,8 @@ def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = _MAX_CE
     >>> dmmkit.grid_machine(even_ones).n_states
     2
     """
-    return _explore(model, Grid.around(model, levels), max_cells, Budget())[0]
+    machine, _ = _explore(model, Grid.around(model, levels), max_cells, Budget())
+    return machine
 
 
 class Grid(NamedTuple):
@@ -83,7 +84,7 @@ class Grid(NamedTuple):
 
         All units share one range, since a range of its own would magnify an idle unit's noise.
         """
-        states = np.concatenate(list(hidden.walks(model, np.random.default_rng(0))))
+        states = hidden.visited_states(model, np.random.default_rng(0))
         ends = np.array([states.min(initial=0), states.max(initial=0)], float)
         low, high = np.nan_to_num(ends, posinf=1e300, neginf=-1e300)
         margin = 0.01 * (high - low) + 1e-9  # This keeps saturated units off the boundary.
@@ -109,15 +110,15 @@ def _explore(
     states, row_work = np.asarray(model.start())[None], hidden.step_work(model) + _CELL_WORK
     while True:
         budget.spend(hidden.CALL_WORK + len(states) * row_work)
-        verdicts = hidden.state_answers(model, states)
+        answers = hidden.state_answers(model, states)
         targets, fresh = np.full(len(states), -1), []
-        for row, key in enumerate((n_classes * grid.cells(states) + verdicts).tolist()):
+        for row, key in enumerate((n_classes * grid.cells(states) + answers).tolist()):
             if key not in number and len(number) < max_cells:
                 number[key] = len(number)
                 fresh.append(row)
             targets[row] = number.get(key, -1)
         found.append(states[fresh])
-        outputs.append(verdicts[fresh])
+        outputs.append(answers[fresh])
         if (left_out := targets < 0).any():  # Past the cap, a state joins its nearest cell.
             budget.spend(int(left_out.sum()) * len(number) * (1 + states.shape[1] // 16))
             targets[left_out] = nearest(np.concatenate(found), states[left_out])
@@ -133,6 +134,7 @@ def _explore(
 
 def nearest(centres: States, states: States) -> NDArray[np.intp]:
     """Return the nearest centre to each state, computing about a million distances at a time."""
+    # The least |state - centre|² goes with the greatest state · centre - |centre|² / 2.
     half_norms = (centres * centres).sum(axis=1) / 2
     parts = np.array_split(states, 1 + len(states) * len(centres) // 2**20)
     return np.concatenate([(part @ centres.T - half_norms).argmax(axis=1) for part in parts])

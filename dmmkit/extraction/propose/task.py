@@ -4,7 +4,6 @@ A *proposer* is a generator of minimal machines, from the coarsest to the finest
 each one, and asks for the next only if it was refuted, too large, or proposed before.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from dmmkit.automata.automaton import Automaton
@@ -25,6 +24,3 @@ class LearningTask:
 
 class Stopped(Exception):
     """A proposer cannot go on. The message is a sentence that tells the user why."""
-
-
-Proposer = Callable[[LearningTask], Iterator[Automaton]]

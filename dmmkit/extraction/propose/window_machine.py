@@ -10,7 +10,6 @@ O(states × symbols × depth).
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +30,8 @@ def padded_verdicts(full: Bdd, start: Sequence[int], n_symbols: int) -> list[Bdd
     """Return the verdicts for each length, from those on full windows and a start window."""
     bits = symbol_bits(n_symbols)
     digits = "".join(f"{symbol:0{bits}b}" for symbol in start)
-    return [bdd.follow(full, digits[n * bits :], n * bits) for n in range(len(start) + 1)]
+    # A string fills the lowest taps. `follow` fixes the older ones, here to the start's end.
+    return [bdd.follow(full, digits[taps:], below=taps) for taps in range(0, len(digits) + 1, bits)]
 
 
 def best_start(verdicts: list[Bdd]) -> tuple[str, str | None]:
@@ -45,17 +45,17 @@ def best_start(verdicts: list[Bdd]) -> tuple[str, str | None]:
         # The start windows for which some string of this length gets the wrong answer.
         wrong = (full ^ verdicts[length]).exists(bdd.cube("1" * length))
         # After `length` symbols, the start's tap t has moved on to delay t + length.
-        moved = bdd.from_node_table(bdd.node_table(wrong), partial(_earlier_tap, length))
+        moved = _shifted(wrong, length)
         if not (narrowed := starts & ~moved).satisfiable():
             start = bdd.least_window(starts, depth)
-            padded = bdd.follow(full, start[length:], length)
+            padded = bdd.follow(full, start[length:], below=length)
             return start, bdd.first_disagreement(padded, verdicts[length], length)
         starts = narrowed
     return bdd.least_window(starts, depth), None
 
 
-def _earlier_tap(steps: int, delay: int) -> Bdd:
-    return bdd.tap(delay - steps)
+def _shifted(function: Bdd, steps: int) -> Bdd:
+    return bdd.from_node_table(bdd.node_table(function), lambda delay: bdd.tap(delay - steps))
 
 
 def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
@@ -67,7 +67,7 @@ def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
     """
     roots, delays, children = _symbol_table(verdicts, len(alphabet))
     depth = max(len(verdicts) - 1, 1)
-    row = np.dtype((np.void, 4 * depth))  # A state's list of nodes as bytes, which can be hashed.
+    as_bytes = np.dtype((np.void, 4 * depth))  # A state's int32 nodes as one hashable value.
     states = [roots[:depth].tobytes()]
     number, table, done = {states[0]: 0}, [], 0
     while done < len(states):
@@ -79,7 +79,7 @@ def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
             (delays[later] == np.arange(depth))[:, :, None], children[later], later[:, :, None]
         )
         targets = []
-        reached = np.ascontiguousarray(stepped.swapaxes(1, 2)).view(row)
+        reached = np.ascontiguousarray(stepped.swapaxes(1, 2)).view(as_bytes)
         for state in map(bytes, reached.ravel().tolist()):
             targets.append(number.setdefault(state, len(states)))
             if targets[-1] == len(states):
@@ -92,9 +92,9 @@ def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
                 "The model's machine is not a mapping function of 0 and 1, and as an automaton it "
                 "has too many states for its depth"
             )
-    accepting = np.frombuffer(b"".join(state[:4] for state in states), np.int32) == 1
+    first_nodes = np.frombuffer(b"".join(state[:4] for state in states), np.int32)
     transitions = np.concatenate(table).reshape(len(states), -1)
-    return minimize(Automaton(transitions, accepting, alphabet=alphabet))
+    return minimize(Automaton(transitions, accepting=first_nodes == 1, alphabet=alphabet))
 
 
 def _symbol_table(roots: list[Bdd], n_symbols: int) -> tuple[NDArray[np.int32], ...]:
@@ -110,7 +110,7 @@ def _symbol_table(roots: list[Bdd], n_symbols: int) -> tuple[NDArray[np.int32], 
     for node in nodes:  # The list grows as children are met.
         delays.append(bdd.top_delay(node) // bits)
         for spelling in spellings:
-            child = bdd.follow(node, spelling, max(delays[-1], 0) * bits)
+            child = bdd.follow(node, spelling, below=max(delays[-1], 0) * bits)
             children.append(number.setdefault(child, len(nodes)))
             if children[-1] == len(nodes):
                 nodes.append(child)

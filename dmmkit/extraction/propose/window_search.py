@@ -6,7 +6,7 @@ proof checker goes over again. Enumerating all windows is the full tree. The cos
 the length at worst, and small if few positions matter.
 
 The verdict is also returned as a BDD. A symbol's *delay* is how many steps ago it was read, and it
-takes as many BDD variables as it has bits, with the newest symbol and the lowest bit first.
+has a BDD variable (a *tap*) for each of its bits, with the newest symbol and the lowest bit first.
 """
 
 import math
@@ -90,15 +90,15 @@ class CaseSearch:
         """How many windows, whole or partly known, have been bounded."""
         self._work = _PLACE_WORK * self.depth
         self._work += window.unrolled.work if isinstance(window, ComputedWindow) else 0
-        self._max_nodes = limits.BRANCH_PLACES.value // max(self.depth, 16)
+        self._max_nodes = limits.BRANCH_PLACES.value // max(self.depth, 16)  # A node's least cost.
         if budget.work == math.inf:
             self._max_nodes = _MOST_BRANCHES
 
     @property
     def method(self) -> str:
         """The method that was really used."""
-        listed = self.trees and not any(self.trees.values())
-        return "enumerate" if listed or self.wanted == "enumerate" else "bound"
+        all_enumerated = self.trees and not any(self.trees.values())
+        return "enumerate" if all_enumerated or self.wanted == "enumerate" else "bound"
 
     @property
     def basis(self) -> str:
@@ -140,16 +140,17 @@ class CaseSearch:
 
         Each node has the delay that it splits on, or -1 at a leaf, and the first of its children.
         """
-        parts, roots, count = list[NDArray[np.int64]](), [], self.n_symbols
+        parts: list[NDArray[np.int64]] = []  # Each has a row of delays and a row of first children.
+        roots, n_symbols = [], self.n_symbols
         for length, tree in sorted(self.trees.items()):
             roots.append(sum(part.shape[1] for part in parts))
             if tree is None:  # All nodes of one level share their children.
-                levels = np.append(0, np.arange(1, length + 1).repeat(count))
-                part = np.array([length - 1 - levels, 1 + levels * count])
+                levels = np.append(0, np.arange(1, length + 1).repeat(n_symbols))
+                part = np.array([length - 1 - levels, 1 + levels * n_symbols])
             else:
                 part = np.full((2, len(tree.verdicts)), -1)
-                for nodes, delays, first in tree.splits:
-                    part[:, nodes] = delays, first + count * np.arange(len(nodes))
+                for nodes, delays, first_child in tree.splits:
+                    part[:, nodes] = delays, first_child + n_symbols * np.arange(len(nodes))
             part[1] += roots[-1]
             parts.append(part)
         delays, children = np.hstack(parts)
@@ -157,7 +158,7 @@ class CaseSearch:
 
     def _branch(self, length: int, most: float) -> _Branches:
         """Branch and bound, depth first and a chunk at a time. Give up past `most` nodes."""
-        stack = [(0, np.full((1, length), UNKNOWN, np.int32))]
+        stack = [(0, np.full((1, length), UNKNOWN, np.int32))]  # A first node, and its chunk.
         leaves, splits, n_nodes, step = [], [], 1, _chunk_rows(length)
         with progress.task("Bounding the model's output") as task:
             while stack:
@@ -186,15 +187,15 @@ class CaseSearch:
         """Turn a tree into a BDD, from the leaves up. `results` are positions in `functions`."""
         functions, results = [bdd.constant(False), bdd.constant(True)], tree.verdicts.copy()
         known: dict[tuple[int, ...], int] = {}
-        spelled = code_symbols(self.n_symbols).tolist()
+        symbols = _symbols_of_bits(self.n_symbols).tolist()
         for nodes, delays, first_child in reversed(tree.splits):
             self.budget.spend()
             children = results[first_child:][: len(nodes) * self.n_symbols]
             keys = list(map(tuple, np.c_[delays, children.reshape(len(nodes), -1)].tolist()))
             for key in keys:
                 if key not in known:
-                    known[key] = len(functions)
-                    functions.append(_multiplexer(key[0], [functions[key[1 + s]] for s in spelled]))
+                    known[key], (delay, *child) = len(functions), key
+                    functions.append(_multiplexer(delay, [functions[child[at]] for at in symbols]))
             results[nodes] = [known[key] for key in keys]
         return functions[results[0]]
 
@@ -239,7 +240,7 @@ def symbol_bits(n_symbols: int) -> int:
     return max(1, (n_symbols - 1).bit_length())
 
 
-def code_symbols(n_symbols: int) -> NDArray[np.int64]:
+def _symbols_of_bits(n_symbols: int) -> NDArray[np.int64]:
     """Return the symbol for each pattern of bits. Spare patterns repeat the last symbol."""
     return np.minimum(np.arange(1 << symbol_bits(n_symbols)), n_symbols - 1)
 
@@ -262,10 +263,10 @@ def table_bdd(accepted: NDArray[np.bool_], delays: Sequence[int], n_symbols: int
     The table has a verdict for each choice of the symbols at `delays`, which are in rising order.
     The symbol at the first delay varies fastest.
     """
-    codes: NDArray[np.integer] = accepted.view(np.int8)
+    cells: NDArray[np.integer] = accepted.view(np.int8)  # Each is a position in `nodes`.
     nodes, bits = [bdd.constant(False), bdd.constant(True)], symbol_bits(n_symbols)
     for delay in delays:
-        codes = codes.reshape(-1, n_symbols).take(code_symbols(n_symbols), axis=1).ravel()
+        cells = cells.reshape(-1, n_symbols).take(_symbols_of_bits(n_symbols), axis=1).ravel()
         for variable in range(delay * bits, (delay + 1) * bits):
-            codes, nodes = branch_on(variable, codes[::2], codes[1::2], nodes)
-    return nodes[codes[0]]
+            cells, nodes = branch_on(variable, low=cells[::2], high=cells[1::2], nodes=nodes)
+    return nodes[cells[0]]

@@ -8,7 +8,7 @@ Each box collects the sets of states that fall in one region, which is a ball of
 the start state, we follow a tree of words out of each box, and grow the box of the region in which
 each word ends, until nothing grows. An output is in doubt if the bounds cannot show it to be the
 machine's. If that comes first, we shrink the regions that merged the most on the way there, and
-grow the boxes again from nothing. Only the budget of *work*, an estimate of time, ends the rounds.
+grow the boxes again from nothing. The budget of *work*, an estimate of time, ends these tries.
 
 Along a word, a set of states is a *zonotope*, a box under a linear map. Where it ends, the box
 around it is the word's *image*. The model's *scale* is the size of its usual hidden values.
@@ -21,11 +21,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.checker.claims import MooreTable
+from dmmkit.checker.claims import Bounds, Flags, MooreTable
 from dmmkit.checker.recurrent import Boxes
 from dmmkit.checker.zonotopes import Zonotopes
 from dmmkit.extraction.hidden import successors
-from dmmkit.extraction.prove.regions import Indices, Regions
+from dmmkit.extraction.prove.regions import Indices, Regions, boxes_around, largest_rows
 from dmmkit.extraction.prove.stepper import Stepper
 from dmmkit.models.operations import Numbers
 from dmmkit.support.budget import Budget
@@ -72,27 +72,31 @@ class Finding(NamedTuple):
     """Words along which an output came into doubt."""
 
 
-def raised(
-    old: Numbers, new: Numbers, widths: Numbers, growths: Numbers, model: Stepper
-) -> Numbers:
-    """Raise each upper bound that moved from `old` to `new` on to a multiple of a power of two.
+def widened(old: Bounds, new: Bounds, growths: Numbers, model: Stepper) -> Bounds:
+    """Return the low and high corners of boxes that hold both the `old` and the `new` boxes.
 
-    This overshoot lets growing end. All boxes share the multiples, since a fixed overshoot would
-    compound around each loop of boxes in a unit that barely forgets. `growths` counts how often
-    each box has grown. A new box gets no overshoot, so that exact states need no room.
+    A bound that must move overshoots to a multiple of a power of two, which lets growing end. All
+    boxes share the multiples, since a fixed overshoot would compound around each loop of boxes in a
+    unit that barely forgets. `growths` counts how often each box has grown. A new box gets no
+    overshoot, so that exact states need no room.
     """
+    low, high = np.minimum(new[0], old[0]), np.maximum(new[1], old[1])
     scale, growths = model.scale, growths[:, None]
     share = _OVERSHOOT * (1 + growths / _GROWTHS_TO_DOUBLE)
-    wanted = share * np.minimum(widths, np.maximum(scale / 2, abs(new)))
-    step = 2 ** np.floor(np.log2(wanted + _LEAST_OVERSHOOT * scale))
-    rounded = np.fmax(np.ceil(new / step) * step, new)
-    if model.has_generators:
-        rounded[(rounded > _UNBOUNDED * scale) & (growths > 2)] = np.inf
-    return np.where((new > old) & (growths > 0), rounded, new)
+
+    def raised(before: Numbers, after: Numbers) -> Numbers:
+        overshoot = share * np.minimum(high - low, np.maximum(scale / 2, abs(after)))
+        step = 2 ** np.floor(np.log2(overshoot + _LEAST_OVERSHOOT * scale))
+        rounded = np.fmax(np.ceil(after / step) * step, after)
+        if model.has_generators:  # A model that computes its own bounds is not given infinity.
+            rounded[(rounded > _UNBOUNDED * scale) & (growths > 2)] = np.inf
+        return np.where((after > before) & (growths > 0), rounded, after)
+
+    return -raised(-old[0], -low), raised(old[1], high)
 
 
 class _Images(NamedTuple):
-    """For some words: the bounds and the state reached, the box left, and the last branch."""
+    """For each word: its image, the machine's state, the box that it left, and its last branch."""
 
     low: Numbers
     high: Numbers
@@ -105,35 +109,39 @@ class _Forest:
     """Every tree of words that has been followed. Branch `node * n_symbols + symbol` is an edge."""
 
     def __init__(self, n_symbols: int) -> None:
-        self.n_symbols, self.stems = n_symbols, list[int]()
+        self.n_symbols = n_symbols
+        self.parent_branches: list[int] = []
         """For each node, the branch that leads to it, or -1 for a root."""
         self.ends = np.empty(0, np.intp)
         """For each branch, the node that it leads to, or `-1 - b` if it ends in box b."""
 
-    def grow(self, stems: Indices) -> Indices:
+    def add_nodes(self, branches: Indices) -> Indices:
         """Add a node at the end of each of these branches, or a root for -1, and return them."""
-        nodes = len(self.stems) + np.arange(len(stems))
-        self.stems += stems.tolist()
-        if len(self.ends) < (size := len(self.stems) * self.n_symbols):
+        nodes = len(self.parent_branches) + np.arange(len(branches))
+        self.parent_branches += branches.tolist()
+        if len(self.ends) < (size := len(self.parent_branches) * self.n_symbols):
             self.ends = np.resize(self.ends, 2 * size)
-        self.ends[stems[stems >= 0]] = nodes[stems >= 0]
+        self.ends[branches[branches >= 0]] = nodes[branches >= 0]
         return nodes
 
     def symbols_to(self, branch: int) -> Iterator[int]:
         """The symbols from the root to the end of this branch, last first."""
         while branch >= 0:
             yield branch % self.n_symbols
-            branch = self.stems[branch // self.n_symbols]
+            branch = self.parent_branches[branch // self.n_symbols]
 
     def under(self, roots: Indices, box_numbers: Indices) -> Indices:
-        """The trees under these roots, in the form of `Boxes.tree`, with the boxes renumbered."""
-        levels, count = [], len(roots)
-        while roots.size:
-            ends = self.ends[roots[:, None] * self.n_symbols + np.arange(self.n_symbols)]
-            level, roots = -1 - box_numbers[(-1 - ends).clip(0)], ends[ends >= 0]
-            level[ends >= 0] = count + np.arange(len(roots))
+        """Copy the trees under these roots, with their nodes numbered level by level.
+
+        The result is like `ends`, with a row for each node, and box b becomes `box_numbers[b]`.
+        """
+        levels, nodes, count = [], roots, len(roots)
+        while nodes.size:
+            ends = self.ends[nodes[:, None] * self.n_symbols + np.arange(self.n_symbols)]
+            level, nodes = -1 - box_numbers[(-1 - ends).clip(0)], ends[ends >= 0]
+            level[ends >= 0] = count + np.arange(len(nodes))
             levels.append(level)
-            count += len(roots)
+            count += len(nodes)
         return np.vstack(levels)
 
 
@@ -151,22 +159,23 @@ class Cover:
         self.n_symbols, units = machine.transitions.shape[1], model.units
         self.low, self.high = np.empty((2, 0, units))
         self.spread, self.growths = np.empty((2, 0))
-        """For each box, the farthest from its region's anchor that it took in, and its growths."""
-        self.last_event, self.roots = np.empty((2, 0), np.intp)
-        """For each box, its last growth as a position in `events`, and the root of its tree."""
+        """For each box: how far from its region's centre an image lay, and how often it grew."""
+        self.last_cause, self.roots = np.empty((2, 0), np.intp)
+        """For each box, its last growth as a position in `causes`, and the root of its tree."""
         self.forest = _Forest(self.n_symbols)
-        self.events: list[list[int]] = []
-        """What caused each growth: an earlier growth, of which box, and the branch from there."""
+        self.causes: list[list[int]] = []
+        """For each growth, the word that caused it: the `last_cause` of the box that the word left,
+        that box, and the word's last branch. The start state has -1 for its box and branch."""
         self.doubts: dict[int, int] = {}
         """The boxes from which an output is in doubt, each with a branch on which it is."""
 
     def close(self, budget: Budget) -> bool:
         """Grow the boxes until none grows, and return whether they are closed with no doubt."""
-        if self._numbers(1) > MOST_NUMBERS:
+        if self._numbers(depth=1) > MOST_NUMBERS:
             return False
-        first = np.zeros(1, np.intp)
-        waiting = self._take_in(_Images(*self.model.start[:2], first, first - 1, first - 1))
-        size = 1 + _BATCH_NUMBERS // (self.reach * self._numbers(self.reach.bit_length()))
+        start, none = self.model.start, np.array([-1])
+        waiting = self._take_in(_Images(start.low, start.high, np.array([0]), none, none))
+        size = 1 + _BATCH_NUMBERS // (self.reach * self._numbers(depth=self.reach.bit_length()))
         while waiting.size and self.low.size <= limits.BOX_NUMBERS.value:
             found: list[_Images] = []
             for at in range(0, len(waiting), size):
@@ -186,36 +195,39 @@ class Cover:
         A word that lands wholly inside a box ends there, and is not yielded, as nothing need grow.
         """
         sets, forest = Zonotopes.of_boxes(self.low[boxes], self.high[boxes]), self.forest
-        states, nodes = self.regions.marks[boxes], forest.grow(np.full(len(boxes), -1))
+        states, nodes = self.regions.marks[boxes], forest.add_nodes(np.full(len(boxes), -1))
         self.roots[boxes] = nodes
         for depth in range(1, 2 * self.reach):
             rows, symbols = successors(len(boxes), self.n_symbols)
-            boxes, left = boxes[rows], states[rows]
+            boxes, before = boxes[rows], states[rows]
             branches = nodes[rows] * self.n_symbols + symbols
-            states = self.machine.transitions[left, symbols]
+            states = self.machine.transitions[before, symbols]
             sets, doubtful = self.model.step(sets.take(rows), symbols, self.machine.outputs[states])
             budget.spend(self.model.work(sets) + self.regions.work(len(rows)))
             self.doubts |= zip(boxes[doubtful].tolist(), branches[doubtful].tolist(), strict=True)
-            held, going = np.zeros((2, len(boxes)), bool)
+            landed, going_on = np.zeros((2, len(boxes)), bool)
             if self.reach > 1:
-                near, _ = self.regions.nearest(self.regions.places(sets.low, sets.high), states)
+                near, _ = self.regions.nearest(self.regions.midpoints(sets.low, sets.high), states)
                 inside = (self.low[near] <= sets.low) & (sets.high <= self.high[near])
-                held = (self.regions.marks[near] == states) & inside.all(axis=1)
-                forest.ends[branches[held]] = -1 - near[held]
-                # A branch goes on if it stays in its loop, and its tree and the memory have room.
-                loops = self._loops[states]
-                going = ~held & ((loops < 0) | (loops == self._loops[left]))
-                n_open = np.bincount(boxes, going)[boxes]
-                going &= (2 * n_open <= self.reach) & (n_open * depth < 2 * self.reach - 1)
-                going &= depth < _DEEPEST and going.sum() * self._numbers(depth + 1) <= MOST_NUMBERS
-            sound = ~np.isin(boxes, boxes[doubtful])
-            going, ending = going & sound, np.flatnonzero(~held & ~going & sound)
+                landed = (self.regions.marks[near] == states) & inside.all(axis=1)
+                forest.ends[branches[landed]] = -1 - near[landed]
+                component = self._components[states]
+                stays = (component < 0) | (component == self._components[before])
+                going_on = self._with_room(~landed & stays, boxes, depth)
+            undoubted = ~np.isin(boxes, boxes[doubtful])
+            going_on, ending = going_on & undoubted, ~landed & ~going_on & undoubted
             low, high = sets.low[ending], sets.high[ending]
             yield _Images(low, high, states[ending], boxes[ending], branches[ending])
-            if not going.any():
+            if not going_on.any():
                 return
-            sets, states, boxes = sets.take(np.flatnonzero(going)), states[going], boxes[going]
-            nodes = forest.grow(branches[going])
+            sets, states, boxes = sets.take(going_on), states[going_on], boxes[going_on]
+            nodes = forest.add_nodes(branches[going_on])
+
+    def _with_room(self, is_open: Flags, boxes: Indices, depth: int) -> Flags:
+        """Of the open branches, mark those for which their box's tree and the memory have room."""
+        n_open = np.bincount(boxes, weights=is_open)[boxes]
+        fits = is_open & (2 * n_open <= self.reach) & (n_open * depth < 2 * self.reach - 1)
+        return fits & (depth < _DEEPEST and fits.sum() * self._numbers(depth + 1) <= MOST_NUMBERS)
 
     def _numbers(self, depth: int) -> int:
         """How many numbers the zonotopes of one node's branches hold, at this depth in a tree."""
@@ -223,7 +235,7 @@ class Cover:
         return self.n_symbols * units * (units * depth if self.model.has_generators else 1)
 
     @cached_property
-    def _loops(self) -> Indices:
+    def _components(self) -> Indices:
         """For each state of the machine its component, or -1 if it lies on no loop."""
         from scipy.sparse import coo_array, csgraph
 
@@ -236,7 +248,7 @@ class Cover:
     def _take_in(self, images: _Images) -> Indices:
         """Grow boxes to hold the images, and return those that grew."""
         low, high, states, sources, branches = images
-        boxes, distances = self.regions.assign(self.regions.places(low, high), states)
+        boxes, distances = self.regions.assign(self.regions.midpoints(low, high), states)
         self._make_room()
         np.maximum.at(self.spread, boxes, distances)
         self.forest.ends[branches[sources >= 0]] = -1 - boxes[sources >= 0]
@@ -248,17 +260,13 @@ class Cover:
         squashed = self.regions.squashed
         excess = (squashed(self.low[boxes]) - squashed(low)).clip(0)
         excess += (squashed(high) - squashed(self.high[boxes])).clip(0)
-        order = np.lexsort((-excess.sum(axis=1), boxes))
-        grown, firsts = np.unique(boxes[order], return_index=True)
-        worst = outside[order[firsts]]
-        causes = np.column_stack([self.last_event[sources[worst]], sources[worst], branches[worst]])
-        self.last_event[grown] = len(self.events) + np.arange(len(grown))
-        self.events += causes.tolist()
-        least = np.minimum(np.minimum.reduceat(low[order], firsts), self.low[grown])
-        most = np.maximum(np.maximum.reduceat(high[order], firsts), self.high[grown])
-        sizes = most - least, self.growths[grown], self.model
-        self.low[grown] = -raised(-self.low[grown], -least, *sizes)
-        self.high[grown] = raised(self.high[grown], most, *sizes)
+        worst = largest_rows(excess.sum(axis=1), groups=boxes)
+        grown, sources, branches = boxes[worst], sources[outside[worst]], branches[outside[worst]]
+        causes = np.column_stack([self.last_cause[sources], sources, branches])
+        self.last_cause[grown] = len(self.causes) + np.arange(len(grown))
+        self.causes += causes.tolist()
+        old, new = (self.low[grown], self.high[grown]), boxes_around(low, high, groups=boxes)
+        self.low[grown], self.high[grown] = widened(old, new, self.growths[grown], self.model)
         self.growths[grown] += 1
         return grown
 
@@ -271,14 +279,14 @@ class Cover:
 
         self.low, self.high = extended(self.low, np.inf), extended(self.high, -np.inf)
         self.spread, self.growths = extended(self.spread, 0), extended(self.growths, 0)
-        self.last_event, self.roots = extended(self.last_event, -1), extended(self.roots, -1)
+        self.last_cause, self.roots = extended(self.last_cause, -1), extended(self.roots, -1)
 
     def _trail(self, box: int) -> Iterator[tuple[int, int]]:
         """The boxes and branches by which a doubt arose, last first."""
-        event, branch = self.last_event[box], self.doubts[box]
+        cause, branch = self.last_cause[box], self.doubts[box]
         while box >= 0:
             yield box, branch
-            event, box, branch = self.events[event]
+            cause, box, branch = self.causes[cause]
 
     def refine(self) -> bool:
         """Shrink the regions to blame for the doubts. False if merging had no part in them."""
@@ -295,8 +303,8 @@ class Cover:
         """The words along which boxes grew until their outputs came into doubt."""
         words = []
         for box in list(self.doubts)[:_SUSPECTS]:
-            branches = (branch for _, branch in self._trail(box))
-            words.append([each for b in branches for each in self.forest.symbols_to(b)][::-1])
+            backwards = (self.forest.symbols_to(branch) for _, branch in self._trail(box))
+            words.append([symbol for piece in backwards for symbol in piece][::-1])
         return words
 
     def boxes(self) -> Boxes:
@@ -318,6 +326,7 @@ def box_covers(
     regions = Regions(model.units, model.scale)
     while True:
         cover = Cover(model, machine, regions, reach)
-        yield Finding(cover.boxes()) if cover.close(budget) else Finding(None, cover.suspects())
+        is_closed = cover.close(budget)
+        yield Finding(cover.boxes()) if is_closed else Finding(suspects=cover.suspects())
         if not cover.refine():
             return

@@ -38,6 +38,7 @@ class Pairs(NamedTuple):
 
 _MACHINES = {"table": MooreTable, "function": DecisionDiagram, "wiring": Wiring}
 _INVARIANTS = {"boxes": Boxes, "cases": Cases, "pairs": Pairs}
+_KINDS = {kind: name for name, kind in (*_MACHINES.items(), *_INVARIANTS.items())}
 _REAL_FIELDS = ("low", "high", "centres", "scales", "shapes")
 """All other arrays of machines and invariants hold integers."""
 
@@ -75,6 +76,7 @@ class Certificate:
     @property
     def parts(self) -> tuple["Certificate", ...]:
         """The certificate of each output bit, if the networks are wired together."""
+        # Any other invariant is a tuple of arrays, and so gives no parts.
         return tuple(each for each in self.invariant if isinstance(each, Certificate))
 
     @property
@@ -86,8 +88,8 @@ class Certificate:
             return "a model that gives its own bounds"
         if isinstance(self.model, MooreTable):
             return f"an automaton of {phrases.counted(len(self.model.outputs), 'state')}"
-        count = sum(array.size for array in computation.stored(self.model)[1].values())
-        size = phrases.counted(count, "stored number")
+        _, arrays = computation.stored(self.model)
+        size = phrases.counted(sum(array.size for array in arrays.values()), "stored number")
         if self.model.step is not None:
             return f"a recurrent network of {size}"
         precision = " in float64" if self.model.double else ""
@@ -122,7 +124,7 @@ class Certificate:
         # The checker passes over a free output, which only a Mealy machine's start may have.
         if isinstance(machine, MooreTable):
             after_a_symbol = machine.outputs[machine.transitions]
-        else:
+        else:  # A decision diagram keeps the outputs of its leaves among its children.
             after_a_symbol = machine.children
         require(after_a_symbol != FREE, "the machine leaves a string's output unspecified")
         if isinstance(model, Computation):
@@ -233,10 +235,10 @@ def _restored(header: Mapping, arrays: Arrays) -> Certificate:
 def _stored(certificate: Certificate) -> tuple[dict[str, object], Arrays]:
     model, machine, invariant = certificate.model, certificate.machine, certificate.invariant
     header: dict[str, object] = {"alphabet": certificate.alphabet, "classes": certificate.classes}
-    header["machine"] = _kind(machine, _MACHINES)
+    header["machine"] = _KINDS[type(machine)]
     arrays = prefixed("machine.", _fields(machine))
     if isinstance(invariant, Boxes | Cases | Pairs):
-        header["invariant"] = kind = _kind(invariant, _INVARIANTS)
+        header["invariant"] = kind = _KINDS[type(invariant)]
         arrays |= prefixed(f"{kind}.", _fields(invariant))
     else:
         parts = [_stored(part) for part in invariant]
@@ -249,10 +251,6 @@ def _stored(certificate: Certificate) -> tuple[dict[str, object], Arrays]:
     elif model is not None:
         arrays |= prefixed("automaton.", _fields(model))
     return header, arrays
-
-
-def _kind(part: object, kinds: Mapping[str, type]) -> str:
-    return next(name for name, kind in kinds.items() if isinstance(part, kind))
 
 
 def _fields(part: MooreTable | DecisionDiagram | Wiring | Boxes | Cases | Pairs) -> Arrays:

@@ -8,7 +8,9 @@ for which several searches take turns until one succeeds or the budget of work e
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count, takewhile
+from functools import reduce
+from itertools import chain
+from sys import maxsize
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ from dmmkit.checker.recurrent import Boxes, agreeing_lengths, dynamics_of
 from dmmkit.checker.windows import Cases, DecisionDiagram
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import BINARY, Word
-from dmmkit.data.strings import Strings
+from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import LimitError
 from dmmkit.extraction.propose.window_search import CaseSearch
 from dmmkit.extraction.prove import forms
@@ -60,15 +62,19 @@ _CHECKER_WORK = 12
 """One unit of the work that the checker counts is charged to the budget as this many."""
 
 _OUT_OF_WORK = f"No proof within the time or the work allowed (set {limits.PROOF_WORK.variable})."
+_RETURNS_TO_REGIONS = (
+    "Whatever it reads, the model's hidden state keeps returning to known regions ({shape}, "
+    "{count:,} in all), and gives the machine's outputs on the way."
+)
 
 
 class Attempt(NamedTuple):
     """The result of an attempt at a proof."""
 
-    certificate: Certificate | None
-    """The proof, which has passed the checker, or None."""
     basis: str
     """How it was proved, or why it was not."""
+    certificate: Certificate | None = None
+    """The proof, which has passed the checker."""
     suspects: tuple[Word, ...] = ()
     """Words along which the proof failed. The model and the machine may differ on them."""
 
@@ -79,26 +85,27 @@ def certify(model: Model, machine: Machine, budget: Budget, *, thorough: bool) -
     Unless `thorough`, only the cheapest search is tried on a recurrent model, and only briefly.
     """
     try:
-        shown = forms.shown_by(model)
-        if isinstance(shown, MooreTable):
+        subject = forms.weights_or_table(model)  # It is None if the model only bounds itself.
+        if isinstance(subject, MooreTable):
             table = _table(model, machine)
             basis = "The model is an automaton, and each of its states gives the machine's output."
-            return _checked(model, shown, table, Pairs(forms.reached_pairs(shown, table)), basis)
-        reads_window = isinstance(model, WindowedModel) if shown is None else shown.step is None
+            pairs = Pairs(forms.reached_pairs(subject, table))
+            return _checked(model, subject, table, pairs, basis)
+        reads_window = isinstance(model, WindowedModel) if subject is None else subject.step is None
         if reads_window:
-            search = CaseSearch(model, shown, budget)
+            search = CaseSearch(model, subject, budget)
             for length in search.lengths:
                 search.settle(length)
             return certify_cases(search, machine)
-        return _by_boxes(model, shown, _table(model, machine), budget, thorough)
+        return _by_boxes(model, subject, _table(model, machine), budget, thorough)
     except OutOfBudget:
-        return Attempt(None, _OUT_OF_WORK)
+        return Attempt(_OUT_OF_WORK)
     except Refusal as refusal:
-        return Attempt(None, f"No proof: {refusal}.")
+        return Attempt(f"No proof: {refusal}.")
     except forms.Unprovable as reason:
-        return Attempt(None, str(reason))
+        return Attempt(str(reason))
     except LimitError as error:
-        return Attempt(None, f"No proof. {error}")
+        return Attempt(f"No proof. {error}")
 
 
 def certify_cases(search: CaseSearch, machine: Machine) -> Attempt:
@@ -106,8 +113,8 @@ def certify_cases(search: CaseSearch, machine: Machine) -> Attempt:
     model, function = search.model, machine.as_function()
     form: MooreTable | DecisionDiagram
     if function is not None and tuple(model.alphabet) == answers.classes_of(model) == BINARY:
-        # Its states may be too many to list.
-        form = forms.decision_diagram(function, (search.start or ())[::-1])
+        # A function stays a BDD, since its states may be too many to list.
+        form = forms.decision_diagram(function, padding=(search.start or ())[::-1])
     else:
         form = _table(model, machine)
     return _checked(model, search.network, form, search.cases(), search.basis)
@@ -119,27 +126,27 @@ def _table(model: Model, machine: Machine) -> MooreTable:
 
 def _checked(
     model: Model,
-    shown: Computation | MooreTable | None,
+    subject: Computation | MooreTable | None,
     machine: MooreTable | DecisionDiagram,
     invariant: Boxes | Cases | Pairs,
     basis: str,
 ) -> Attempt:
     """Make a certificate, and keep it only if the checker passes it."""
     alphabet = tuple(model.alphabet)
-    certificate = Certificate(alphabet, answers.classes_of(model), shown, machine, invariant)
+    certificate = Certificate(alphabet, answers.classes_of(model), subject, machine, invariant)
     try:
-        certificate.check(forms.trusted(model) if shown is None else None)
+        certificate.check(forms.own_bounds(model) if subject is None else None)
     except Refusal as refusal:
         if refusal.word is None:
-            return Attempt(None, f"No proof: {refusal}.")
+            return Attempt(f"No proof: {refusal}.")
         word = alphabets.decode(refusal.word, alphabet)
         doubt = f"No proof: within rounding, the output on {phrases.word_text(word)} may differ."
-        return Attempt(None, doubt, (word,))
-    if shown is None:
+        return Attempt(doubt, suspects=(word,))
+    if subject is None:
         basis += " The proof rests on the bounds that the model gives of itself."
-    elif isinstance(shown, Computation):
-        basis += f" It was checked on the weights of {shown.title}, with a margin for rounding."
-    return Attempt(certificate, basis)
+    elif isinstance(subject, Computation):
+        basis += f" It was checked on the weights of {subject.title}, with a margin for rounding."
+    return Attempt(basis, certificate)
 
 
 def _by_boxes(
@@ -150,24 +157,26 @@ def _by_boxes(
     stepper = Stepper(model, network)
     if not stepper.dynamics.gives(stepper.start, machine.outputs[:1]).all():
         doubt = "No proof: within rounding, the empty string's output may differ."
-        return Attempt(None, doubt, ("",))
-    searches = {box_covers(stepper, machine, 1, budget): 1}
+        return Attempt(doubt, suspects=("",))
+    searches = {box_covers(stepper, machine, reach=1, budget=budget): 1}  # Each with its share.
     if thorough and network is not None:
         searches = {box_covers(stepper, machine, reach, budget): reach for reach in _REACHES}
         searches[ellipsoid_covers(stepper, machine, budget)] = sum(_REACHES)
     words: Sequence[list[int]] = ()
     with suppress(OutOfBudget):
-        for tries, (boxes, doubts) in enumerate(_in_turns(searches, budget), 1):
+        for tries, (boxes, doubted) in enumerate(_in_turns(searches, budget), 1):
             if boxes is not None:
-                attempt = _checked(model, network, machine, boxes, _returning_to(boxes))
+                shape = "boxes" if boxes.shapes is None else "ellipsoids"
+                basis = _RETURNS_TO_REGIONS.format(shape=shape, count=len(boxes.marks))
+                attempt = _checked(model, network, machine, boxes, basis)
                 if attempt.certificate:
                     return attempt
-            words = doubts or words
-            if _differ(model, machine, doubts) or (tries == _QUICK_TRIES and not thorough):
+            words = doubted or words
+            if _differ(model, machine, doubted) or (tries == _QUICK_TRIES and not thorough):
                 break
     suspects = (alphabets.decode(word, tuple(model.alphabet)) for word in _pumped(words))
     too_wide = "No proof: the bounds on the states stay too wide."
-    return Attempt(None, too_wide if budget.left else _OUT_OF_WORK, tuple(suspects))
+    return Attempt(too_wide if budget.left else _OUT_OF_WORK, suspects=tuple(suspects))
 
 
 def _in_turns(shares: dict[Iterator[Finding], int], budget: Budget) -> Iterator[Finding]:
@@ -184,28 +193,13 @@ def _in_turns(shares: dict[Iterator[Finding], int], budget: Budget) -> Iterator[
             yield finding
 
 
-def _returning_to(boxes: Boxes) -> str:
-    """A proof by boxes, as a sentence for the user."""
-    shape = "boxes" if boxes.shapes is None else "ellipsoids"
-    return (
-        f"Whatever it reads, the model's hidden state keeps returning to known regions ({shape}, "
-        f"{len(boxes.marks):,} in all), and gives the machine's outputs on the way."
-    )
-
-
 def _differ(model: Model, machine: MooreTable, words: Sequence[list[int]]) -> bool:
     """Whether the model itself differs from the machine on one of the words that it can read."""
     words = [word for word in words if len(word) <= (getattr(model, "max_length", None) or np.inf)]
     if not words:
         return False
-    finals = []
-    for word in words:
-        state = 0
-        for symbol in word:
-            state = machine.transitions[state, symbol]
-        finals.append(state)
-    offsets = np.cumsum([0, *map(len, words)])
-    strings = Strings([symbol for word in words for symbol in word], offsets, model.alphabet)
+    finals = [reduce(machine.transitions.item, word, 0) for word in words]
+    strings = Strings([*chain(*words)], offsets_of([*map(len, words)]), model.alphabet)
     return bool((answers.outputs(model, strings) != machine.outputs[finals]).any())
 
 
@@ -219,15 +213,16 @@ def _pumped(words: Sequence[list[int]]) -> list[list[int]]:
     ]
 
 
-def agreement_length(model: Model, machine: Machine, budget: Budget, most: float = np.inf) -> int:
+def agreement_length(model: Model, machine: Machine, budget: Budget, most: int = maxsize) -> int:
     """A length up to which the checker's bounds show that every string agrees, or else -1.
 
     This is for a recurrent network with no proof. All strings are followed at once, with nearby
     hidden states merged into boxes, ever more finely, until `most` is reached or the budget ends.
+    The checker reads a *stride* of symbols, and then calls `group` to learn which boxes to merge.
     """
     best = -1
     with suppress(forms.Unprovable, LimitError, OutOfBudget, Refusal):
-        network = forms.shown_by(model)
+        network = forms.weights_or_table(model)
         if not isinstance(network, Computation) or network.step is None:
             return best
         dynamics, table = dynamics_of(network), _table(model, machine)
@@ -235,7 +230,7 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
 
         def group(low: Reals, high: Reals, states: Integers) -> Integers:
             regions = Regions(stepper.units, stepper.scale, radius)
-            labels, _ = regions.assign(regions.places(low, high), states)
+            labels, _ = regions.assign(regions.midpoints(low, high), states)
             budget.spend(regions.work(len(low)) * stepper.units + stepper.work(stepper.start))
             return labels
 
@@ -246,8 +241,7 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
         if stride * len(model.alphabet) * stepper.units**2 > MOST_NUMBERS:
             return best
         while best < most and radius > _LEAST_RADIUS:
-            ends = takewhile(lambda length: length < most, count(0, stride))
-            strides = (int(min(stride, most - length)) for length in ends)
+            strides = (min(stride, most - length) for length in range(0, most, stride))
             with suppress(Refusal):
                 for length in agreeing_lengths(dynamics, table, strides, group, spend):
                     best = max(best, length)

@@ -9,7 +9,11 @@ An *image* is where one symbol takes one ellipsoid. Each round joins the images 
 region, which is a ball of nearby states. After some rounds the joins are fixed, and the rounds go
 on until nothing grows: the ellipsoids are then *closed*. If the bounds leave an output in doubt
 first, the regions that led to the largest ellipsoids are made smaller, and all starts again. Each
-image costs the cube of the number of units. A *free* unit is one that only the box bounds.
+image costs the cube of the number of units.
+
+The ellipsoids are held as `Boxes`. Each is taken about its centre, with every unit multiplied by a
+*weight* (`Boxes.scales`). A unit of weight 0 is *free*: only the box bounds it. An ellipsoid's
+*matrix* M says that it extends sqrt(dᵀMd) in each direction d, and its *size* is sqrt(trace M).
 """
 
 from collections.abc import Iterator
@@ -17,14 +21,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dmmkit.checker.claims import MooreTable
+from dmmkit.checker.claims import Flags, MooreTable
 from dmmkit.checker.recurrent import Boxes
 from dmmkit.checker.zonotopes import Zonotopes
 from dmmkit.extraction.hidden import successors
-from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, raised
-from dmmkit.extraction.prove.regions import Indices, Regions
+from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, widened
+from dmmkit.extraction.prove.regions import Indices, Regions, boxes_around, largest_rows
 from dmmkit.extraction.prove.stepper import Stepper
 from dmmkit.models.operations import Numbers
 from dmmkit.support.budget import Budget
@@ -66,11 +69,11 @@ _JOIN_WORK = 30
 
 
 class _Round(NamedTuple):
-    """For each ellipsoid: its region, the ellipsoid that gave its largest image, and that size."""
+    """For each ellipsoid: its region, the ellipsoid that gave its largest image, and its trace."""
 
     regions: Indices
     sources: Indices
-    sizes: Numbers
+    traces: Numbers
 
 
 class _Doubt(Exception):
@@ -86,7 +89,7 @@ def ellipsoid_covers(model: Stepper, machine: MooreTable, budget: Budget) -> Ite
     if machine.transitions.shape[1] * model.units**2 > MOST_NUMBERS:
         return
     search, counts = _Search(model, machine, budget), list[int]()
-    with suppress(_TooMany):
+    with suppress(_TooMany):  # `counts` has the number of ellipsoids in each try so far.
         while len(counts) <= _PATIENCE or max(counts[-_PATIENCE:]) > counts[-1 - _PATIENCE]:
             with suppress(_Doubt):
                 yield from search.close()
@@ -94,7 +97,7 @@ def ellipsoid_covers(model: Stepper, machine: MooreTable, budget: Budget) -> Ite
 
 
 class _Search:
-    """The first image is always the start. The first ellipsoid holds just that, in region -1."""
+    """Image 0 is always the start state. Ellipsoid 0 holds just that, and has the region -1."""
 
     def __init__(self, model: Stepper, machine: MooreTable, budget: Budget) -> None:
         self.model, self.machine, self.budget = model, machine, budget
@@ -105,58 +108,59 @@ class _Search:
         """Run the rounds in which the joins may change, then fix the joins and run the rest."""
         regions, images, states = self.regions, [self.model.start], np.zeros(1, np.intp)
         for _ in range(_LOOSE_ROUNDS + len(self.machine.outputs)):
-            places = regions.places(*_corners(images))
-            self.budget.spend(regions.work(len(places)))
-            near = np.append(-1, regions.assign(places[1:], states[1:])[0])
-            used, firsts, targets = np.unique(near, return_index=True, return_inverse=True)
-            regions.anchors[used[1:]] = np.mean(_enclosing(places, places, targets), axis=0)[1:]
-            sets = self._joined(images, targets, states[firsts], used, True)
+            midpoints = regions.midpoints(*_corners(images))
+            self.budget.spend(regions.work(len(midpoints)))
+            near, _ = regions.assign(midpoints[1:], states[1:])
+            # Each region that is used gets an ellipsoid, and moves to the middle of its images.
+            used, firsts, targets = np.unique([-1, *near], return_index=True, return_inverse=True)
+            middles = np.mean(boxes_around(midpoints, midpoints, targets), axis=0)
+            regions.anchors[used[1:]] = middles[1:]
+            sets = self._joined(images, targets, marks=states[firsts], regions=used, was_free=False)
             images, states = self._images(sets)
             yield Finding()
         # From now on each image goes to its nearest ellipsoid. Those that none reaches are dropped.
         in_use = Regions(self.model.units, self.model.scale)
         in_use.anchors, in_use.marks = regions.anchors[used[1:]], sets.marks[1:]
-        near, _ = in_use.nearest(in_use.places(*_corners(images))[1:], states[1:])
-        tree, reached = 1 + near.reshape(len(used), -1), np.arange(len(used)) == 0
-        while not reached[tree[reached]].all():
-            reached[tree[reached]] = True
+        near, _ = in_use.nearest(in_use.midpoints(*_corners(images))[1:], states[1:])
+        joins, reached = 1 + near.reshape(len(used), -1), np.arange(len(used)) == 0
+        while not reached[joins[reached]].all():
+            reached[joins[reached]] = True
         self.rounds[-1] = _Round._make(each[reached] for each in self.rounds[-1])
         sets = Boxes._make(np.asarray(each)[reached] for each in sets)
-        yield from self._grow(sets, (reached.cumsum() - 1)[tree[reached]])
+        new_numbers = reached.cumsum() - 1
+        yield from self._grow(sets, new_numbers[joins[reached]])
 
     def refine(self) -> int:
         """Make the regions smaller, and return how many ellipsoids there were."""
-        sizes, regions = self.rounds[-1].sizes, self.regions
-        blamed = np.argsort(-sizes)[: 1 + int(_BLAMED_SHARE * len(sizes))]
-        shrink = np.full(len(regions) + 1, _SHRINK)
-        while self.rounds:
+        traces, regions = self.rounds[-1].traces, self.regions
+        blamed = np.argsort(-traces)[: 1 + int(_BLAMED_SHARE * len(traces))]
+        shrink = np.full(len(regions) + 1, _SHRINK)  # The last entry is for the region -1.
+        while self.rounds:  # The blame passes back, round by round, along the largest images.
             last = self.rounds.pop()
             shrink[last.regions[blamed]] = _BLAMED_SHRINK
             blamed = np.setdiff1d(last.sources[blamed], -1)
         regions.radii *= shrink[:-1]
         regions.first_radius *= _SHRINK
-        return len(sizes)
+        return len(traces)
 
-    def _grow(self, sets: Boxes, tree: Indices) -> Iterator[Finding]:
-        """Run rounds in which `tree[ellipsoid, symbol]` is the ellipsoid that takes in the image.
+    def _grow(self, sets: Boxes, joins: Indices) -> Iterator[Finding]:
+        """Run rounds in which `joins[ellipsoid, symbol]` is the ellipsoid that takes in the image.
 
         Boxes only grow and free units stay free, or else the rounds would never come to rest.
         """
-        growths, regions = np.zeros(len(tree)), self.rounds[-1].regions
+        growths, regions = np.zeros(len(joins)), self.rounds[-1].regions
         for count in range(1, _FIXED_ROUNDS):
             old, (images, _) = sets, self._images(sets)
-            sets = self._joined(images, np.append(0, tree), old.marks, regions, old.scales != 0)
-            low, high = np.minimum(sets.low, old.low), np.maximum(sets.high, old.high)
-            grown = ((low < old.low) | (high > old.high)).any(axis=1)
+            sets = self._joined(images, np.append(0, joins), old.marks, regions, old.scales == 0)
+            grown = ((sets.low < old.low) | (sets.high > old.high)).any(axis=1)
             growths += grown
-            sizes = high - low, growths, self.model
-            low, high = -raised(-old.low, -low, *sizes), raised(old.high, high, *sizes)
+            low, high = widened((old.low, old.high), (sets.low, sets.high), growths, self.model)
             sets = sets._replace(low=low, high=high)
             before, after = np.linalg.norm(np.array([old.shapes, sets.shapes]), axis=(2, 3))
             if count % _ROUNDS_PER_CHECK or grown.any() or (after > (1 + _ROOM) * before).any():
                 yield Finding()
-            else:
-                yield Finding(sets._replace(tree=-1 - tree))
+            else:  # The checker's `tree` has -1 - b for a symbol that leads into ellipsoid b.
+                yield Finding(sets._replace(tree=-1 - joins))
 
     def _images(self, sets: Boxes) -> tuple[list[Zonotopes], Indices]:
         """In batches, the start and where each symbol takes each ellipsoid; and their states."""
@@ -180,66 +184,71 @@ class _Search:
 
     def _joined(
         self, images: list[Zonotopes], targets: Indices, marks: Indices, regions: Indices,
-        not_free: NDArray[np.bool_] | bool,
+        was_free: Flags | bool,
     ) -> Boxes:  # fmt: skip
-        """Join the images that have the same number in `targets` into one ellipsoid.
-
-        Only units that are marked in `not_free` take part in it, and more may become free here.
-        """
-        least, most = _corners(images)
-        low, high = _enclosing(least, most, targets)
-        middles = np.vstack([each.centre for each in images])
-        radii, scale = (most - least) / 2, self.model.scale
-        centres = np.mean(_enclosing(middles - radii, middles + radii, targets), axis=0)
-        # An LSTM's cell counts for less the deeper it is saturated, and for nothing if it is wide.
-        # Its weight is 1 up to half the scale, and then falls exponentially up to twice the scale.
-        scales = np.exp(2 - 4 * abs(np.clip(0, low, high) / scale).clip(0.5, 2))
-        scales *= not_free & (high - low < 4 * scale)
-        centres[scales == 0] = 0
-        ends = np.cumsum([len(each.low) for each in images])
+        """Join the images that have the same number in `targets` into one ellipsoid and its box."""
+        image_low, image_high = _corners(images)
+        low, high = boxes_around(image_low, image_high, targets)
+        # An image's centre need not be the middle of its box, and the ellipsoid follows the former.
+        middles, radii = np.vstack([each.centre for each in images]), (image_high - image_low) / 2
+        centres = np.mean(boxes_around(middles - radii, middles + radii, targets), axis=0)
+        weights = np.where(was_free, 0, _weights(low, high, self.model.scale))
+        centres[weights == 0] = 0
+        # Each image is first enclosed in an ellipsoid of its own, about its target's centre.
+        ends = np.cumsum([len(batch.low) for batch in images])
         batches = zip(images, np.split(targets, ends), strict=False)
-        outer = np.vstack([each.enclosing(centres[own], scales[own]) for each, own in batches])
-        outer = outer.astype(np.float32)  # That is exact enough, and faster.
-        traces = outer.trace(axis1=1, axis2=2)
-        order = np.lexsort((-traces, targets))
-        largest = order[np.unique(targets[order], return_index=True)[1]]
-        sources = (largest - 1) // self.machine.transitions.shape[1]
+        own = [batch.enclosing(centres[target], weights[target]) for batch, target in batches]
+        matrices = np.vstack(own).astype(np.float32)  # That is exact enough, and faster.
+        traces = matrices.trace(axis1=1, axis2=2)
+        largest = largest_rows(traces, targets)
+        sources = (largest - 1) // self.machine.transitions.shape[1]  # The start's source is -1.
         self.rounds.append(_Round(regions, sources, traces[largest]))
         if not np.isfinite(traces).all():
             raise _Doubt
-        matrices = _covering(outer, targets)
-        spans = matrices.diagonal(axis1=1, axis2=2)
-        sizes = np.sqrt(spans.sum(axis=1, keepdims=True))
-        kept = spans <= sizes * scales * (_FREEING * (high - low) / 2 + _FREEING_SLACK)
-        kept &= scales > 0
-        matrices = (1 + _ROOM) ** 2 * matrices * (kept[:, None] & kept[:, :, None])
-        thickness = (_THICKNESS * sizes + _LEAST_THICKNESS)[:, None] ** 2 * np.eye(low.shape[1])
-        shapes = np.linalg.cholesky(matrices + thickness).mT.astype(float)
+        weights, shapes = _finished(_covering(matrices, targets), weights, (high - low) / 2)
         no_tree = np.empty((len(marks), 0), np.int64)
-        return Boxes(low, high, marks, no_tree, centres, scales * kept, shapes)
+        return Boxes(low, high, marks, no_tree, centres=centres, scales=weights, shapes=shapes)
+
+
+def _weights(low: Numbers, high: Numbers, scale: float) -> Numbers:
+    """Weigh each unit of each box. `scale` is the size of the model's usual hidden values.
+
+    An LSTM's cell counts for less the deeper it is saturated, and for nothing if it is wide. Its
+    weight is 1 up to half the scale from 0, and then falls exponentially up to twice the scale.
+    """
+    from_zero = abs(np.clip(0, low, high) / scale)
+    return np.where(high - low < 4 * scale, np.exp(2 - 4 * from_zero.clip(0.5, 2)), 0)
+
+
+def _finished(matrices: Numbers, weights: Numbers, radii: Numbers) -> tuple[Numbers, Numbers]:
+    """Free the units that an interval of these `radii` holds better, and add room and thickness.
+
+    Return the new weights, and the checker's `shapes`, which are the matrices' Cholesky factors.
+    """
+    diagonals = matrices.diagonal(axis1=1, axis2=2)
+    sizes = np.sqrt(diagonals.sum(axis=1, keepdims=True))
+    # A unit adds `diagonals / sizes` to the size. As an interval, it would add its weighted radius.
+    kept = (weights > 0) & (diagonals <= sizes * weights * (_FREEING * radii + _FREEING_SLACK))
+    matrices = (1 + _ROOM) ** 2 * matrices * (kept[:, None] & kept[:, :, None])
+    thickness = (_THICKNESS * sizes + _LEAST_THICKNESS)[:, None] ** 2 * np.eye(radii.shape[1])
+    return weights * kept, np.linalg.cholesky(matrices + thickness).mT.astype(float)
 
 
 def _corners(images: list[Zonotopes]) -> tuple[Numbers, Numbers]:
     return np.vstack([each.low for each in images]), np.vstack([each.high for each in images])
 
 
-def _covering(matrices: Numbers, targets: Indices) -> Numbers:
+def _covering(matrices: np.ndarray, targets: Indices) -> Numbers:
     """For each target, the matrix of an ellipsoid that holds all those with that target.
 
     They are taken in one by one, each time by adding the positive part of the difference.
     """
     order = np.argsort(targets, kind="stable")
-    ranks = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
-    covering = matrices[order[ranks == 0]]
-    for rank in range(1, ranks.max() + 1):
-        which = order[ranks == rank]
+    # A matrix's turn is its position among those with its target.
+    turns = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
+    covering = matrices[order[turns == 0]]
+    for turn in range(1, turns.max() + 1):
+        which = order[turns == turn]
         excess, axes = np.linalg.eigh(matrices[which] - covering[targets[which]])
         covering[targets[which]] += (axes * excess.clip(0)[:, None]) @ axes.mT
     return covering
-
-
-def _enclosing(low: Numbers, high: Numbers, targets: Indices) -> tuple[Numbers, Numbers]:
-    """For each target, the box around all the rows that have it."""
-    order = np.argsort(targets, kind="stable")
-    firsts = np.unique(targets[order], return_index=True)[1]
-    return np.minimum.reduceat(low[order], firsts), np.maximum.reduceat(high[order], firsts)

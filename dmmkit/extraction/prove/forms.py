@@ -3,7 +3,9 @@
 A model shows the checker its `Computation` (its operations and weights), or its table if it is an
 automaton, or else only bounds of its own, on which a proof must then rest. A machine becomes a
 `MooreTable`, which starts in state 0 and has an output for each state, or a `DecisionDiagram`,
-which is a function of the last few symbols. Each conversion is linear in what it is given.
+which is a function of the last few symbols. A symbol's *delay* is how many steps ago it was read,
+and the *padding* is what is taken to precede a short string. The checker lists a window's symbols
+newest first, and a model lists them oldest first. Each conversion is linear in what it is given.
 """
 
 from collections.abc import Sequence
@@ -12,18 +14,19 @@ from string import ascii_lowercase
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import Machine
+from dmmkit.automata.machine import MISSING, Machine
 from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.recode import over
 from dmmkit.checker.claims import FOREIGN, FREE, Bounds, Integers, MooreTable, Reals
 from dmmkit.checker.recurrent import Dynamics, trusted_dynamics
 from dmmkit.checker.windows import DecisionDiagram, Window, Wiring
+from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import LearnerError
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import Signal
-from dmmkit.logic.syntax.expression import Expression
+from dmmkit.logic.syntax.expression import constant
 from dmmkit.models.answers import classes_of, kind_of
 from dmmkit.models.computation import Computation, DescribedModel
 from dmmkit.models.protocols import Model, SignalNames, SymbolicModel
@@ -35,7 +38,7 @@ class Unprovable(Exception):
     """The model shows too little for any proof. The argument says why."""
 
 
-def shown_by(model: Model) -> Computation | MooreTable | None:
+def weights_or_table(model: Model) -> Computation | MooreTable | None:
     """The model's network or table, or None if it gives only bounds of its own."""
     if isinstance(model, SymbolicModel):
         return moore_table(model.automaton, tuple(model.alphabet), classes_of(model))
@@ -55,9 +58,9 @@ def shown_by(model: Model) -> Computation | MooreTable | None:
     return None
 
 
-def trusted(model: Model) -> Dynamics | Window:
+def own_bounds(model: Model) -> Dynamics | Window:
     """A model's own bounds, in the form in which the checker takes a network's."""
-    count = len(model.alphabet)
+    n_symbols = len(model.alphabet)
     if isinstance(model, WindowedModel):
         start, depth = checked_start(model), int(model.depth)
 
@@ -67,7 +70,7 @@ def trusted(model: Model) -> Dynamics | Window:
             return low, high
 
         padding = np.array(start or (), np.int64)[::-1]
-        return Window(depth, count, padding, start is not None, scores)
+        return Window(depth, n_symbols, padding, padded=start is not None, scores=scores)
     assert isinstance(model, BoundedStatefulModel)
 
     def step_bounds(low: Reals, high: Reals, symbols: Integers) -> Bounds:
@@ -82,7 +85,7 @@ def trusted(model: Model) -> Dynamics | Window:
             raise LearnerError("The model's output_bounds must give a range for each box.")
         return least.reshape(len(low), -1), most.reshape(len(low), -1)
 
-    return trusted_dynamics(np.asarray(model.start(), float), count, step_bounds, score_bounds)
+    return trusted_dynamics(np.asarray(model.start(), float), n_symbols, step_bounds, score_bounds)
 
 
 def _ordered(method: str, given: tuple[States, States]) -> Bounds:
@@ -92,11 +95,19 @@ def _ordered(method: str, given: tuple[States, States]) -> Bounds:
     return low, high
 
 
+def reads_alphabet(machine: Automaton, alphabet: Alphabet) -> bool:
+    """Whether the machine can be restated over a model's alphabet."""
+    # A class of characters may be partly used. An acceptor may lack symbols, since it rejects them.
+    if set(machine.alphabet) - set(alphabet) and not symbol_sets.has_sets(machine.alphabet):
+        return False
+    return machine.is_acceptor or MISSING not in alphabets.positions(alphabet, machine.alphabet)
+
+
 def moore_table(machine: Machine, alphabet: Alphabet, classes: tuple[str, ...]) -> MooreTable:
     """The machine's table, with symbols and outputs as positions in a model's own lists.
 
-    A Mealy machine gets a state for each pair of a state and an output that enters it, and a new
-    start state, whose output is `FREE`.
+    An output that the model lacks is `FOREIGN`. A Mealy machine gets a state for each pair of a
+    state and an output that enters it, and a new start state, whose output is `FREE` (any will do).
     """
     listed = over(machine.listed(), alphabet)
     known = {name: code for code, name in enumerate(classes)}
@@ -127,8 +138,8 @@ def reached_pairs(one: MooreTable, other: MooreTable) -> Integers:
     """The pairs of states that some word reaches, or only some of them if two outputs differ."""
     symbols, automata = tuple(map(str, range(one.transitions.shape[1]))), []
     for table in (one, other):
-        transitions, outputs = (np.array(each, np.int32, order="C") for each in table)
-        automata.append(Automaton.unchecked(transitions, outputs[:, None], 0, symbols, "moore"))
+        moves, outputs = (np.array(each, np.int32, order="C") for each in table)
+        automata.append(Automaton.unchecked(moves, outputs[:, None], 0, symbols, kind="moore"))
     search = PairSearch(automata[0], automata[1])
     search.counterexample()  # It stops at outputs that differ, which the checker will refuse.
     return np.column_stack([search.lefts, search.rights])
@@ -155,11 +166,11 @@ def wired_circuit(
     names, on = [*inputs, *outputs], "on"
     while on in names:
         on += "_"
-    signals = [
+    signals = [  # A function's input of delay 0 is the last wire.
         Signal(names[signal], delay) if signal < len(names) else Signal(on, delay - 1)
         for signal, delay in np.transpose(wiring)[::-1].tolist()
     ]
-    equations = [each.expression.renamed(lambda tap: signals[tap.delay]) for each in functions]
+    equations = [each.expression.renamed(lambda old: signals[old.delay]) for each in functions]
     uses_on = any(name == on for each in equations for name, _ in each.signals)
-    registers = {on: Expression("constant", value=1)} if uses_on else {}
+    registers = {on: constant(True)} if uses_on else {}
     return Circuit(dict(zip(outputs, equations, strict=True)), registers, inputs)

@@ -1,10 +1,10 @@
 """Group sets of hidden states that lie near each other, so that a search can merge them.
 
-A region is a ball around an anchor, and belongs to one state of the machine, its mark. A set joins
-the nearest region with its mark, or founds a new one if it lies outside that. Distances are taken
-between places: hidden values squashed by tanh, so that saturated units count as alike. Finding the
-nearest costs one distance for each region. Regions bear on whether a proof is found, but never on
-whether it is right.
+A region is a ball around a point, its *anchor*, and belongs to one state of the machine, its
+*mark*. A set of hidden states is stood for by its *midpoint*, which is taken after squashing each
+unit by tanh, so that saturated units count as alike. The set joins the nearest region with its
+mark, or founds a new one if its midpoint lies outside that. Finding the nearest costs one distance
+for each region. Regions bear on whether a proof is found, but never on whether it is right.
 """
 
 import numpy as np
@@ -37,47 +37,62 @@ class Regions:
         return len(self.marks)
 
     def work(self, rows: int) -> float:
-        """The work of finding the nearest region for so many places."""
+        """The work of finding the nearest region for so many rows."""
         return rows * len(self) * (_DISTANCE_WORK + self.anchors.shape[1] / _UNITS_PER_WORK)
 
     def squashed(self, values: Numbers) -> Numbers:
         return np.tanh(values / self.scale)
 
-    def places(self, low: Numbers, high: Numbers) -> Numbers:
+    def midpoints(self, low: Numbers, high: Numbers) -> Numbers:
         """The middle of each squashed box, scaled so that distances are root mean squares."""
         return (self.squashed(low) + self.squashed(high)) / (2 * np.sqrt(low.shape[1]))
 
-    def nearest(self, places: Numbers, marks: Indices) -> tuple[Indices, Numbers]:
-        """Each place's nearest region with its mark, and the distance: infinite if it has none."""
+    def nearest(self, midpoints: Numbers, marks: Indices) -> tuple[Indices, Numbers]:
+        """Each row's nearest region with its mark, and the distance: infinite if it has none."""
         found, distances = np.zeros(len(marks), np.intp), np.full(len(marks), np.inf)
         if len(self):
             norms, size = (self.anchors**2).sum(axis=1), 1 + _DISTANCES_HELD // len(self)
             for at in range(0, len(marks), size):
                 rows = slice(at, at + size)
-                squares = norms - 2 * places[rows] @ self.anchors.T  # Less the place's own norm.
+                # A squared distance also has the midpoint's own norm, which changes no ranking.
+                squares = norms - 2 * midpoints[rows] @ self.anchors.T
                 squares[marks[rows, None] != self.marks] = np.inf
                 found[rows] = squares.argmin(axis=1)
             same = self.marks[found] == marks
-            distances[same] = np.linalg.norm(places - self.anchors[found], axis=1)[same]
+            distances[same] = np.linalg.norm(midpoints - self.anchors[found], axis=1)[same]
         return found, distances
 
-    def assign(self, places: Numbers, marks: Indices) -> tuple[Indices, Numbers]:
-        """As `nearest`, but first found new regions for the places that lie in none."""
-        found, distances = self.nearest(places, marks)
+    def assign(self, midpoints: Numbers, marks: Indices) -> tuple[Indices, Numbers]:
+        """As `nearest`, but first found new regions for the midpoints that lie in none."""
+        found, distances = self.nearest(midpoints, marks)
         radii, known = np.full(len(marks), self.first_radius), distances < np.inf
         radii[known] = self.radii[found[known]]
         outside = np.flatnonzero(distances > radii)
-        # A new region is as small as its neighbour only if it is close to it.
+        # A new region takes its nearest neighbour's radius, or half the distance to it if more.
         radii = np.clip(distances / 2, radii, self.first_radius)
         while outside.size:  # Each round founds one region for every mark that still needs some.
             _, firsts, own = np.unique(marks[outside], return_index=True, return_inverse=True)
             founders = outside[firsts]
-            gaps = np.linalg.norm(places[outside] - places[founders[own]], axis=1)
-            inside = ~(gaps > radii[founders[own]])
+            gaps = np.linalg.norm(midpoints[outside] - midpoints[founders[own]], axis=1)
+            inside = ~(gaps > radii[founders[own]])  # A gap that is NaN counts as inside.
             found[outside[inside]] = len(self) + own[inside]
             distances[outside[inside]] = gaps[inside]
-            self.anchors = np.vstack([self.anchors, places[founders]])
+            self.anchors = np.vstack([self.anchors, midpoints[founders]])
             self.radii = np.append(self.radii, radii[founders])
             self.marks = np.append(self.marks, marks[founders])
             outside = outside[~inside]
         return found, distances
+
+
+def boxes_around(low: Numbers, high: Numbers, groups: Indices) -> tuple[Numbers, Numbers]:
+    """For each number in `groups`, in rising order, the box around the rows that have it."""
+    order = np.argsort(groups, kind="stable")
+    _, firsts = np.unique(groups[order], return_index=True)
+    return np.minimum.reduceat(low[order], firsts), np.maximum.reduceat(high[order], firsts)
+
+
+def largest_rows(values: Numbers, groups: Indices) -> Indices:
+    """For each number in `groups`, in rising order, its row with the largest value."""
+    order = np.lexsort((-values, groups))
+    _, firsts = np.unique(groups[order], return_index=True)
+    return order[firsts]

@@ -47,18 +47,19 @@ class Stepper:
         """If so, several steps in a row are tighter than the same steps with boxes between them."""
         if network is None:
             self.model = cast(StatefulModel, model)
-            self.dynamics = cast(Dynamics, forms.trusted(model))
+            self.dynamics = cast(Dynamics, forms.own_bounds(model))
             steps = outputs = []
         else:
             assert network.step is not None
             self.model = ComputedRecurrence(network)
-            self.dynamics = dynamics_of(network, Precision(SEARCH_MARGIN * SINGLE, np.float32))
+            precision = Precision(rounding=SEARCH_MARGIN * SINGLE, generators=np.float32)
+            self.dynamics = dynamics_of(network, precision)
             steps, outputs = network.step.operations, network.output.operations
         self.start, self.units = self.dynamics.start, self.dynamics.start.low.shape[1]
         self.scale = _SATURATION
         """The size of the hidden values that are worth telling apart."""
         if not any(each.operator == "tanh" for each in steps):
-            states = np.concatenate(list(hidden.walks(self.model, np.random.default_rng(0))))
+            states = hidden.visited_states(self.model, np.random.default_rng(0))
             self.scale = float(np.abs(states[np.isfinite(states)]).max(initial=0)) or 1.0
         weights = [each.arrays[0] for each in steps if each.operator == "affine"]
         self._operations = len(steps) + len(outputs) + _OVERHEAD_OPERATIONS
@@ -77,7 +78,7 @@ class Stepper:
         """The work of the step that gave these sets."""
         if not self.has_generators:  # There are two bounds, on the step and on the output.
             return 2 * hidden.CALL_WORK + 4 * len(sets.low) * hidden.step_work(self.model)
-        generators = sets.generators.shape[1] + sets.ball.shape[1]
+        generators = sets.generators.shape[1] + sets.ball.shape[1]  # `ball` has an ellipsoid's.
         generators += generators**2 // (_CACHED_STEPS * self.units)
         per_row = self._operations * self._width * (_UNIT_WORK + _GENERATOR_WORK * generators)
         per_row += generators * self._products / _PRODUCTS_PER_WORK

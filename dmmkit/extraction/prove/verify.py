@@ -23,7 +23,7 @@ from dmmkit.automata.machine import Machine
 from dmmkit.automata.recode import as_mealy, over
 from dmmkit.checker.claims import MooreTable, Refusal, check_pairs
 from dmmkit.checker.windows import DecisionDiagram, Wiring
-from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data import alphabets
 from dmmkit.errors import LearnerError, MachineError, UsageError
 from dmmkit.extraction import modules
 from dmmkit.extraction.prove import forms
@@ -37,6 +37,7 @@ from dmmkit.models.model_file import model_path, read_model_file
 from dmmkit.models.protocols import Model, SignalNames
 from dmmkit.models.wired import WiredModel
 from dmmkit.support.files import PathLike
+from dmmkit.support.results import Result
 
 RUN_CERTIFICATE = "certificate.safetensors"
 _COMPARED_LENGTHS = [*range(1, 17)] * 4
@@ -47,7 +48,7 @@ _SAME_SCORE = 1e-4
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Result):
     """The result of `verify`. It is true if the certificate is valid.
 
     Attributes
@@ -71,19 +72,6 @@ class Verification:
         return self.valid
 
     def to_json(self) -> dict[str, object]:
-        """Convert the result to plain data, as `--json` prints it.
-
-        Returns
-        -------
-        dict
-            `valid` and `reason`.
-
-        Examples
-        --------
-        >>> proof = dmmkit.prove(dmmkit.machine("regex:(10)*"), "tomita-2").certificate
-        >>> dmmkit.verify(proof).to_json()["valid"]
-        True
-        """
         return {"valid": self.valid, "reason": self.reason}
 
     def __str__(self) -> str:
@@ -142,14 +130,14 @@ def verify(
             f"Expected a certificate or its path, not {type(certificate).__name__}. Only a result "
             "that is proved has a certificate."
         )
-    given = reading.pop("alphabet", None)
-    symbols = certificate.alphabet if given is None else alphabets.listed(given)
+    option = reading.pop("alphabet", None)
+    symbols = certificate.alphabet if option is None else alphabets.listed(option)
     if isinstance(model, str | os.PathLike):
         model = read_model_file(model_path(model), symbols).model
     model = cast(Model | None, modules.wrapped(model, symbols))
     if machine is not None and resolve.is_pattern(machine):
         reading["alphabet"] = symbols
-    named = None if machine is None else resolve.deterministic(machine, **reading)
+    given_machine = None if machine is None else resolve.deterministic(machine, **reading)
     needs_model = certificate.model is None and not certificate.parts
     if model is None and needs_model:
         reason = "The proof rests on a model's own bounds. Give that model with --model."
@@ -159,18 +147,18 @@ def verify(
     if model is not None and not _is_about(certificate, model):
         return Verification(False, "The certificate is about another model.")
     try:
-        certificate.check(forms.trusted(model) if model and needs_model else None)
+        certificate.check(forms.own_bounds(model) if model and needs_model else None)
     except Refusal as refusal:
         return Verification(False, f"The proof does not hold: {refusal}.")
     except MALFORMED as error:
         return _malformed(error)
     signals = getattr(model, "signal_names", None)
-    if named is not None and not _behaves_as(certificate, named, signals):
+    if given_machine is not None and not _behaves_as(certificate, given_machine, signals):
         return Verification(False, "The certificate is about another machine.")
     whose = "The model in it" if model is None else "The model"
-    which = "the machine in it" if named is None else "the machine given"
+    which = "the machine in it" if given_machine is None else "the machine given"
     reason = f"{whose}, {certificate.subject}, computes {which} on every string."
-    if named is not None and certificate.parts and signals is None:
+    if given_machine is not None and certificate.parts and signals is None:
         reason += " A certificate names no signals, so they were matched by position."
     # A title in the certificate is anyone's text. That of the model given says how it was read.
     if isinstance(model, DescribedModel) and isinstance(certificate.model, Computation):
@@ -191,11 +179,11 @@ def _as_described_now(certificate: Certificate, model: DescribedModel) -> Certif
     """
     if isinstance(held := certificate.model, Computation):
         with suppress(LearnerError, *MALFORMED):
-            shown, rng = model.computation(), np.random.default_rng(0)
+            own, rng = model.computation(), np.random.default_rng(0)
             words = [rng.choice(held.alphabet, length).tolist() for length in _COMPARED_LENGTHS]
-            then, now = (computed_model(each).scores(words) for each in (held, shown))
-            if held.alphabet == shown.alphabet and np.allclose(then, now, 0, _SAME_SCORE):
-                return replace(certificate, model=shown)
+            then, now = (computed_model(each).scores(words) for each in (held, own))
+            if held.alphabet == own.alphabet and np.allclose(then, now, rtol=0, atol=_SAME_SCORE):
+                return replace(certificate, model=own)
     return certificate
 
 
@@ -214,15 +202,15 @@ def _is_about(certificate: Certificate, model: Model) -> bool:
     if certificate.parts:
         return False
     try:
-        shown, held = forms.shown_by(model), certificate.model
+        own, held = forms.weights_or_table(model), certificate.model
     except forms.Unprovable:
         return False
-    if isinstance(shown, MooreTable) and isinstance(held, MooreTable):
-        return all(map(np.array_equal, shown, held))
-    if isinstance(shown, Computation) and isinstance(held, Computation):
+    if isinstance(own, MooreTable) and isinstance(held, MooreTable):
+        return all(map(np.array_equal, own, held))
+    if isinstance(own, Computation) and isinstance(held, Computation):
         # A proof that allows for the rounding of float32 also covers that of float64.
-        return held in (shown, replace(shown, double=False))
-    return shown is None and held is None
+        return held in (own, replace(own, double=False))
+    return own is None and held is None
 
 
 def _behaves_as(certificate: Certificate, machine: Machine, signals: SignalNames | None) -> bool:
@@ -241,13 +229,10 @@ def _behaves_as(certificate: Certificate, machine: Machine, signals: SignalNames
         circuit = forms.wired_circuit(len(alphabet[0]), held, functions, signals)
         return _same(circuit, machine, by_position=signals is None)
     listed = machine.listed()
-    if set(listed.alphabet) - set(alphabet) and not symbol_sets.has_sets(listed.alphabet):
-        return False
-    # An acceptor rejects a symbol that it does not know. Other machines have no answer to it.
-    if not listed.is_acceptor and min(alphabets.positions(alphabet, listed.alphabet)) < 0:
+    if not forms.reads_alphabet(listed, alphabet):
         return False
     if isinstance(certificate.model, Computation) and certificate.model.mealy:
-        listed = as_mealy(over(listed, alphabet))  # A tagger has no output to ask for at the start.
+        listed = as_mealy(over(listed, alphabet))  # It has no output for the empty string.
     asked = forms.moore_table(listed, alphabet, certificate.classes)
     try:
         check_pairs(held, asked, forms.reached_pairs(held, asked))
@@ -257,14 +242,15 @@ def _behaves_as(certificate: Certificate, machine: Machine, signals: SignalNames
 
 
 def _is_function(certificate: Certificate, diagram: DecisionDiagram) -> bool:
-    """Whether the diagram is a BDD as we write them: the two constants, and then questions."""
-    binary = certificate.alphabet == certificate.classes == alphabets.BINARY
-    constants = diagram.children[diagram.delays < 0, 0].tolist() == [0, 1]
-    return binary and constants and max(diagram.delays[:2].tolist()) < 0 and len(diagram.roots) == 1
+    """Whether the diagram is a BDD with one root, whose only leaves are its nodes 0 and 1."""
+    leaves = np.flatnonzero(diagram.delays < 0)  # A leaf's children are its output.
+    is_binary = certificate.alphabet == certificate.classes == alphabets.BINARY
+    has_constants = leaves.tolist() == diagram.children[leaves, 0].tolist() == [0, 1]
+    return is_binary and has_constants and len(diagram.roots) == 1
 
 
 def _function(diagram: DecisionDiagram) -> MappingFunction:
-    """The logic function that such a BDD stands for, with its padding as its start window."""
+    """The logic function that such a BDD stands for, whose start window is its padding."""
     rows = [tuple(row) for row in np.column_stack([diagram.delays, diagram.children]).tolist()]
     depth = max(len(diagram.padding), int(diagram.delays.max()) + 1)
     start = "".join(map(str, diagram.padding[:depth][::-1])).zfill(depth)

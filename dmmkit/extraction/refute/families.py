@@ -1,4 +1,4 @@
-"""Test strings that depend on no hypothesis: random ones and pumped ones.
+"""Test strings that depend on no hypothesis: random ones, pumped ones, and cuts of a given one.
 
 To *pump* a word is to repeat pieces of it many times. Every string is a *code*: a `str` whose
 characters are positions in the alphabet. A *scale* multiplies the number of strings. The counts
@@ -30,6 +30,10 @@ _LONG_PUMPED = 64
 """The number of longer pumped strings."""
 _PUMPED_PIECES = {0: 0.2, 2: 0.45, 1: 0.35}
 """The probability of each number of pumped pieces in a word. 0 stands for pumping every symbol."""
+_CUT_SYMBOLS = 2**15
+"""About how many symbols all the cuts of a string hold. A long one is cut in fewer places."""
+_MOST_PLACES = 16
+"""The most places at which a piece of each size is cut out, however short the string is."""
 
 
 def scaled(count: int, scale: float) -> int:
@@ -47,15 +51,13 @@ def long_lengths(rng: Generator, count: int, longest: int) -> Lengths:
 
 
 def random_lengths(rng: Generator, scale: float) -> Lengths:
-    """Draw the lengths for the family of random strings."""
-    short = spread_lengths(rng, scaled(_SHORT_RANDOM, scale), 2, _EVERY_LENGTH.start)
+    short = spread_lengths(rng, scaled(_SHORT_RANDOM, scale), least=2, most=_EVERY_LENGTH.start)
     longer = np.resize(rng.permutation(_EVERY_LENGTH), scaled(len(_EVERY_LENGTH), scale))
     return np.append(short, longer)
 
 
 def pumped_lengths(rng: Generator, scale: float, longest: int) -> Lengths:
-    """Draw the lengths for the family of pumped strings."""
-    short = spread_lengths(rng, scaled(_SHORT_PUMPED, scale), 4, LONG)
+    short = spread_lengths(rng, scaled(_SHORT_PUMPED, scale), least=4, most=LONG)
     return np.append(short, long_lengths(rng, scaled(_LONG_PUMPED, scale), longest))
 
 
@@ -101,3 +103,18 @@ def pumped(rng: Generator, words: Sequence[str], lengths: Lengths) -> list[str]:
         stretched = (piece * repeats + part for piece, part in zip(pieces, parts, strict=True))
         found.append(word[: starts[0]] + "".join(stretched))
     return found
+
+
+def cuts(code: str) -> list[str]:
+    """Return versions of a string with pieces of many sizes cut out, shortest first."""
+    n_sizes, middle = len(code).bit_length(), len(code) // 2
+    places = max(2, min(_MOST_PLACES, _CUT_SYMBOLS // (len(code) * n_sizes + 1)))
+    sizes = {len(code) >> halvings for halvings in range(n_sizes)} | {1, 2, 3}
+    found = []
+    for size in sorted(size for size in sizes if size <= len(code)):
+        starts = {(len(code) - size) * place // (places - 1) for place in range(places)}
+        found += [code[:start] + code[start + size :] for start in sorted(starts)]
+        found += [code[:size], code[-size:]]
+        # Two equal cuts keep a count in balance, as a string of the form aⁿbⁿ needs.
+        found += [code[size:-size], code[size:middle] + code[middle + size :]]
+    return sorted((cut for cut in dict.fromkeys(found) if cut != code), key=len)

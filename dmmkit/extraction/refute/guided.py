@@ -87,6 +87,17 @@ def guided_tests(
         yield "random", guide.walks(scale, longest)
 
 
+def access_words(transitions: NDArray[np.int32], start: int, most: int) -> dict[int, str]:
+    """Return a shortest string to each state, for the `most` states nearest the start."""
+    found, queue = {start: ""}, [start]
+    for state in queue:
+        for symbol, target in enumerate(transitions[state].tolist()):
+            if target not in found and len(found) < most:
+                found[target] = found[state] + chr(symbol)
+                queue.append(target)
+    return found
+
+
 class AutomatonTests:
     """The tests for one automaton, whose alphabet must be the model's in the same order."""
 
@@ -97,18 +108,8 @@ class AutomatonTests:
         self.rng, self.earlier = rng, earlier
         self.sinks = (machine.transitions == np.arange(machine.n_states)[:, None]).all(axis=1)
         """For each state, whether no symbol leads out of it."""
-
-    @cached_property
-    def access(self) -> dict[int, str]:
-        """A shortest string to each state, for the states nearest the start."""
-        room = min(_MAPPED_STATES, max(8, _MAPPED_TRANSITIONS // self.n_symbols))
-        found, queue = {self.machine.start: ""}, [self.machine.start]
-        for state in queue:
-            for symbol, target in enumerate(self.machine.transitions[state].tolist()):
-                if target not in found and len(found) < room:
-                    found[target] = found[state] + chr(symbol)
-                    queue.append(target)
-        return found
+        most = min(_MAPPED_STATES, max(8, _MAPPED_TRANSITIONS // self.n_symbols))
+        self.access = access_words(machine.transitions, machine.start, most)
 
     @cached_property
     def suffixes(self) -> list[str]:
@@ -127,7 +128,7 @@ class AutomatonTests:
         """Return the random W-method's tests: an access string, about four symbols and a suffix."""
         access = list(self.access.values())
         wanted = max(_LEAST_TRANSITION_TESTS, _TESTS_PER_TRANSITION * len(access) * self.n_symbols)
-        mean_length = sum(map(len, access)) // len(access) + 8
+        mean_length = sum(map(len, access)) // len(access) + 8  # With the middle and the suffix.
         count = scaled(min(wanted, _TRANSITION_TEST_SYMBOLS // mean_length), scale)
         heads, tails = picks(self.rng, access, count), picks(self.rng, self.suffixes, count)
         middles = random_strings(self.rng, self.n_symbols, self.rng.geometric(1 / 4, count))
@@ -142,7 +143,7 @@ class AutomatonTests:
         rng = self.rng
         count = scaled(_REPETITIVE_PER_SYMBOL * min(self.n_symbols, _COUNTED_SYMBOLS), scale)
         symbols_of_string = self._few_symbols(count)
-        n_blocks = spread_lengths(rng, count, 1, 12)
+        n_blocks = spread_lengths(rng, count, least=1, most=12)
         string_of_block = np.arange(count).repeat(n_blocks)
         # A string uses only the first two or more of its symbols. A word is a row of their columns.
         n_used = rng.integers(2, _FEW_SYMBOLS + 1, count)[string_of_block, None]
@@ -177,7 +178,7 @@ class AutomatonTests:
 
     def walks(self, scale: float, longest: int) -> list[str]:
         """Return random strings that avoid sinks, where nothing is left to test, plus a suffix."""
-        short = spread_lengths(self.rng, scaled(_SHORT_WALKS, scale), 8, LONG)
+        short = spread_lengths(self.rng, scaled(_SHORT_WALKS, scale), least=8, most=LONG)
         lengths = np.append(short, long_lengths(self.rng, scaled(_LONG_STRINGS, scale), longest))
         symbols, offsets = random_symbols(self.rng, self.n_symbols, lengths), offsets_of(lengths)
         _avoid_sinks(self.machine.transitions, self.sinks, self.machine.start, symbols, offsets)

@@ -24,7 +24,7 @@ from dmmkit.data.alphabets import BINARY, Word
 from dmmkit.data.sample import first_occurrences
 from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.extraction.queries import Answers, Queries, pack, unpack
-from dmmkit.extraction.refute.shrink import shrink
+from dmmkit.extraction.refute.families import cuts
 from dmmkit.models.answers import inconsistent_answers
 from dmmkit.support import progress
 from dmmkit.support.budget import Budget, OutOfBudget
@@ -42,6 +42,10 @@ _CLOSE_CALLS = 8
 """Rounding may make this many answers differ when asked alone. More are the model's fault."""
 _CONFIRMATIONS = 64
 """The most disagreements that are asked again, one by one, in search of one that is real."""
+_SHORTENING_ROUNDS = 40
+"""A cap on the rounds of shortening a counterexample, as the last may gain only a symbol each."""
+_COSTLY_LENGTH = 512
+"""A longer counterexample is costly to ask about, so each round must cut a tenth of it to go on."""
 
 
 class Batch(NamedTuple):
@@ -202,7 +206,16 @@ class EquivalenceOracle(ABC):
         >>> oracle.queries.word(code)
         '0'
         """
-        return shrink(self.queries, hypothesis, code)
+        with suppress(OutOfBudget):
+            for _ in range(_SHORTENING_ROUNDS):
+                shorter = cuts(code)
+                wrong = self._wrong(hypothesis, self.ask(SUSPECTED, shorter))
+                if not wrong.any():
+                    break
+                previous_length, code = len(code), shorter[wrong.argmax()]
+                if len(code) > max(_COSTLY_LENGTH, 0.9 * previous_length):
+                    break
+        return code
 
     def ask(self, family: str, codes: Iterable[str]) -> Batch:
         """Ask the model about some strings, each cut to the length that it can read.
@@ -329,13 +342,16 @@ class EquivalenceOracle(ABC):
         code = self._confirmed(hypothesis, strings, wrong)
 
         n_tested = int(distinct.sum())
-        short_length = max(int(b.strings.lengths.max()) for b in batches if b.family == SHORT)
+        short_length = max(int(it.strings.lengths.max()) for it in batches if it.family == SHORT)
         basis = _what_was_tested(batches, distinct, short_length, int(lengths.max()))
         given = np.unique(answers[lengths > 0] if self.queries.mealy else answers)
         if not finished:
             basis += " Time ran out before the rest."
         elif len(given) == 1:
-            basis += f" {self._only_answer(given[0])}"
+            did = f"gave {self.queries.classes[given[0]]!r} for"
+            if self.queries.classes == BINARY:
+                did = "accepted" if given[0] else "rejected"
+            basis += f" The model {did} them all."
             basis += " If it has rare exceptions, give some as training strings."
         return Hunt(
             counterexample=None if code is None else self.queries.word(code),
@@ -373,11 +389,6 @@ class EquivalenceOracle(ABC):
         if len(suspects) > _CLOSE_CALLS:
             raise inconsistent_answers(self.queries.word(suspects[0]))
         return None
-
-    def _only_answer(self, answer: int) -> str:
-        if self.queries.classes == BINARY:
-            return f"The model {'accepted' if answer else 'rejected'} them all."
-        return f"The model gave {self.queries.classes[answer]!r} for them all."
 
 
 OracleFactory = Callable[[Queries, Strings | None, int], EquivalenceOracle]

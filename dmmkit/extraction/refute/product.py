@@ -104,4 +104,4 @@ class Product:
             return length, None
         # The rows are in counting order, so the digits of a row's number spell its string.
         row, base = int(pairs.wrong.argmax()), self.n_symbols
-        return length - 1, "".join(chr(row // base**n % base) for n in reversed(range(length)))
+        return length - 1, "".join(chr(row // base**at % base) for at in reversed(range(length)))

@@ -7,7 +7,8 @@ that an easy counterexample costs little:
 - *pumped* strings, in which pieces of a short word are repeated many times;
 - strings that the hypothesis guides: through its transitions, or along the paths of its BDD.
 
-If the model exposes its hidden state, a search then steers that state toward a failure.
+If the model exposes its hidden state, a search then runs it in lockstep with the hypothesis (a
+`Product`), and steers that state toward a failure.
 
 A *scale* multiplies the size of every family. At scale 1 there are about 7,000 strings in all.
 Strings are *codes*: `str`s whose characters are positions in the alphabet.
@@ -110,12 +111,12 @@ class StandardOracle(EquivalenceOracle):
     def search_harder(self, hypothesis: Machine, budget: Budget) -> None:
         product = Product.of(self.queries, hypothesis)
         if product and not self._steered.get(product.machine):
-            self._steered[product.machine] = steering.search(product, budget, _WIDE_BEAM)
+            self._steered[product.machine] = steering.search(product, budget, width=_WIDE_BEAM)
 
     def errors(self, hypothesis: Machine, basic_only: bool = False) -> int:
         # Only the tests that no hypothesis guided compare hypotheses fairly. Of those, the basic
         # ones are the short strings and the training strings.
-        batches = [t for t in self._unguided.values() if t.family == SHORT or not basic_only]
+        batches = [it for it in self._unguided.values() if it.family == SHORT or not basic_only]
         batches += [self._training_tests] if self._training_tests else []
         return sum(int(self._wrong(hypothesis, tests).sum()) for tests in batches)
 
