@@ -88,10 +88,8 @@ class CircuitVerdict(Verdict):
         return names
 
     def to_json(self) -> dict[str, object]:
-        return super().to_json() | {
-            "registers": self.registers,
-            "minimal_registers": self.minimal_registers,
-            "spare_registers": self.spare_registers,
+        values = super().to_json() | self._values("registers minimal_registers spare_registers")
+        return values | {
             "state_bits": [str(signal) for signal in self.machine.stored],
             "reachable": self.census.reachable,
             "unreachable_example": self.census.unreached,

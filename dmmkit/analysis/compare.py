@@ -148,7 +148,7 @@ def separating_word(
 def _compared(first: Machine, second: Machine, note: str = "") -> Comparison:
     counterexample, differing_counts = difference(first, second)
     has_distance = first.has_probabilities and second.has_probabilities
-    result_class = analysis.divergence.Divergence if has_distance else Comparison
+    result_class: type = analysis.divergence.Divergence if has_distance else Comparison
     return result_class(counterexample, differing_counts, first, second, note=note)
 
 

@@ -127,21 +127,19 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
     flip_flops = _flip_flops(kind, registers, [*inputs, *outputs])
     columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
     table = _table(flip_flops, inputs, _columns(next_rows, codes.width), columns)
-    roles = {  # For each role, its signals and the bits that each of its values puts on them.
+    roles = {
         "states": ([each.name for each in flip_flops], {n: codes[s] for s, n in enumerate(names)}),
         "inputs": (inputs, input_port.codes),
         "outputs": (outputs, output_port.codes),
     }
     listed, notes = {}, []
-    for role, (signals, bits) in roles.items():
-        if not (signals and bits):
-            continue
-        listed[role] = bits
-        if role == "states" and keeps_codes:
-            notes.append(f"Each state's name is its code, as {' '.join(signals)}.")
-        else:
-            values = ", ".join(f"{value}={code}" for value, code in bits.items())
+    for role, (signals, code_of) in roles.items():
+        if signals and code_of:  # Symbols that are bits already have no codes.
+            listed[role] = code_of
+            values = ", ".join(f"{value}={code}" for value, code in code_of.items())
             notes.append(f"Codes of the {role}, as {' '.join(signals)}: {values}.")
+            if role == "states" and keeps_codes:
+                notes[-1] = f"Each state's name is its code, as {' '.join(signals)}."
     if outputs and not machine.outputs_on_transitions:
         notes.append("The output is that of the present state, so it follows the clock's edge.")
     return Excitation(flip_flops, table, codes[machine.start], listed, notes)

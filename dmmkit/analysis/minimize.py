@@ -116,11 +116,10 @@ def of_kind(machine: Machine, kind: str | None) -> Machine:
     depends on the edges that enter it, and a poor choice would cost a state. A large machine is
     minimized first too, which saves listing its states.
     """
-    if kind is None or machine.has_dont_cares:
-        return as_kind(machine, kind)
-    is_large = machine.written_states > MOST_NAMED
-    if machine.outputs_on_transitions or is_large:
-        machine = minimize(machine, keep_names=not is_large)
+    if kind is not None and not machine.has_dont_cares:
+        is_large = machine.written_states > MOST_NAMED
+        if machine.outputs_on_transitions or is_large:
+            machine = minimize(machine, keep_names=not is_large)
     return as_kind(machine, kind)
 
 

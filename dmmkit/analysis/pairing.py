@@ -85,7 +85,8 @@ def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:
     if resolve.is_pattern(spec):
         [spec] = resolve.read_patterns([spec], reading, beside=sample.alphabet)
         reading = reading | {"alphabet": None}
-    if isinstance(format := reading.get("format"), str) and not _has_format(spec, format):
+    format = reading.get("format")
+    if isinstance(format, str) and _preview(spec, Reading(format=format)) is None:
         reading = reading | {"format": None}
     return resolve.deterministic(spec, **_options_of_each([spec], reading)[0])
 
@@ -147,7 +148,7 @@ def _fits(key: str, value: Any, specs: list[MachineLike], options: list[Reading]
         are_files = list(map(resolve.is_file, specs))
         if sum(are_files) == 1:
             return are_files
-        return [_has_format(spec, value) for spec in specs]
+        return [_preview(spec, Reading(format=value)) is not None for spec in specs]
     machines = list(map(_preview, specs, options))
     if key == "output":
         return [each is None or len(each.output_names) > 1 for each in machines]
@@ -166,10 +167,6 @@ def _preview(spec: MachineLike, options: Reading) -> Machine | None:
         raise
     except DmmkitError:
         return None
-
-
-def _has_format(spec: MachineLike, format: str) -> bool:
-    return _preview(spec, Reading(format=format)) is not None
 
 
 def _has_state(found: Machine, name: str | int) -> bool:

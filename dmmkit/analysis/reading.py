@@ -14,10 +14,8 @@ from dmmkit.automata.machine import Machine
 from dmmkit.errors import UsageError, unknown
 from dmmkit.formats.design_options import DesignReading
 
-Foreign: TypeAlias = Any
-"""An expression of sympy, a graph of networkx, or a machine of automata-lib or AALpy."""
-MachineLike: TypeAlias = Machine | str | os.PathLike[str] | Foreign
-"""A machine, or what names one: a formula, a file, a pattern or a built-in name."""
+MachineLike: TypeAlias = Machine | str | os.PathLike[str] | Any
+"""A machine, a formula, a file, a pattern, a built-in name, or another library's object."""
 
 
 class Reading(DesignReading, total=False):

@@ -209,9 +209,7 @@ def read_patterns(texts: list[str], reading: Reading, beside: Alphabet = ()) -> 
     """Make the DFAs of patterns. With no `alphabet` option, they also range over `beside`."""
     symbols = reading.get("alphabet")
     alphabet = None if symbols is None else alphabets.listed(symbols)
-    if beside and not alphabet:
-        return list(automata.pattern_automata(texts, alphabet, beside))
-    return list(automata.pattern_automata(texts, alphabet))
+    return list(automata.pattern_automata(texts, alphabet, beside=beside or None))
 
 
 def _from_text_or_object(spec: MachineLike, reading: Reading) -> Machine:

@@ -14,12 +14,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from dmmkit.automata.cubes import conflict
 from dmmkit.automata.machine import MISSING, Machine
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import BINARY, Alphabet, Word
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
-from dmmkit.data.symbol_sets import Cube
 from dmmkit.support.phrases import counted, percent_text, table, word_text
 from dmmkit.support.results import Result
 
@@ -150,11 +150,9 @@ class Score(Result):
     def to_json(self) -> dict[str, object]:
         word = self.counterexample
         keys = "equivalent strings accuracy baseline balanced_rate lopsided confusion"
-        listed = {
-            "counterexample": None if word is None else list(word),
-            "classes": [*self.classes],
-        }
-        return self._values(keys) | listed
+        values = self._values(keys)  # The attributes of these names.
+        values["counterexample"] = None if word is None else list(word)
+        return values | {"classes": list(self.classes)}
 
     def _lines(self) -> Iterator[str]:
         verdict = "The machine fits the sample" if self.equivalent else "They differ"
@@ -230,7 +228,7 @@ def score(
 ) -> Score:
     """Score a function that reads strings over `alphabet` and gives positions in `outputs`."""
     strings = sample.strings
-    string_of_label = np.arange(len(sample))
+    string_of_label = np.arange(len(sample))  # The labels are `sample.classes[sample.codes]`.
     if sample.per_step:
         string_of_label = np.repeat(string_of_label, strings.lengths)
     # A string with a symbol outside the alphabet gets a fixed answer: an acceptor rejects it.
@@ -256,19 +254,12 @@ def score(
     for pair in counts.nonzero()[0].tolist():
         position, code = divmod(distinct.item(pair), len(sample.classes))
         label, said = sample.classes[code], answers[position]
-        # `read_classes` are the labels as they are matched: a dash in one may be an open bit.
-        is_wrong[pair] = said is not None and not _agree(sample.read_classes[code], said)
+        # None conflicts with nothing, and nor does a dash among the bits of a label or an answer.
+        is_wrong[pair] = conflict(sample.read_classes[code], said)
         pairs[label, str(said) if is_wrong[pair] else label] += int(counts[pair])
     right = np.ones(len(sample), bool)
     right[string_of_label[is_wrong[pair_of_label] & (weights > 0)]] = False
     return Score(name, sample, dict(pairs), right, int((~readable).sum()), scored)
-
-
-def _agree(label: str, answer: str) -> bool:
-    """Whether two outputs match. A `Cube` is a vector of bits in which a dash matches either."""
-    if len(label) == len(answer) and (isinstance(label, Cube) or isinstance(answer, Cube)):
-        return all(a == b or "-" in (a, b) for a, b in zip(label, answer, strict=True))
-    return label == answer
 
 
 def _readable(strings: Strings, alphabet: Alphabet) -> NDArray[np.bool_]:

@@ -250,11 +250,11 @@ class Circuit(Machine[str]):
         return values[: len(self.outputs)], values[len(self.outputs) :]
 
     def step(self, state: str, symbol: str) -> str:
-        _, next_state = self._move(state, symbol)
+        _, next_state = self._output_and_step(state, symbol)
         return next_state
 
     def output(self, state: str, symbol: str | None = None) -> str | None:
-        return None if symbol is None else self._move(state, symbol)[0]
+        return None if symbol is None else self._output_and_step(state, symbol)[0]
 
     def _bits_of(self, symbol: str) -> str:
         """Check a symbol, and return its bit for each input."""
@@ -264,8 +264,7 @@ class Circuit(Machine[str]):
             raise SampleError(f"{symbol!r} is no symbol of this circuit, which reads {wanted}.")
         return bits
 
-    def _move(self, state: str, symbol: str) -> tuple[str, str]:
-        """Return the output and the next state."""
+    def _output_and_step(self, state: str, symbol: str) -> tuple[str, str]:
         if len(state) != len(self.stored):
             self.state(state)  # This raises the error that explains it.
         inputs = map(int, self._bits_of(symbol))

@@ -118,7 +118,7 @@ def _branched(
     solver.addRows(len(rows), [1] * len(rows), [highspy.kHighsInf] * len(rows), 0, [], [], [])
     for position, (column, mask) in enumerate(columns.items()):
         covered = list(set_bits(mask))
-        cost, lower, upper, entries = weight + costs[column] - cheapest, 0, 1, [1] * len(covered)
+        cost, lower, upper, entries = weight + costs[column] - cheapest, 0, 1, [1.0] * len(covered)
         solver.addCol(cost, lower, upper, len(covered), covered, entries)
         solver.changeColIntegrality(position, highspy.HighsVarType.kInteger)
     first_guess = [float(column in known) for column in columns]

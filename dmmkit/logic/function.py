@@ -550,6 +550,8 @@ class MappingFunction(Machine[str]):
             raise MachineError(f"The start windows {self.start} and {other.start} disagree.")
         longer = max(self.start, other.start, key=len)
         cases = [apply(ours, theirs) for ours in self._bounds() for theirs in other._bounds()]
+        if len(cases) == 1:
+            return MappingFunction(cases[0], depth=len(longer), start=longer)
         surely, perhaps = bdd.combine("and", cases), bdd.combine("or", cases)
         return MappingFunction(surely, depth=len(longer), start=longer, dont_care=perhaps ^ surely)
 

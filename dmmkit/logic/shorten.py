@@ -186,7 +186,6 @@ class _Shortener:
 
 
 def _products(cover: _Cover) -> list[_Product]:
-    """List a cover's products."""
     products = []
     stack: list[tuple[_Cover, _Product]] = [(cover, ())]
     while stack:

@@ -15,9 +15,9 @@ GROUPS_NAMED = 8
 
 
 class Census(NamedTuple):
-    reachable: int | None
+    reachable: int | None = None
     """The number of states that can be reached. A count is None if it could not be found."""
-    minimal: int | None
+    minimal: int | None = None
     """The number of states of the minimal machine."""
     groups: tuple[tuple[str, ...], ...] = ()
     """Some groups of reachable states that are equivalent, each perhaps only in part."""

@@ -10,8 +10,10 @@ is the set of the strings of bits that match it. `Signal("u", 2)` is the value o
 """
 
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import islice, product
 from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,12 +78,10 @@ def encoded(machine: Automaton, is_moore: bool = False) -> Circuit:
         return {name: truth_table_bdd((numbers >> n & 1).astype(bool)) for name, n in shifts}
 
     on_transitions = np.broadcast_to(values[minimal.outputs], minimal.transitions.shape)
-    return circuit_of_bdds(
-        Signature.of_columns(registers + inputs),
-        outputs=functions(outputs, on_transitions),
-        registers=functions(registers, minimal.transitions),
-        inputs=inputs,
-    )
+    output_bdds = functions(outputs, on_transitions)
+    register_bdds = functions(registers, minimal.transitions)
+    signature = Signature.of_columns(registers + inputs)
+    return circuit_of_bdds(signature, output_bdds, register_bdds, inputs)
 
 
 def encoded_like(circuit: Circuit, machine: Machine, is_moore: bool = False) -> Circuit | None:
@@ -133,12 +133,7 @@ class _Histories:
         self.work, self.step_bits = work, len(inputs) + len(outputs)
         self.past = [Signal(n, d) for d in range(depth, 0, -1) for n in (*outputs, *inputs)]
         self.signature = Signature(reversed([*self.past, *map(Signal, inputs)]))
-        rows = zip(mealy.outputs.tolist(), mealy.transitions.tolist(), strict=True)
-        self.edges = [
-            (source, symbol, mealy.output_alphabet[output], target)
-            for source, row in enumerate(rows)
-            for symbol, output, target in zip(mealy.alphabet, *row, strict=True)
-        ]
+        self.moves: list[Any] = [move for at in range(mealy.n_states) for move in mealy.moves(at)]
 
     def _cube(self, bits: str, place: int) -> Bdd:
         """Return the histories that have these bits from this position on."""
@@ -151,12 +146,11 @@ class _Histories:
         end of `start`. After each round, `ending` is about the history's bits that have been read.
         """
         ending = [bdd.constant(True)] * self.mealy.n_states
-        steps = {output + symbol for _, symbol, output, _ in self.edges}
         for place in range(0, len(self.past), self.step_bits):
             before, ending = ending, [bdd.constant(False)] * len(ending)
-            cubes = {bits: self._cube(bits, place) for bits in steps}
-            for source, symbol, output, target in self.edges:
-                joined = ending[target] | (before[source] & cubes[output + symbol])
+            cube = cache(partial(self._cube, place=place))
+            for source, symbol, target, output in self.moves:
+                joined = ending[target] | (before[source] & cube(output + symbol))
                 ending[target] = self.work.made(joined)
             if start is not None:
                 ending[self.mealy.start] |= self._cube(start[-(place + self.step_bits) :], place=0)
@@ -173,13 +167,12 @@ class _Histories:
     def circuit(self, start: str) -> Circuit | None:
         """Build the equations, or return None if with this start some history needs two outputs."""
         ending = self._ending_in(start)
-        symbols = {symbol: self._cube(symbol, len(self.past)) for symbol in self.mealy.alphabet}
+        present = cache(partial(self._cube, place=len(self.past)))
 
         def where(place: int, bit: str) -> Bdd:
             """Find the histories and present inputs on which one output bit has this value."""
-            edges = self.edges
-            taken = [(state, symbol) for state, symbol, output, _ in edges if output[place] == bit]
-            cases = (ending[state] & symbols[symbol] for state, symbol in taken)
+            moves = (move for move in self.moves if move.output[place] == bit)
+            cases = (ending[move.source] & present(move.symbol) for move in moves)
             return bdd.combine("or", cases, self.work)
 
         roots, free = {}, {}

@@ -46,14 +46,8 @@ def partial_census(circuit: Circuit, reason: str) -> Census:
     except LimitError:
         leaders = list(range(len(circuit.stored)))
     spare = frozenset(circuit.stored) - _seen_bits(circuit, leaders)
-    return Census(
-        reachable=None,
-        minimal=None,
-        spare=spare,
-        reason=reason,
-        at_least=_lower_bound(circuit),
-        unreached_names=tuple(unreached_names(circuit)),
-    )
+    at_least, names = _lower_bound(circuit), tuple(unreached_names(circuit))
+    return Census(spare=spare, reason=reason, at_least=at_least, unreached_names=names)
 
 
 def unreached_names(circuit: Circuit) -> Iterator[tuple[str, str]]:

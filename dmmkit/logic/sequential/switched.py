@@ -54,7 +54,7 @@ def seems_affine(circuit: Circuit, fixed: Sequence[str] = ()) -> bool:
     The values of an affine map on a, b, c and a ^ b ^ c sum to 0. `Affine.of` has the last word.
     Each bit of an integer is a separate case, and the four points take a quarter of its bits each.
     """
-    rng = random.Random(0)
+    rng, lowest_quarter = random.Random(0), (1 << _CASES) - 1
 
     def four_points(is_fixed: bool) -> int:
         a, b, c = (rng.getrandbits(_CASES) for _ in range(3))
@@ -66,7 +66,7 @@ def seems_affine(circuit: Circuit, fixed: Sequence[str] = ()) -> bool:
     outputs, next_state = circuit.advance(state, inputs, zero=0, one=(1 << 4 * _CASES) - 1)
     # Folding a value in half twice leaves the sum of its quarters in the lowest one.
     halves = (value ^ (value >> 2 * _CASES) for value in outputs + next_state)
-    return not any((half ^ (half >> _CASES)) % (1 << _CASES) for half in halves)
+    return not any((half ^ (half >> _CASES)) & lowest_quarter for half in halves)
 
 
 def _enables(circuit: Circuit) -> list[str] | None:
@@ -89,13 +89,12 @@ class Switched:
 
     def __init__(self, circuit: Circuit, maps: Sequence[Affine]) -> None:
         self.circuit, self.maps, self.size = circuit, maps, maps[0].size
-        self._flag = 1 << self.size
-        self._observed = observed_rows(maps)
+        self._flag = 1 << self.size  # `size` is the number of stored bits.
 
     def _next(self, affine: Affine, vector: int) -> int:
         """Move a state or a difference by one step, with the inputs other than enables at 0."""
         if vector & self._flag:  # An `Affine` marks a state by its own bit, `constant`.
-            return affine.next(vector ^ self._flag | affine.constant) | self._flag
+            return affine.next((vector ^ self._flag) | affine.constant) | self._flag
         return affine.next(vector)
 
     @cached_property
@@ -114,6 +113,10 @@ class Switched:
                 moved = (self._next(affine, vector) for vector in space.basis.values())
                 waiting.append(Span.of([*affine.input_effects, *moved]))
         return _largest(found)
+
+    @cached_property
+    def _observed(self) -> list[int]:
+        return observed_rows(self.maps)
 
     def observed_sums(self) -> list[list[Signal]]:
         """List sums of stored bits. Two states are equivalent if they agree on every one."""

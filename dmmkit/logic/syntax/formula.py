@@ -45,6 +45,7 @@ class FormulaText:
         self.text, self.taps = normalized(text), _checked_taps(taps or {})
         self.other_names = tuple(names)
         found = list(statements(self.text))
+        # A declaration lists inputs or outputs and defines no name. The rest are equations.
         self.equations = [each for each in found if each.name or not (each.inputs or each.outputs)]
         self.inputs = tuple(dict.fromkeys(name for each in found for name in each.inputs))
         """The inputs that the text declares, if it declares any; and likewise the `outputs`."""
@@ -59,14 +60,9 @@ class FormulaText:
         numbered = self._numbered_names(given)
         self.names = Vocabulary(self.text, given | numbered, keywords=KINDS)
         self.names.guessed = bool(numbered)  # After a guess, answers say how the text was read.
-        self._scanner = Scanner(self.names, self.taps)
-        self.places = self._scanner.places
+        self.scanner = Scanner(self.names, self.taps)  # It is `timed` once it has read a delay.
+        self.places = self.scanner.places
         """For each signal that has been read so far, its first position in the text."""
-
-    @property
-    def timed(self) -> bool:
-        """Whether a signal has been read with a time or a delay."""
-        return self._scanner.timed
 
     @property
     def digits_became_delays(self) -> bool:
@@ -74,7 +70,7 @@ class FormulaText:
         is_certain = self.taps or self.inputs or WRITTEN_TIME.search(self.text)
         undeclared = {name for name, _ in self.places} - self.names.given
         is_usual_input = undeclared <= {"u", "U"}  # A numbered u is always a tap.
-        return self.timed and not (is_certain or is_usual_input)
+        return self.scanner.timed and not (is_certain or is_usual_input)
 
     def _numbered_names(self, given: set[str]) -> set[str]:
         """Find the inputs whose digits are part of their names, as in `S1 I0`."""
@@ -90,7 +86,7 @@ class FormulaText:
         if statement.name + statement.subscript in self.taps:  # A tap cannot be defined.
             raise self.error(statement.begin - 1, STRAY_EQUALS)
         try:
-            return expression_of(self._scanner.tokens(statement.begin, statement.end))
+            return expression_of(self.scanner.tokens(statement.begin, statement.end))
         except UnexpectedToken as error:
             end = len(self.text[: statement.end].rstrip())
             position = end if error.token.type == "$END" else error.token.start_pos or 0
@@ -144,7 +140,7 @@ def parse_expression(text: str, taps: Taps | None = None) -> Expression:
     expression = source.formula(source.equations[0])
     if len({name.lower() for name, _ in source.places}) > 1:
         raise source.second_input_error()
-    if source.places and not source.timed:
+    if source.places and not source.scanner.timed:
         name = next(iter(source.places)).name
         raise source.error(0, f"{name[:40]!r} has no delay. Give it one with --taps {name[:40]}=0.")
     return expression.renamed(lambda signal: Signal("", signal.delay))

@@ -39,7 +39,6 @@ def expression_of(tokens: Iterable[Token]) -> Expression:
 
 
 def what_was_expected(error: UnexpectedToken) -> str:
-    """Explain a syntax error to the user."""
     kind, expected = error.token.type, error.expected
     if kind == "_COMMA" or (kind == "_CLOSE" and "_COMMA" in expected):
         return "a comma belongs in maj(a, b, c), which takes an odd number of operands."

@@ -5,7 +5,7 @@ delays, or any lists of truth-table rows, is a `Combinational` function of named
 else is a `Circuit`. A *tap* is a signal with a delay, such as `u3` or `y[k-3]`.
 
 A `FormulaText` holds the text's `equations`, and the `inputs` and `outputs` that it declares. As
-formulas are parsed, it notes the `places` of the signals, and whether any was `timed` by a delay.
+formulas are parsed, it notes the `places` of the signals, and `scanner.timed` if any has a delay.
 An equation's `time` is 0 for a present value, 1 for a register's next value, and below 0 for a
 start value such as `y[-2] = 1`. `Rows` is a right side that lists minterms, such as `m(0,2)`.
 """
@@ -97,7 +97,8 @@ def parse(
     is_lone = len(equations) == 1 and not equations[0].time  # One equation, and of no register.
     flip_flops = _flip_flops(source) if infer_flip_flops else []
     if flip_flops:
-        source = FormulaText(text, taps, source.other_names, [each.name for each in flip_flops])
+        registers = [each.name for each in flip_flops]  # Knowing these may split words otherwise.
+        source = FormulaText(text, taps, source.other_names, flip_flops=registers)
         circuit = _circuit(source, flip_flops)
     elif not is_lone or source.outputs not in ((), (equations[0].name,)):
         circuit = _circuit(source)
@@ -111,7 +112,7 @@ def parse(
             return _function(source, expression, output, depth, start)
         if source.taps:
             raise source.second_input_error()
-        if output in read or source.timed:
+        if output in read or source.scanner.timed:
             circuit = Circuit({output: expression}, inputs=source.inputs or None)
         else:
             circuit = _combinational(source, {output: expression})
@@ -197,12 +198,12 @@ def _refuse_look_alikes(source: FormulaText) -> None:
 def _reads_one_window(source: FormulaText, read: Sequence[str], output: str) -> bool:
     """Whether a lone equation that reads these names is a function of one input's window."""
     has_several_inputs = len({name.lower() for name in read}) > 1
-    if has_several_inputs or output in read or (read and not source.timed):
+    if has_several_inputs or output in read or (read and not source.scanner.timed):
         return False
     if len(source.other_names) > 1 and set(read).intersection(source.other_names):
         return False  # It reads one of the several inputs of the machine that it will meet.
     # `inputs u` asks for a circuit, but the argument in `f(u) = u0 ^ u1` does not.
-    return not source.inputs or (source.timed and len(source.equations[0].inputs) == 1)
+    return not source.inputs or (source.scanner.timed and len(source.equations[0].inputs) == 1)
 
 
 def _combinational(source: FormulaText, equations: dict[str, Expression | Rows]) -> Combinational:

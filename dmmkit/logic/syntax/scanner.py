@@ -79,7 +79,7 @@ class Scanner:
             # Two operands side by side are a product, but not across the end of a short line.
             begins_operand = kind in ("LEAF", "_OPEN", "_NOT")
             needs_check = begins_operand and not (wraps_anywhere or unclosed)
-            if needs_check and operand_end and self._ends_short_line(operand_end, position):
+            if needs_check and operand_end and self._short_line_ends_between(operand_end, position):
                 message = "expected an operator between the lines of one formula."
                 raise self._error(position, message)
             if kind in ("_OPEN", "_CLOSE"):
@@ -95,8 +95,7 @@ class Scanner:
             message = f"this {opener!r} is never closed; expected {_CLOSERS[opener]!r} after it."
             raise self._error(unclosed[-1], message)
 
-    def _ends_short_line(self, begin: int, end: int) -> bool:
-        """Whether a short line ends between these two positions."""
+    def _short_line_ends_between(self, begin: int, end: int) -> bool:
         length = begin - self.text.rfind("\n", 0, begin)
         return "\n" in self.text[begin:end] and length < _WRAPPED_LINE
 
