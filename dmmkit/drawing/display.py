@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Protocol, runtime_checkable
 
 from dmmkit.analysis.comparison import Comparison
 from dmmkit.analysis.formula import Formula
@@ -14,21 +13,13 @@ from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.machine_graph import machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams, marks
 from dmmkit.drawing.pictures.comparison import compared, is_small, side_by_side
-from dmmkit.drawing.pictures.overview import overview
-from dmmkit.drawing.pictures.states import state_picture
+from dmmkit.drawing.pictures.states import overview, state_picture
 from dmmkit.drawing.shapes import Group
 from dmmkit.errors import LimitError
 from dmmkit.extraction.result import Extraction
 
 _FEW_STATES = 16  # A diagram of more states, under a formula's gates, would fill the screen.
 _FITTED = '<svg style="max-width:100%;height:auto" '  # A wide picture shrinks to fit its cell.
-
-
-@runtime_checkable
-class Illustrated(Protocol):
-    """A result that brings its own pictures, as those of the packages built on this one do."""
-
-    def _pictures(self) -> Iterable[Group]: ...
 
 
 def mime_bundle(value: object) -> dict[str, str]:
@@ -56,7 +47,7 @@ def _pictures(value: object) -> Iterable[Group]:
             return [pair_picture([value.first, value.second], titles, value.counterexample)]
         case Formula():
             return [machine_picture(value.function)]
-        case Illustrated():  # This comes first, since a `Run` is an `Extraction` too.
+        case _ if hasattr(value, "_pictures"):  # Runs and sweeps bring their own.
             return value._pictures()
         case Extraction():
             return [machine_picture(value.learned)]

@@ -266,7 +266,7 @@ def _machine(spec: MachineLike, reading: Reading) -> Machine:
         with suppress(FileError):
             part = resolve.machine(spec, **reading | {"state": refusal.state})
             cause = f"The whole design cannot be read, so only {refusal.state} is drawn. {refusal}"
-            vars(part)["read_as"] = f"{cause}\n{part.read_as}"  # A machine is otherwise read-only.
+            vars(part)["read_as"] = f"{cause}\n{part.read_as}"  # An `Automaton` is frozen.
             return part
         raise
 

@@ -7,7 +7,7 @@ A state's outline is a circle or, if it is wider than high, a box with round end
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -39,16 +39,10 @@ class SizedGraph:
         """The edges that are not loops."""
         self.neighbours = sorted({(min(link), max(link)) for link in self.links})
         """Each pair of states that a link joins in either direction, the lower first."""
-
-    @cached_property
-    def depths(self) -> list[float]:
-        """For each state, the fewest edges that lead to it from a start; infinite if none do."""
         found = distances(self.starts, lambda state: (t for s, t in self.links if s == state))
-        return [found.get(state, math.inf) for state in range(self.n_states)]
-
-    @cached_property
-    def by_depth(self) -> list[int]:
-        return sorted(range(self.n_states), key=self.depths.__getitem__)
+        self.depths = [found.get(state, math.inf) for state in range(self.n_states)]
+        """For each state, the fewest edges that lead to it from a start; infinite if none do."""
+        self.by_depth = sorted(range(self.n_states), key=self.depths.__getitem__)
 
 
 class Route(NamedTuple):

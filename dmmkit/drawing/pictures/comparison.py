@@ -17,8 +17,7 @@ from dmmkit.drawing.layout.graph import distances
 from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams, marks
 from dmmkit.drawing.pictures.diagram import WRONG, State, StateDiagram, Transition
-from dmmkit.drawing.pictures.overview import overview
-from dmmkit.drawing.pictures.states import on_one_layout, state_picture
+from dmmkit.drawing.pictures.states import on_one_layout, overview, state_picture
 from dmmkit.drawing.shapes import GAP, Box, Group
 
 _WHOLE_STATES = 32  # A machine with more states cannot be read on half a page.
@@ -32,7 +31,6 @@ Compared = tuple[list[Group], list[Group], list[str]]
 
 
 def side_by_side(comparison: Compared, titles: tuple[str, str]) -> Group:
-    """One picture of all that `compared` gives."""
     panels, tables, notes = comparison
     titled = map(shapes.titled, panels, titles)
     is_wide = panels[0].size.real > max(_HALF_PAGE, _FLAT * panels[0].size.imag)

@@ -69,7 +69,6 @@ def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNa
     are_short = all(len(symbol) <= _LONGEST_SYMBOL for symbol in inputs | outputs)
     if are_short and length <= _PAGE_OF_LABELS * len(diagrams):
         return full, ShortNames()
-    # Inputs become a to z, and then aa, ab and so on. Outputs become 1, 2, 3 and so on.
     letters = ("".join(word) for n in count(1) for word in product(ascii_lowercase, repeat=n))
     names = ShortNames(_renamed(inputs, letters), _renamed(outputs, map(str, count(1))))
     return [_labels(diagram, names) for diagram in diagrams], names

@@ -7,6 +7,7 @@ large map is a slice, in which only some taps vary. `map_cells.py` draws the cel
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import cast
 
 import numpy as np
@@ -104,9 +105,7 @@ def _map(
     if labels and len(labels) == depth + 1:
         *names, output = labels
     dont_cares = [f.dont_care for f in (first, second) if f.dont_care is not None]
-    differing = first.root ^ second.root
-    for dont_care in dont_cares:
-        differing &= ~dont_care
+    differing = reduce(bdd.without, dont_cares, first.root ^ second.root)
     # A slice holds a window where the two differ, or the first is 1, and varies taps that matter.
     focus = differing if differing.satisfiable() else first.root
     base = bdd.least_window(focus, depth) if focus.satisfiable() else "0" * depth

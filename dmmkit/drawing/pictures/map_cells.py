@@ -83,7 +83,7 @@ def _grid(cells: Cells, side: float) -> Iterator[Shape]:
     if side > LARGE:
         for (y, x), value in np.ndenumerate(cells):
             colour = palette.PAPER if value == SECOND else palette.INK
-            digit = {UNSPECIFIED: DONT_CARE, FIRST: "1", ONE: "1"}.get(value, "0")
+            digit = {UNSPECIFIED: DONT_CARE, FIRST: "1", ONE: "1"}.get(int(value), "0")
             yield Text(side * complex(x + 0.5, y + 0.5), digit, size=LARGE, colour=colour)
     yield Box(side * complex(width, height) / 2, side * complex(width, height))
 

@@ -36,8 +36,7 @@ def mark_path(diagram: StateDiagram, word: Sequence[str]) -> str:
         diagram.states[state].pen = ON_PATH
     read = 0
     for move in moves:
-        if move.symbol:  # An ε-move reads nothing, and gets no number.
-            read += 1
+        read += 1 if move.symbol else 0  # An ε-move reads nothing, and gets no number.
         if transition := diagram.transitions.get((move.source, move.target)):
             width = transition.pen.width if transition.chances else ON_PATH.width
             transition.pen = ON_PATH._replace(width=width)  # A width that shows a chance stays.

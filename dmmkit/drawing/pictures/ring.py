@@ -46,7 +46,10 @@ class Ring:
             n_slots = 1 << len(windows[0])
             self.slots = {state: int(f"0{window}", 2) for state, window in enumerate(windows)}
         else:
-            n_slots, self.slots = len(diagram.states), _breadth_first_slots(diagram)
+            shown, successors = diagram.states, self.graph.successors
+            reached = distances(diagram.starts, lambda s: (t for t in successors(s) if t in shown))
+            n_slots = len(shown)  # The states that are not reached go last.
+            self.slots = {state: slot for slot, state in enumerate(reached | shown)}
         self.circles = 1
         while self.circles < _MOST_CIRCLES and n_slots > self.circles * _ONE_CIRCLE:
             self.circles *= 2
@@ -182,12 +185,6 @@ class Ring:
         yield from diagram.notes
         if any((state.group or 0) >= _SET_COLOURS for state in diagram.states.values()):
             yield f"There are more sets than the {_SET_COLOURS} colours, which repeat."
-
-
-def _breadth_first_slots(diagram: StateDiagram) -> dict[int, int]:
-    graph, shown = diagram.graph, diagram.states
-    reached = distances(diagram.starts, lambda s: (t for t in graph.successors(s) if t in shown))
-    return {state: slot for slot, state in enumerate(reached | shown)}  # The unreached go last.
 
 
 def _dot(centre: complex, radius: float, state: State) -> list[Shape]:

@@ -12,16 +12,9 @@ from typing import NamedTuple
 
 from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.layout.choose import laid_out
-from dmmkit.drawing.layout.graph import (
-    START_ARROW,
-    Edge,
-    Layout,
-    Route,
-    SizedGraph,
-    to_outline,
-    unit,
-)
-from dmmkit.drawing.pictures import legend
+from dmmkit.drawing.layout.graph import START_ARROW, Edge, Layout, Route, SizedGraph, to_outline
+from dmmkit.drawing.machine_graph import MachineGraph
+from dmmkit.drawing.pictures import diagram as diagrams, legend
 from dmmkit.drawing.pictures.diagram import ON_PATH, PLAIN, State, StateDiagram, Transition
 from dmmkit.drawing.pictures.edge_labels import LINE_HEIGHT, Labels, alphabet_note, edge_labels
 from dmmkit.drawing.pictures.ring import Ring
@@ -31,6 +24,9 @@ from dmmkit.errors import UsageError
 _MOST_STATES, _MOST_EDGES = 256, 1024  # With more, a labelled diagram is a tangle.
 _FOLLOWED_EDGES = 72  # The eye can follow each of so many edges through a diagram.
 _FOLLOWED_DEGREE = 2.5  # It can follow more, if there are no more than this for each state.
+# The limits of an overview trade detail for the time that a page takes to write and to open.
+_LABELLED_STATES, _LABELLED_MOVES = 60, 4096
+_RING_STATES, _RING_MOVES = 2048, 8192
 _LEGEND_WIDTH = 520  # A legend may take an upright page's width, even under a narrow diagram.
 _NAME_SIZE, _STEP_SIZE = 14, 9  # Names are a little larger than labels, and steps' numbers smaller.
 _PADDING = 7.5  # Between a state's text and its outline, with room for an accepting state's ring.
@@ -41,6 +37,7 @@ _BOX_HEIGHT = 31  # It holds one line of text, with that padding.
 _NAME_HEIGHT = 22  # Above the rule of a state with an output. The output gets as much below.
 _LEADING = 3  # So much of a label's height is blank, above and below its letters.
 _BADGE_ROOM = 14  # A badge this far from the end of every edge hides none of them.
+_DIAGONALS = [way / abs(way) for way in (1 - 1j, -1 - 1j, 1 + 1j, -1 + 1j)]  # The upper two first.
 
 Part = tuple[StateDiagram, dict[int, int]]  # A diagram, and the place of each of its states.
 
@@ -58,6 +55,16 @@ class PlacedTransition(NamedTuple):
     places: Edge
     lines: list[str]
     route: Route
+
+
+def overview(graph: MachineGraph) -> Group:
+    """A quick picture for a report or a notebook. The larger the machine, the less is shown."""
+    if graph.size <= _LABELLED_STATES and graph.n_moves <= _LABELLED_MOVES:
+        return state_picture(diagrams.whole(graph))
+    if graph.size <= _RING_STATES and graph.n_moves <= _RING_MOVES:
+        return Ring(diagrams.whole(graph)).picture()
+    radius = 2 if len(graph.alphabet) <= 3 else 1  # Either way, about a dozen states are in reach.
+    return state_picture(diagrams.around(graph, graph.start, radius))
 
 
 def state_picture(diagram: StateDiagram) -> Group:
@@ -104,11 +111,11 @@ def on_one_layout(
 
     If `only` some transitions of the first diagram are to be drawn, a table lists the others.
     """
-    diagrams = [diagram for diagram, _ in parts]
-    first, n_places = diagrams[0], 1 + max(max(places.values()) for _, places in parts)
+    shown = [diagram for diagram, _ in parts]
+    first, n_places = shown[0], 1 + max(max(places.values()) for _, places in parts)
     layout = None
-    if n_places <= _MOST_STATES and sum(len(each.transitions) for each in diagrams) <= _MOST_EDGES:
-        labels, short_names = edge_labels(diagrams)  # For each diagram, the lines on each edge.
+    if n_places <= _MOST_STATES and sum(len(each.transitions) for each in shown) <= _MOST_EDGES:
+        labels, short_names = edge_labels(shown)  # For each diagram, the lines on each edge.
         left_out = [] if only is None else [edge for edge in labels[0] if edge not in only]
         listed = {edge: labels[0].pop(edge) for edge in left_out}
         graph = _sized_graph(parts, labels, n_places)
@@ -207,9 +214,7 @@ def _state(placed: PlacedState, layout: Layout, size: complex) -> list[Shape]:
         parts += shapes.arrow([tip + START_ARROW * placed.start_arrow, tip], PLAIN)
     if state.badge:  # This small tag takes the first corner that has room, or else the roomiest.
         ends = [route.points[end] for route in layout.routes.values() for end in (0, -1)]
-        corners = [
-            centre + to_outline(size, unit(way)) for way in (1 - 1j, -1 - 1j, 1 + 1j, -1 + 1j)
-        ]
+        corners = [centre + to_outline(size, diagonal) for diagonal in _DIAGONALS]
         corner = max(corners, key=lambda at: min([_BADGE_ROOM, *(abs(at - end) for end in ends)]))
         # A wide badge grows away from the state, and so leaves its name clear.
         stretch = max(0, text.width(state.badge, shapes.SMALL, bold=True) - shapes.SMALL / 2)
@@ -223,10 +228,8 @@ def _tag(centre: complex, words: str, colour: str, size: float) -> list[Shape]:
     height = size + _LEADING
     width = max(height, text.width(words, size, bold=True) + 2 * _LEADING)
     letters = Text(centre, words, size=size, colour=palette.PAPER, bold=True)
-    return [
-        Box(centre, complex(width, height), shapes.filled(colour), rounding=height / 2),
-        letters,
-    ]
+    disc = Box(centre, complex(width, height), shapes.filled(colour), rounding=height / 2)
+    return [disc, letters]
 
 
 def _label(transition: Transition, lines: list[str]) -> Group:

@@ -67,6 +67,7 @@ def _no_value(left: float, right: float) -> Box:
 
 
 def _wave(bits: Sequence[str], width: float) -> Iterator[Shape]:
+    """A line for each stretch of given bits. `runs` gives each run's bit, beginning and end."""
     for is_unspecified, runs in groupby(shapes.runs(bits), lambda run: run[0] == "-"):
         if is_unspecified:
             yield from (_no_value(width * begin, width * end) for _, begin, end in runs)

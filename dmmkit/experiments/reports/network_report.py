@@ -12,16 +12,16 @@ control on the page that follows a typed string through the machines.
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.compare import compare
-from dmmkit.analysis.scores import Score, score
+from dmmkit.analysis.scores import score
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
-from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
@@ -69,14 +69,15 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
         failure = comparison.counterexample
     example = result.model_counterexample or _example(result)
     equivalent = None if given or comparison is None else comparison.equivalent
-    verdict, tone = _verdict(result, equivalent)
+    subject = "system" if isinstance(result, LiveExtraction) else "network"
+    verdict, tone = _verdict(result, f"The {subject}", equivalent)
     charts = [] if tone == "good" else [*_margin_figure(result), *_by_length(result, target, tone)]
     return page(
         "network.html.j2",
         **sections.model_sections(result.model, roles, failure, example),
         result=result,
         given=given,
-        subject=_subject(result),
+        subject=subject,
         name=name,
         target=target,
         comparison=comparison,
@@ -108,20 +109,15 @@ def _own_machine(result: Extraction) -> Machine | None:
     return None
 
 
-def _subject(result: Extraction) -> str:
-    return "system" if isinstance(result, LiveExtraction) else "network"
-
-
 def _example(result: Extraction) -> Word:
     alphabet = alphabets.examples(result.learned.symbols)
     codes = np.random.default_rng(0).integers(len(alphabet), size=_EXAMPLE_LENGTH)
     return alphabets.decode(codes.tolist(), alphabet)
 
 
-def _verdict(result: Extraction, equivalent: bool | None) -> tuple[str, str]:
+def _verdict(result: Extraction, subject: str, equivalent: bool | None) -> tuple[str, str]:
     """Return the headline and its tone. `equivalent` compares an extracted machine and target."""
     machine = "the target" if result.method == GIVEN or equivalent else _EXTRACTED
-    subject = f"The {_subject(result)}"
     if equivalent is False:
         culprit = subject if result.evidence == "proved" else f"{subject}'s machine"
         return f"{culprit} is not the target.", "bad"
@@ -173,11 +169,8 @@ def _by_length(result: Extraction, target: Machine | None, tone: str) -> Iterato
         return
     queries = Queries(result.model, result.max_length, result.batch_size)
     lengths = [n for n in lengths_to_test(_USUAL_LENGTH) if n <= queries.max_length]
-
-    def scored(sample: Sample) -> Score:
-        return score(queries.ask_packed, queries.alphabet, queries.classes, sample, name="")
-
-    rows = accuracy_by_length(scored, target, lengths, seed=0)
+    score_on = partial(score, queries.ask_packed, queries.alphabet, queries.classes, name="")
+    rows = accuracy_by_length(score_on, target, lengths, seed=0)
     # A line at 100% would flatter a network that is known to fail.
     if any(row.accuracy < 1 or tone != "bad" for row in rows):
         caption = run_charts.by_length_caption(target.outputs_on_transitions)

@@ -21,7 +21,7 @@ from dmmkit.analysis.scores import Score, class_names
 from dmmkit.data.alphabets import Word
 from dmmkit.drawing.formulas import simplified
 from dmmkit.drawing.machine_graph import machine_graph
-from dmmkit.drawing.pictures.overview import overview
+from dmmkit.drawing.pictures.states import overview
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
@@ -136,7 +136,6 @@ def _stepper_string(run: Run) -> Word:
 
 
 def _machine_figure(run: Run) -> Figure:
-    """Draw a run's machine for the page that compares several learners."""
     try:
         [machine] = simplified([run.learned])
         picture = overview(machine_graph(machine))

@@ -19,8 +19,7 @@ from dmmkit.drawing.pictures import diagram as diagrams, marks, network
 from dmmkit.drawing.pictures.circuit import circuit
 from dmmkit.drawing.pictures.comparison import compared, is_small
 from dmmkit.drawing.pictures.karnaugh import karnaugh
-from dmmkit.drawing.pictures.overview import overview
-from dmmkit.drawing.pictures.states import state_picture
+from dmmkit.drawing.pictures.states import overview, state_picture
 from dmmkit.drawing.shapes import Group
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts

@@ -100,7 +100,8 @@ def _curves(groups: dict[str, list[Summary]]) -> Group:
     for name, unordered in groups.items():
         own = sorted(unordered, key=lambda cell: cell[key])
         mean, low, high = _errors(own)
-        series.append(Series(_short(name), [cell[key] for cell in own], mean, low=low, high=high))
+        x = [cell[key] for cell in own]
+        series.append(Series(text.shortened(name, _LONGEST_NAME), x, mean, low=low, high=high))
     sizes = [cell[key] for cell in cells]
     label = "Share of the strings trained on" if by_share else "Training strings"
     across = Axis(label, log=max(sizes) > _LOG_RANGE * min(sizes), percent=by_share)
@@ -117,13 +118,9 @@ def _ranking(groups: dict[str, list[Summary]]) -> Group:
         for row in range(len(cells))
     ]
     points = Series("", mean, range(len(cells)), style="points", colour=0)
-    names = Axis(names=[_short(name) for name in reversed(groups)])
+    names = Axis(names=[text.shortened(name, _LONGEST_NAME) for name in reversed(groups)])
     size = complex(280, 18 * len(cells) + 10)  # The width and height in points, at 18 to a row.
     return chart([*spans, points], Axis("Test error", include=(0, 0.5)), names, size)
-
-
-def _short(name: str) -> str:
-    return text.shortened(name, _LONGEST_NAME)
 
 
 def sweep_report(sweep: Sweep, plots: list[Plot]) -> str:

@@ -79,10 +79,7 @@ class _Test(NamedTuple):
             text += f" (without {counted(failed, 'failed trial')})"
         return value, text
 
-    def fails(self, value: float | None) -> bool:
-        """Whether the value breaks a bound. A test with no value neither fails nor passes."""
-        if value is None:
-            return False
+    def fails(self, value: float) -> bool:
         return not all(_BOUNDS[kind](value, bound) for kind, bound in self.bounds.items())
 
     def _measured(self, table: TrialTable) -> tuple[float | None, str]:
@@ -111,7 +108,8 @@ def judged_claims(table: TrialTable) -> list[Claim]:
     for claim, paper, tests in parsed_claims(table.design):
         values, texts = zip(*(test.result(table) for test in tests), strict=True)
         holds = None if None in values else True
-        if any(test.fails(value) for test, value in zip(tests, values, strict=True)):
+        results = zip(tests, values, strict=True)
+        if any(value is not None and test.fails(value) for test, value in results):
             holds = False
         rule = "; ".join(test.rule for test in tests)
         judged.append(Claim(claim, paper, "; ".join(texts), holds, rule, values))
