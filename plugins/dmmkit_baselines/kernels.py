@@ -7,9 +7,10 @@ merged with a red node, or turns red. A merge "folds" the blue node's subtree in
 its evidence comes from the labels that meet. A trial merge is a fold that is logged and undone,
 so it costs at most the size of that subtree.
 
-A node also stands for the edge that first led to it. That is where a Mealy machine's outputs are,
-so one fold serves every kind of machine. A node is "heavy" if many strings take its edge. Each
-label is one vote for its class, so that with noisy labels a merged node can keep the majority's.
+An edge is named by the node to which it led in the tree, even after a merge has redirected it. So a
+node's label can serve as a state's output or, in a Mealy machine, as its edge's. A node is "heavy"
+if many strings take its edge. Each label is one vote for its class, so that with noisy labels a
+merged node can keep the majority's. A "step", the unit of work, is about one visit to a node.
 """
 
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from dmmkit import PrefixTree, kernel
 Numbers = NDArray[np.int32]
 
 # The columns of a node's row in `MergeState.nodes`:
-CHILD = 0  # Its first child, or 0. A red node has `~row` here, which is negative.
+CHILD = 0  # Its first child, or 0. A red node has `~row` here, that is -1 - row.
 SIBLING = 1  # The next child of its parent, or 0.
 SYMBOL = 2  # The symbol on its edge.
 LABEL = 3  # Its class times `VOTES`, plus the votes by which that class leads; or `UNLABELLED`.
@@ -31,10 +32,12 @@ WEIGHT = 5  # The number of strings that take its edge.
 UNLABELLED = -1
 VOTES = 8  # A lead is capped at one less than this, since more would hardly add to its certainty.
 CONFLICT = -np.inf  # The evidence of a merge that cannot be right.
+_KEEP, _UNDO = True, False  # What becomes of a fold.
 
 # With noise, evidence is the natural log of the odds for a merge. A fold gives up at this much,
 # to which a right merge sinks once in e**15 times.
 _HOPELESS = -15
+_LEAST_EVIDENCE = -3.0  # A merge does not fit if the odds against it are 20 to 1.
 # While merges have this much evidence, a turn is "narrow": it compares only a few blue nodes. Such
 # a merge is almost surely right, so looking for a better one would only cost time.
 _AMPLE_EVIDENCE = 40
@@ -55,14 +58,12 @@ class MergeState(NamedTuple):
     evidence: NDArray[np.float64]
     """Three tables, indexed by the votes of two labels that meet: the evidence if they differ, the
     evidence if they agree, and its mean if their nodes are truly one state."""
-    least_evidence: float
-    """A merge with less evidence does not fit."""
     pairs: Numbers
     """The fold's stack. Each entry is an edge, and the node to be folded into its target."""
     changes: Numbers
     """The undo log. An entry is `node, column, old value`, or `row, ~symbol` for a new edge."""
     conflicts: NDArray[np.int64]
-    """A hash cache of pairs that conflict. Merges only add labels, so they will conflict again."""
+    """A cache of the pairs of a blue node and a row that conflict, so as not to try them again."""
 
 
 @kernel
@@ -89,48 +90,57 @@ def merge(merging: MergeState, n_reds: int, candidates: int, work: int) -> tuple
     blue node that fits no red one turns red first. With 0 candidates, it takes the first merge that
     fits. Returns the number of red nodes, the steps done, and whether merging has ended.
     """
-    conflicts, done, narrow = merging.conflicts, 0, False
+    done, narrow, takes_first = 0, False, candidates == 0
     blues = np.empty(max(candidates, 1), np.int32)
     if not n_reds:
-        _promote(merging, 0, 0)
+        _promote(merging, 0, 0)  # The root goes into the first row.
         n_reds = 1
     while done < work and n_reds < len(merging.reds):
         room = blues[:_FEW_CANDIDATES] if narrow else blues
-        n_blues, scanned = _choose_blues(merging, n_reds, room, candidates > 0)
+        n_blues, scanned = _choose_blues(merging, n_reds, room, not takes_first)
         done += scanned
         if not n_blues:
             return n_reds, done, True
         best, best_red, best_blue = CONFLICT, 0, 0
         for blue in blues[:n_blues]:
-            fits = False
-            for row in range(n_reds):
-                red, key = merging.reds[row], np.int64(blue) * 0x9E3779B1 + row  # Knuth's hash.
-                if conflicts[key & (len(conflicts) - 1)] == key:
-                    continue
-                evidence, steps = _fold(merging, red, blue, False)
-                done += steps
-                if evidence == CONFLICT:
-                    conflicts[key & (len(conflicts) - 1)] = key
-                if evidence < merging.least_evidence:
-                    continue
-                fits = True
-                if evidence > best:
-                    best, best_red, best_blue = evidence, red, blue
-                if not candidates:
-                    break
-            done += n_reds // 4  # A look in the cache counts as a quarter of a step.
-            if not fits:
+            evidence, red, steps = _best_red(merging, n_reds, blue, takes_first)
+            done += steps
+            if evidence == CONFLICT:
                 best, best_blue = CONFLICT, blue
                 break
+            if evidence > best:
+                best, best_red, best_blue = evidence, red, blue
         if best == CONFLICT:
             _promote(merging, best_blue, n_reds)
             n_reds += 1
             continue
         # If a narrow turn finds no ample evidence, the next turn looks at all the candidates.
         if best >= _AMPLE_EVIDENCE or not narrow:
-            done += _fold(merging, best_red, best_blue, True)[1]
+            done += _fold(merging, best_red, best_blue, _KEEP)[1]
         narrow = best >= _AMPLE_EVIDENCE and candidates > _FEW_CANDIDATES
     return n_reds, done, False
+
+
+@kernel(inline="always")
+def _best_red(
+    merging: MergeState, n_reds: int, blue: int, takes_first: bool
+) -> tuple[float, int, int]:
+    """Find the red node that a blue one fits best: the evidence or `CONFLICT`, the node, steps."""
+    best, best_red, done = CONFLICT, 0, n_reds // 4  # A look in the cache is a quarter of a step.
+    for row in range(n_reds):
+        key = np.int64(blue) * 0x9E3779B1 + row  # Knuth's multiplier spreads the keys.
+        slot = key & (len(merging.conflicts) - 1)
+        if merging.conflicts[slot] == key:
+            continue
+        evidence, steps = _fold(merging, merging.reds[row], blue, _UNDO)
+        done += steps
+        if evidence == CONFLICT:
+            merging.conflicts[slot] = key
+        elif evidence >= _LEAST_EVIDENCE and evidence > best:
+            best, best_red = evidence, merging.reds[row]
+            if takes_first:
+                break
+    return best, best_red, done
 
 
 @kernel
@@ -147,8 +157,8 @@ def _choose_blues(
         for symbol in range(rows.shape[1]):
             edge = rows[row, symbol]
             if not edge or nodes[edge, TARGET] != edge or nodes[edge, CHILD] < 0:
-                continue
-            if count == len(blues):
+                continue  # The edge is missing, or its node has been merged, or is red.
+            if count == len(blues):  # The list is full, so its lightest node must make way.
                 if nodes[edge, WEIGHT] <= nodes[blues[lightest], WEIGHT]:
                     continue
                 count -= 1
@@ -188,7 +198,7 @@ def _fold(merging: MergeState, red: int, blue: int, keep: bool) -> tuple[float, 
         waiting, steps = waiting - 1, steps + 1
         edge, node = pairs[waiting, 0], pairs[waiting, 1]
         state = nodes[edge, TARGET]
-        holder = edge if merging.is_mealy else state
+        holder = edge if merging.is_mealy else state  # It gets the label of the folded node.
         label = nodes[node, LABEL]
         if label != UNLABELLED and holder != node:
             held = nodes[holder, LABEL]
@@ -207,13 +217,14 @@ def _fold(merging: MergeState, red: int, blue: int, keep: bool) -> tuple[float, 
         child = nodes[node, CHILD]
         while child:
             symbol, after, first = nodes[child, SYMBOL], nodes[child, SIBLING], nodes[state, CHILD]
-            # Look for the state's edge on the same symbol. Without one, it adopts the child.
-            twin = rows[~first, symbol] if first < 0 else first
-            while twin and first >= 0 and nodes[twin, SYMBOL] != symbol:
+            is_red = first < 0
+            # The twin is the state's edge on the same symbol. Without one, it adopts the child.
+            twin = rows[~first, symbol] if is_red else first
+            while twin and not is_red and nodes[twin, SYMBOL] != symbol:
                 twin, steps = nodes[twin, SIBLING], steps + 1
             if twin:
                 pairs[waiting, 0], pairs[waiting, 1], waiting = twin, child, waiting + 1
-            elif first < 0:
+            elif is_red:
                 changes[changed, 0], changes[changed, 1] = ~first, ~symbol
                 rows[~first, symbol], changed = child, changed + 1
             else:
@@ -234,10 +245,10 @@ def _fold(merging: MergeState, red: int, blue: int, keep: bool) -> tuple[float, 
 
 
 @kernel(inline="always")
-def _voted(one: int, other: int, most: int) -> int:
-    """Combine two labels by Boyer and Moore's majority vote, with a lead of at most `most`."""
+def _voted(one: int, other: int, most_votes: int) -> int:
+    """Combine two labels by Boyer and Moore's majority vote, and cap the lead."""
     if one // VOTES == other // VOTES:
-        return one + min(other % VOTES, most - one % VOTES)
+        return one + min(other % VOTES, most_votes - one % VOTES)
     if one % VOTES == other % VOTES:
         return UNLABELLED
     return one - other % VOTES if one % VOTES > other % VOTES else other - one % VOTES
@@ -255,7 +266,7 @@ def _set_logged(nodes: Numbers, log: Numbers, count: int, node: int, field: int,
 def unmerged_edges(nodes: Numbers, blues: Numbers) -> Numbers:
     """List the edges of the trees under some blue nodes, each as its parent and its child."""
     edges, count = np.empty((len(nodes), 2), np.int32), 0
-    for visited in range(len(nodes)):
+    for visited in range(len(nodes)):  # The queue is the blue nodes, then the children in `edges`.
         if visited == len(blues) + count:
             break
         node = blues[visited] if visited < len(blues) else edges[visited - len(blues), 1]

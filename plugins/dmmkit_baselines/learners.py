@@ -1,10 +1,13 @@
 """`RPNI` and `EDSM`: the two learners that merge states, and their settings.
 
-Both start from the sample's prefix tree, which is a machine with a state for every prefix. They
-merge states for as long as the machine still fits the sample. The candidates for the next merge
-are the "blue" states: the children of those that are already known to be distinct.
+Both start from the sample's prefix tree, which is a machine with a node for every prefix. "Red"
+nodes are the states found so far, and "blue" nodes are their other children. The kernel merges each
+blue node into a red one, or makes it red. It runs in short calls, between which `fit` shows
+progress, makes room for more states, and checks the limits. If it is stopped early, the nodes that
+are left become states too, so the machine still fits the sample. A "step" is a visit to a node.
 """
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,9 +15,19 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import AutomatonModel, History, Learner, LearnerError, Sample, SampleError, Tags
-from dmmkit_baselines.limits import MERGE_STEPS
-from dmmkit_baselines.merging import merged
+import dmmkit
+from dmmkit import AutomatonModel, Learner, LearnerError, PrefixTree, Sample, SampleError, Tags
+from dmmkit_baselines import kernels
+from dmmkit_baselines.kernels import LABEL, UNLABELLED, VOTES, MergeState, Numbers
+from dmmkit_baselines.limits import MERGE_STEPS, TREE_NODES
+
+_CALL_STEPS = 2**22  # One call of the kernel then takes hundredths of a second, so Ctrl-C works.
+# A search that needs more steps has made a wrong merge, after which the states multiply. It ends
+# sooner if it stops comparing blue nodes.
+_CAREFUL_STEPS = 2**28
+_FIRST_ROWS = 16  # The room for red nodes starts small and doubles, since the alphabet may be huge.
+_CACHED_CONFLICTS = 2**16  # The kernel needs a power of two. This one fits the processor's cache.
+_MOST_CERTAIN = 0.995  # No label is surer, whatever its votes: an earlier merge may be wrong.
 
 
 @dataclass(frozen=True)
@@ -23,7 +36,7 @@ class _StateMerging(Learner):
     steps: int | None = None
 
     name: ClassVar[str]
-    _candidates: ClassVar[int]  # The blue states whose merges are compared, or 0 to take the first.
+    _candidates: ClassVar[int]  # The blue nodes whose merges are compared, or 0 to take the first.
 
     def __post_init__(self) -> None:
         for setting, value in (("steps", self.steps), ("seconds", self.seconds)):
@@ -35,11 +48,35 @@ class _StateMerging(Learner):
             raise SampleError("There are no strings to learn from.")
         # Ties go by the order of the symbols, which must not depend on how the sample was made.
         sample = sample.over(tuple(sorted(sample.alphabet)))
-        noise, steps = getattr(self, "noise", 0), self.steps or MERGE_STEPS.value
-        result = merged(sample, self._candidates, noise, steps, self.seconds)
-        error = np.array([result.error])
-        history = History(np.ones(1, np.int64), error, error, result.ended)
-        return AutomatonModel.of(result.transitions, result.outputs, sample, self.name, history)
+        deadline = time.monotonic() + (self.seconds or np.inf)
+        work, candidates = self.steps or MERGE_STEPS.value, self._candidates
+        most_nodes = PrefixTree.most_nodes(sample.strings)
+        TREE_NODES.check(most_nodes, "State merging would start from up to {} prefixes")
+        tree = PrefixTree.of(sample.strings)
+        labelled = tree.steps() if sample.per_step else tree.ends  # The node of each label.
+        merging = _before_merging(sample, tree, labelled, noise=getattr(self, "noise", 0))
+        n_reds, steps, ended = 0, 0, False
+        with dmmkit.progress.task("Merging states") as task:
+            while not ended and steps < work:
+                if n_reds == len(merging.reds):
+                    merging = _with_more_rows(merging)
+                # Even when time is up, one call with no steps is needed to make the root red.
+                allowed = min(_CALL_STEPS, work) if time.monotonic() < deadline else 0
+                compared = candidates if steps < _CAREFUL_STEPS else min(candidates, 1)
+                n_reds, done, ended = kernels.merge(merging, n_reds, compared, allowed)
+                steps += done
+                task.note = f"({n_reds:,} kept)"
+                if not allowed:
+                    break
+        table, outputs = _completed(*_table(merging, n_reds), sample)
+        states = kernels.states_of(tree, table)
+        if sample.per_step:
+            given = outputs[states[tree.parent[labelled]], tree.symbol[labelled]]
+        else:
+            given = outputs[states[labelled]]
+        error = np.array([np.average(given != sample.codes, weights=sample.weights)])
+        history = dmmkit.History(np.ones(1, np.int64), loss=error, error=error, converged=ended)
+        return AutomatonModel.of(table, outputs, sample, self.name, history)
 
     @classmethod
     def restore(
@@ -114,7 +151,7 @@ class EDSM(_StateMerging):
 
     noise: float = 0.0
 
-    # Only the blue states that the most strings pass through are likely to have the most evidence.
+    # Only the blue nodes that the most strings pass through are likely to have the most evidence.
     name, _candidates = "edsm", 32
     tags: ClassVar[Tags] = Tags(classes=True, per_step=True, cost=20)
 
@@ -122,3 +159,85 @@ class EDSM(_StateMerging):
         super().__post_init__()
         if not 0 <= self.noise < 0.5:
             raise LearnerError("The edsm setting noise must be from 0 to under 0.5.")
+
+
+def _before_merging(
+    sample: Sample, tree: PrefixTree, labelled: Numbers, noise: float
+) -> MergeState:
+    """Put the labels on the nodes `labelled`, each packed as `label * VOTES + 1` for one vote."""
+    labels = np.full(len(tree.parent), UNLABELLED, np.int32)
+    labels[labelled] = sample.codes * VOTES + 1
+    if (labels[labelled] // VOTES != sample.codes).any():  # Some string has conflicting labels.
+        labels[labelled] = sample.majority().codes * VOTES + 1
+    return MergeState(
+        nodes=kernels.tree_nodes(tree, labels),
+        rows=np.zeros((0, len(sample.alphabet)), np.int32),
+        reds=np.zeros(0, np.int32),
+        is_mealy=sample.per_step,
+        evidence=_evidence(noise),
+        pairs=np.empty((len(labels), 2), np.int32),
+        changes=np.empty((3 * len(labels), 3), np.int32),
+        conflicts=np.full(_CACHED_CONFLICTS, -1, np.int64),
+    )
+
+
+def _evidence(noise: float) -> NDArray[np.float64]:
+    """Tabulate the evidence from two labels that meet in a merge, by the votes for each.
+
+    The three tables are for labels that differ, for labels that agree, and for the mean when the
+    nodes are truly one state. Without noise, agreement counts 1 and a difference forbids the merge.
+    With noise, the evidence is the log odds that the nodes are one state.
+    """
+    if not noise:  # A label then has at most one vote, so each table is 2 by 2.
+        return np.repeat([kernels.CONFLICT, 1, 1], 4).reshape(3, 2, 2)
+    # A label's certainty is its chance of being right less its chance of being wrong.
+    certainty = np.tanh(np.arange(VOTES) * np.log((1 - noise) / noise) / 2).clip(max=_MOST_CERTAIN)
+    both = np.outer(certainty, certainty)
+    # Labels of one state agree with a chance of (1 + both) / 2, and unrelated ones with 1 / 2.
+    odds = np.array([1 - both, 1 + both])
+    return np.stack([*np.log(odds), (odds * np.log(odds)).mean(axis=0)])
+
+
+def _with_more_rows(merging: MergeState) -> MergeState:
+    more = max(len(merging.reds), _FIRST_ROWS)
+    dmmkit.limits.TRANSITIONS.check(
+        merging.rows.size + more * merging.rows.shape[1], "State merging would need {} transitions"
+    )
+    rows, reds = np.pad(merging.rows, ((0, more), (0, 0))), np.pad(merging.reds, (0, more))
+    return merging._replace(rows=rows, reds=reds)
+
+
+def _table(merging: MergeState, n_reds: int) -> tuple[Numbers, Numbers]:
+    """Return the transitions and the outputs, with -1 for what the sample leaves open.
+
+    The states are the red nodes, followed by any nodes that are still unmerged.
+    """
+    nodes, rows = merging.nodes, merging.rows[:n_reds]
+    targets = nodes[rows[rows > 0], kernels.TARGET]  # An edge in `rows` is a row of `nodes`, or 0.
+    blues = targets[nodes[targets, kernels.CHILD] >= 0]  # Only a red node's entry is negative.
+    sources, unmerged = kernels.unmerged_edges(nodes, blues).T
+    states = np.concatenate([merging.reds[:n_reds], blues, unmerged])
+    dmmkit.limits.TRANSITIONS.check(
+        len(states) * rows.shape[1], "The machine would have {} transitions"
+    )
+    number = np.empty(len(nodes), np.int32)
+    number[states] = np.arange(len(states))
+    edges = np.pad(rows, ((0, len(states) - n_reds), (0, 0)))
+    edges[number[sources], nodes[unmerged, kernels.SYMBOL]] = unmerged
+    # A missing edge is 0, and so reads the root, which in a Mealy machine has no label.
+    outputs = nodes[:, LABEL][edges if merging.is_mealy else states] // VOTES
+    return np.where(edges, number[nodes[:, kernels.TARGET][edges]], -1), outputs
+
+
+def _completed(table: Numbers, outputs: Numbers, sample: Sample) -> tuple[Numbers, Numbers]:
+    """Fill in what the sample leaves open.
+
+    There an acceptor rejects. Any other machine stays in its state, and gives the output that most
+    states give (on that symbol, for a Mealy machine).
+    """
+    if sample.kind == "dfa":
+        return table, np.maximum(outputs, 0)
+    for column in outputs.reshape(len(outputs), -1).T:
+        known = column[column != UNLABELLED]
+        column[column == UNLABELLED] = np.bincount(known, minlength=1).argmax()
+    return np.where(table < 0, np.arange(len(table), dtype=np.int32)[:, None], table), outputs
