@@ -15,8 +15,9 @@ from dmmkit_neural.simd import Vector
 def logistic(x: Vector) -> Vector:
     """Compute exp(x) / (exp(x) + 1), taking exp(x) as the sixteenth power of exp(x / 16).
 
-    exp(x / 16) is close to its [3/3] Padé approximant, (even + odd) / (even - odd). Both are
-    scaled by 2**-7, so that their sixteenth powers do not overflow. Past ±16 the curve is flat.
+    With y = x / 16, exp(y) is close to its Padé approximant (even + odd) / (even - odd), where even
+    is 120 + 12y² and odd is 60y + y³. Both are scaled by 2**-7, so that their sixteenth powers do
+    not overflow. Past ±16 the curve is flat.
     """
     x = min(max(x, float32(-16)), float32(16))
     square = x * x

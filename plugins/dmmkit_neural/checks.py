@@ -29,7 +29,7 @@ class Range(NamedTuple):
     least: float
     most: float = math.inf
 
-    def check(self, name: str, value: Any, whole: bool) -> None:
+    def check(self, name: str, value: Any, *, whole: bool) -> None:
         is_number = isinstance(value, Integral if whole else Real) and value != math.inf
         if not (is_number and self.least <= value <= self.most):
             span = f"from {self.least:,} to {self.most:,}"
@@ -57,8 +57,9 @@ class Checked:
                 listed = ", ".join(get_args(annotation))
                 raise LearnerError(f"The setting {name} must be one of {listed}, not {value!r}.")
             if allowed and get_origin(annotation) is tuple:  # One number may stand for a tuple.
-                object.__setattr__(self, name, tuple(np.ravel(np.array(value, object))))
-                for number in getattr(self, name):
+                numbers = tuple(np.ravel(np.array(value, object)))
+                object.__setattr__(self, name, numbers)  # The dataclass is frozen.
+                for number in numbers:
                     allowed.check(name, number, whole=True)
             elif allowed:
                 allowed.check(name, value, whole=annotation is int)

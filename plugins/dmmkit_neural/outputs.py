@@ -26,14 +26,14 @@ def count_outputs(classes: tuple[str, ...]) -> int:
 def targets_of(sample: Sample) -> NDArray[np.bool_]:
     """Say, for each string and each output unit, whether the unit should be on."""
     classes = np.arange(len(sample.classes))
-    return sample.codes[:, None] == classes[-count_outputs(sample.classes) :]
+    return sample.codes[:, None] == (classes[1:] if len(classes) == 2 else classes)
 
 
 def whole_strings(sample: Sample, has_prior: bool = False) -> Sample:
     """Check that a network can learn a sample, and return it with one label for each string.
 
     A trace, which has a label after every symbol, becomes its prefixes. A string that occurs with
-    different labels gets the commonest.
+    different labels gets the commonest. A prior is a machine that is programmed into the network.
     """
     if not (isinstance(sample, Sample) and len(sample) and sample.alphabet):
         raise SampleError("A network needs a Sample of at least one string.")

@@ -46,7 +46,7 @@ inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, for
 
 def padded(size: int) -> int:
     """Round a size up to a multiple of `WIDTH`."""
-    return -(-size // WIDTH) * WIDTH
+    return (size + WIDTH - 1) // WIDTH * WIDTH
 
 
 def aligned_zeros(*shape: int) -> Matrix:
@@ -57,11 +57,10 @@ def aligned_zeros(*shape: int) -> Matrix:
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Vector")
+    """Numba looks up how a value is stored by the class of its type."""
 
 
-_VECTOR = _VectorType()
+_VECTOR = _VectorType("Vector")
 
 
 @register_model(_VectorType)
@@ -136,7 +135,7 @@ def broadcast(_: Typing, number: Type) -> Intrinsic:
 
 @intrinsic
 def total(_: Typing, vector: Type) -> Intrinsic:
-    """Sum the elements of a vector, by adding them in pairs."""
+    """Sum a vector's elements. In round k, each adds the one whose index differs in bit k."""
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
         value = arguments[0]

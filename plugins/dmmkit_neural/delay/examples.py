@@ -28,7 +28,8 @@ _CHUNK_SYMBOLS = 2**18  # Windows are cut in chunks of this size, to bound the t
 class Examples:
     """A sample, with `windows[string, delay]`, which is symbol 0 before a string's start.
 
-    If `padded`, the network cannot tell a short string from the same string after some 0s.
+    If `padded`, the network cannot tell a short string from the same string after some 0s. A
+    string's "key" is the hash of its symbols at some delays.
     """
 
     def __init__(self, sample: Sample, depth: int, padded: bool = True) -> None:
@@ -43,6 +44,7 @@ class Examples:
     def consistent(self, delays: Delays | None = None) -> bool:
         """Say whether these delays, or by default all of them, are consistent."""
         keys = self._keys(self.delays if delays is None else delays)
+        # Adding the labels makes more distinct keys only if some key has two labels.
         return _count_distinct(keys + self.sample.codes.astype(np.uint64)) == _count_distinct(keys)
 
     def consistent_prefix(self, ranked: Delays) -> Delays:
@@ -89,6 +91,7 @@ class Examples:
 
     @cached_property
     def _multipliers(self) -> NDArray[np.uint64]:
+        """A key is a weighted sum, with a random weight for each delay and one for the length."""
         return np.random.default_rng(0).integers(2**64, size=len(self.delays) + 1, dtype=np.uint64)
 
     @cached_property
@@ -112,7 +115,8 @@ def likely_depths(sample: Sample, padded: bool) -> list[int]:
     while not (examples := Examples(sample, depth, padded)).consistent() and depth < longest:
         depth = min(4 * depth, longest)
     depth = max(1, len(examples.consistent_prefix(examples.delays)))
-    if Examples(sample, min(2 * depth + 16, longest), padded).confirms(np.arange(depth)):
+    deeper = Examples(sample, min(2 * depth + 16, longest), padded)
+    if deeper.confirms(np.arange(depth)):
         return [depth]
     depths, depth = [], 2 * depth
     while depth < 2 / 3 * longest:  # A depth near the longest would save too little to try.

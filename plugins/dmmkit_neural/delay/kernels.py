@@ -33,23 +33,24 @@ from dmmkit_neural.simd import (
     store,
 )
 
-LAYER_FIELDS = (
-    "units",
-    "delays",  # The number of delays at which the layer is computed.
-    "taps",
-    "width",  # The number of units in the layer below.
-    "below",  # The first row of `values` that the layer reads.
-    "here",  # The first row of `values` that it writes.
-    "first_row",  # The row of `weights` for its first unit. Its biases follow its last unit's row.
-    "line_row",  # The row that holds its line's start, or 0 if that is padding.
-)
 GROUP = 4  # So many units are summed together, which shares each load of their inputs.
 VALUE, ERROR = range(2)  # The rows of `single`.
 LOSS, WRONG, UPDATES = range(3)  # The columns of `records`, which has a row for each epoch.
 
 
+class PackedLayer(NamedTuple):
+    units: int
+    delays: int  # The number of delays at which the layer is computed.
+    taps: int
+    width: int  # The number of units in the layer below.
+    input_row: int  # The first row of `values` that the layer reads. It is 0 for the first layer.
+    output_row: int  # The first row of `values` that it writes.
+    weight_row: int  # The row of `weights` for its first unit. A row of biases follows the units.
+    start_row: int  # The row of `weights` that holds its line's start, or 0 if that is padding.
+
+
 class PackedNetwork(NamedTuple):
-    layers: NDArray[np.void]  # A record of `LAYER_FIELDS` for each.
+    layers: NDArray[np.void]  # For each, a record with the fields of `PackedLayer`.
     is_tanh: bool  # Otherwise the hidden units are logistic, as the output units always are.
     weights: Matrix  # A row for each unit, for each layer's biases, and for each line's start.
     gradient: Matrix
@@ -86,7 +87,8 @@ def train(
 
     With a `batch`, which is a multiple of `WIDTH`, Adam descends the cross-entropy. With None, the
     paper's rule descends the squared error after each string, until an epoch makes no step. Most
-    strings make none, so a whole block is evaluated at once, and again after each step.
+    strings make none, so a whole block is evaluated at once, and again after each step. Numba
+    compiles the two cases apart, so the tests for None cost nothing.
     """
     keep_loops_rolled()
     for epoch, record in enumerate(records):
@@ -140,36 +142,37 @@ def _forward(net: PackedNetwork, lengths: NDArray[np.int64], block: NDArray[np.u
     for index in range(len(net.layers)):
         layer, is_tanh = net.layers[index], net.is_tanh and index < len(net.layers) - 1
         # A line with a start of its own gets it wherever a short string does not reach.
-        for column in range(len(block) if layer.line_row else 0):
+        for column in range(len(block) if layer.start_row else 0):
             for age, delay in enumerate(_unreached_delays(layer, lengths[block[column]])):
-                row = layer.below + delay * layer.width
-                cell = min(age, layer.taps - 1) * layer.width
+                row = layer.input_row + delay * layer.width
+                cell = min(age, layer.taps - 1) * layer.width  # The oldest serves for all beyond.
                 for unit in range(layer.width):
-                    net.values[row + unit, column] = net.weights[layer.line_row, cell + unit]
-        here = layer.here
+                    net.values[row + unit, column] = net.weights[layer.start_row, cell + unit]
+        here = layer.output_row
         for delay in range(layer.delays):
             for unit in range(0, layer.units, GROUP):
-                a, b, c, d = _net_inputs(net, layer, unit, layer.below + delay * layer.width)
+                a, b, c, d = _net_inputs(net, layer, unit, layer.input_row + delay * layer.width)
                 for _ in range(min(GROUP, layer.units - unit)):
                     store(net.values, here, 0, tanh(a) if is_tanh else logistic(a))
                     a, b, c, here = b, c, d, here + 1  # The next unit's sum moves into `a`.
 
 
 @inlined
-def _unreached_delays(layer: np.record, length: int) -> range:
+def _unreached_delays(layer: PackedLayer, length: int) -> range:
     """List the places of a line that still hold its start. Hidden layers run at least once."""
-    return range(max(length, 1 if layer.below else 0), layer.delays + layer.taps - 1)
+    return range(max(length, 1 if layer.input_row else 0), layer.delays + layer.taps - 1)
 
 
 @inlined
-def _net_inputs(net: PackedNetwork, layer: np.record, unit: int, first: int) -> Vector:
-    """Sum the inputs of a `GROUP` of units, of which the last few may not exist.
+def _net_inputs(net: PackedNetwork, layer: PackedLayer, unit: int, first: int) -> Vector:
+    """Sum the inputs of a `GROUP` of units, a to d, from the rows of `values` that follow `first`.
 
-    Each is summed in two halves, by turns, so that no addition waits long for the one before.
+    The last few may not exist, and the caller ignores their sums. Each unit has two partial sums,
+    which swap at every input, so that no addition waits long for the one before.
     """
     keep_loops_rolled()
-    rows = net.weights[layer.first_row + unit :]
-    biases = net.weights[layer.first_row + layer.units, unit:]
+    rows = net.weights[layer.weight_row + unit :]
+    biases = net.weights[layer.weight_row + layer.units, unit:]
     a, b = broadcast(biases[0]), broadcast(biases[1])
     c, d = broadcast(biases[2]), broadcast(biases[3])
     other_a = other_b = other_c = other_d = broadcast(0)
@@ -187,12 +190,13 @@ def _output_errors(
     net: PackedNetwork, column: int, targets: NDArray[np.bool_], batch: int | None,
     record: NDArray[np.float64],
 ) -> np.float32:  # fmt: skip
-    """For one string, set the loss's derivative by each output, and return the largest error."""
+    """Set the loss's derivative by each output unit's net input, and return the largest error."""
     keep_loops_rolled()
-    here, largest = unsigned(net.layers[-1].here), float32(0)
+    here, largest = unsigned(net.layers[-1].output_row), float32(0)
     for unit in range(len(targets)):
         value = net.values[here + unsigned(unit), column]
         error = value - float32(targets[unit])
+        # The paper's rule descends the squared error, and Adam the cross-entropy.
         slope = error * value * (float32(1) - value) if batch is None else error
         net.single[ERROR, here + unsigned(unit)], largest = slope, max(largest, abs(error))
         record[LOSS] += error * error / 2
@@ -205,32 +209,35 @@ def _backward(net: PackedNetwork, column: int, length: int) -> None:
     """Add one string's gradient, given the loss's derivatives by the output units' net inputs."""
     keep_loops_rolled()
     gradient, single = net.gradient, net.single
-    for row in range(net.layers[-1].here):
+    for row in range(net.layers[-1].output_row):
         single[VALUE, row], single[ERROR, row] = net.values[row, column], 0
     for index in range(len(net.layers) - 1, -1, -1):
         layer = net.layers[index]
         for delay in range(layer.delays):
-            first, here = layer.below + delay * layer.width, layer.here + delay * layer.units
+            first = layer.input_row + delay * layer.width
+            here = layer.output_row + delay * layer.units
             for unit in range(0, layer.units, WIDTH):
-                bias_row = layer.first_row + layer.units
+                bias_row = layer.weight_row + layer.units
                 add_to(gradient, bias_row, unit, load(single, ERROR, here + unit))
             for source in range(0, layer.taps * layer.width, WIDTH):
                 inputs, errors = load(single, VALUE, first + source), broadcast(0)
                 for unit in range(layer.units):
-                    delta, row = single[ERROR, unsigned(here + unit)], layer.first_row + unit
+                    delta, row = single[ERROR, unsigned(here + unit)], layer.weight_row + unit
                     add_to(gradient, row, source, delta * inputs)
                     errors = errors + delta * load(net.weights, row, source)
-                if index or layer.line_row:  # Inputs need no error, but a line's start does.
+                if index or layer.start_row:  # Inputs need no error, but a line's start does.
                     add_to(single, ERROR, first + source, errors)
-        if layer.line_row:
+        if layer.start_row:
             for age, delay in enumerate(_unreached_delays(layer, length)):
-                row = layer.below + delay * layer.width
+                row = layer.input_row + delay * layer.width
                 cell = min(age, layer.taps - 1) * layer.width
                 for unit in range(layer.width):
-                    gradient[layer.line_row, cell + unit] += single[ERROR, row + unit]
+                    gradient[layer.start_row, cell + unit] += single[ERROR, row + unit]
                     single[ERROR, row + unit] = 0
-        # The errors of a hidden layer below now pass through its activation function.
-        for row in range(layer.below, layer.here if index else 0, WIDTH):
+        if index == 0:
+            break
+        # The errors of the hidden layer below now pass through its activation function.
+        for row in range(layer.input_row, layer.output_row, WIDTH):
             value = load(single, VALUE, row)
             derivative = (1 - value) * (1 + value if net.is_tanh else value)
             store(single, ERROR, row, load(single, ERROR, row) * derivative)
@@ -262,7 +269,7 @@ def _adam_step(net: PackedNetwork, rule: UpdateRule, n_strings: int, step: int) 
     keep_loops_rolled()
     weights, gradient, factors = net.weights, net.gradient, net.single
     for layer in net.layers:
-        rows = range(layer.first_row, layer.first_row + layer.units)
+        rows = range(layer.weight_row, layer.weight_row + layer.units)
         for column in range(0, layer.taps * layer.width, WIDTH):
             squares = broadcast(1e-12)  # The norm is a divisor, so it must not be zero.
             for row in rows:

@@ -4,7 +4,8 @@ Such a network reads only a string's window, which is its last `depth` symbols, 
 a delay line. From the settings and a sample, this module chooses the depth, the layers, and what
 the lines hold before a string begins. A "recipe", which is a way of training, then fits the
 weights. If no depth is given, growing ones are tried until a network explains the labels, which
-means that it fits them with too few taps for that to be chance.
+means that it fits them with too few taps for that to be chance. A depth is "consistent" if strings
+with the same window have the same label. `IDNN` explains the settings `start` and `prior`.
 """
 
 from collections.abc import Sequence
@@ -56,6 +57,7 @@ class DelayLearner(Checked, Learner):
 
     _cost: ClassVar[int | None] = None  # If the user names no learner, the lowest is tried first.
     # The networks that Clouse et al. compare in their section 7, with about equally many weights.
+    # A `Shape` is the units of each hidden layer, and then the length of each delay line.
     _architectures: ClassVar[dict[str, Shape]]
 
     def __post_init__(self) -> None:
@@ -75,6 +77,7 @@ class DelayLearner(Checked, Learner):
         )  # fmt: skip
 
     def hinted(self, hints: Hints) -> "DelayLearner":
+        """Fill in the settings that are still open from what is known of the target machine."""
         depth, output_depth, window = self.depth, self.output_depth, self.start_window
         if output_depth is None:
             output_depth = hints.output_depth or None
@@ -90,7 +93,8 @@ class DelayLearner(Checked, Learner):
             if self.output_depth:
                 raise SampleError("Only traces whose inputs and outputs are bits can be fed back.")
             return self._fit_window(sample, seed)
-        if self.architecture or self._prior or self.start_window or getattr(self, "delays", None):
+        # These are traces of bit vectors. Each output bit gets a network of its own.
+        if self._delays or self._prior or self.start_window:
             raise LearnerError("On traces of signals, only depth and output_depth set the taps.")
 
         def fit_bit(windows: Sample, depth: int) -> DelayNetwork:
@@ -101,25 +105,26 @@ class DelayLearner(Checked, Learner):
     def _fit_window(self, given: Sample, seed: int) -> DelayNetwork:
         from dmmkit_neural.delay.recipes import Training
 
-        rng, sample, prior = generator(seed), whole_strings(given, bool(self._prior)), self._prior
+        rng, prior = generator(seed), self._prior
+        sample = whole_strings(given, has_prior=prior is not None)
         if prior:
             sample = sample.over(prior.function.alphabet)
         # A start window is put before the strings for training, and into the network afterwards.
-        window = self._start_symbols(sample.alphabet)
-        sample = _after_window(sample, window)
-        start = "padding" if any(window) else self._start(sample)
-        for depth in self._depths(sample, start == "padding"):
+        prefix = self._start_symbols(sample.alphabet)
+        sample = _prefixed(sample, prefix)
+        start = "padding" if any(prefix) else self._start(sample)
+        for depth in self._depths(sample, padded=start == "padding"):
             fresh = partial(self._untrained, self._shape(depth), sample, start, rng)
             network = prior.programmed(fresh()) if prior else fresh()
-            examples = Examples(sample, depth, start == "padding")
+            examples = Examples(sample, depth, padded=start == "padding")
             anchor = prior.anchor(network) if prior else None
-            training = Training(self, examples, rng, start == "learned", anchor)
+            training = Training(self, examples, rng, learn_start=start == "learned", anchor=anchor)
             network = training.run(network, fresh)
             if self._given_depth is None and training.is_explained_by(network):
                 break
         if self._given_depth is None:
             network = trimmed(network)
-        return replace(_with_start_window(network, window), mealy=gives_traces(given))
+        return replace(_with_start_window(network, prefix), mealy=gives_traces(given))
 
     def resume(self, model: DelayModel, sample: Sample, seed: int = 0) -> DelayModel:
         # Pruned taps may be taken up again. Training starts anew if the model has feedback or other
@@ -131,20 +136,21 @@ class DelayLearner(Checked, Learner):
         if isinstance(model, WiredNetwork) or model.classes != sample.classes:
             return self.fit(sample, seed)
         rng, whole = generator(seed), whole_strings(sample).over(model.alphabet)
-        window = model.start_window
+        prefix = model.start_window
         start: Start = "padding"
-        if window is None or self.start == "learned":
-            start, window = self.start or ("zero" if self._is_paper else "learned"), ()
-        else:
+        if prefix is None or self.start == "learned":
+            start, prefix = self.start or ("zero" if self._is_paper else "learned"), ()
+        else:  # The prefix goes before the strings, so the input line starts from padding again.
             model = replace(model, lines=(None, *model.lines[1:]))
-        examples = Examples(_after_window(whole, window), model.depth, start == "padding")
-        start_is_fixed = self._is_paper or self.start or any(window)
+        examples = Examples(_prefixed(whole, prefix), model.depth, padded=start == "padding")
+        start_is_fixed = self._is_paper or self.start or any(prefix)
         if (self._given_depth is None or not start_is_fixed) and not examples.consistent():
             return self.fit(sample, seed)
-        shape = Shape(model.hidden, tuple(taps - 1 for taps in model.taps))
+        shape = Shape(model.hidden, delays=tuple(taps - 1 for taps in model.taps))
         fresh = partial(self._untrained, shape, whole, start, rng)
-        network = Training(self, examples, rng, start == "learned").run(unpruned(model, rng), fresh)
-        return replace(_with_start_window(network, window), mealy=model.mealy)
+        training = Training(self, examples, rng, learn_start=start == "learned")
+        network = training.run(unpruned(model, rng), fresh)
+        return replace(_with_start_window(network, prefix), mealy=model.mealy)
 
     @staticmethod
     def restore(data: Data, arrays: Arrays) -> DelayModel:
@@ -156,8 +162,8 @@ class DelayLearner(Checked, Learner):
         self, shape: Shape, sample: Sample, start: Start, rng: np.random.Generator
     ) -> DelayNetwork:
         paper = self._is_paper
-        reach = self.weight_range or (_PAPER_WEIGHT_RANGE if paper else None)
-        return random_network(shape, sample.alphabet, paper, start, reach, rng, sample.classes)
+        bound = self.weight_range or (_PAPER_WEIGHT_RANGE if paper else None)
+        return random_network(shape, sample.alphabet, paper, start, bound, rng, sample.classes)
 
     def _depths(self, sample: Sample, padded: bool) -> list[int]:
         """List the depths to try. A prior's own depth is the least."""
@@ -193,22 +199,26 @@ class DelayLearner(Checked, Learner):
         return self.recipe == "paper"
 
     @property
-    def _given_depth(self) -> int | None:
-        delays = getattr(self, "delays", None)
+    def _delays(self) -> tuple[int, ...] | None:
+        """The lengths of the delay lines, if the settings fix them. Only `NNFIR` has `delays`."""
         if self.architecture:
-            delays = self._architectures[self.architecture].delays
-        return self.depth if delays is None else sum(delays) + 1
+            return self._architectures[self.architecture].delays
+        return getattr(self, "delays", None)
+
+    @property
+    def _given_depth(self) -> int | None:
+        return self.depth if self._delays is None else sum(self._delays) + 1
 
     @cached_property
     def _prior(self) -> Prior | None:
-        machine = getattr(self, "prior", None)
+        machine = getattr(self, "prior", None)  # Only `IDNN` has this setting.
         return None if machine is None else Prior(machine)
 
     def _shape(self, depth: int) -> Shape:
         if self.architecture:
             return self._architectures[self.architecture]
-        usual, delays = self._usual_shape(depth), getattr(self, "delays", None)
-        return Shape(usual.hidden if self.hidden is None else self.hidden, delays or usual.delays)
+        hidden, delays = self._usual_shape(depth)
+        return Shape(hidden if self.hidden is None else self.hidden, self._delays or delays)
 
     def _usual_shape(self, depth: int) -> Shape:
         raise NotImplementedError
@@ -272,7 +282,9 @@ class IDNN(DelayLearner):
 
     def _usual_shape(self, depth: int) -> Shape:
         units = _PAPER_IDNN_UNITS if self._is_paper else _IDNN_UNITS
-        return Shape((units + len(self._prior.terms if self._prior else ()),), (depth - 1,))
+        if self._prior:  # Each product term of its formula takes a unit.
+            units += len(self._prior.terms)
+        return Shape(hidden=(units,), delays=(depth - 1,))
 
 
 @dataclass(frozen=True)
@@ -323,20 +335,21 @@ class NNFIR(DelayLearner):
         return Shape(hidden + more_layers, (first, depth - 1 - first))
 
 
-def _after_window(sample: Sample, window: Sequence[int]) -> Sample:
+def _prefixed(sample: Sample, prefix: Sequence[int]) -> Sample:
     """Put the same symbols before each string of a sample."""
-    if not any(window):  # Symbol 0 is the padding, which precedes every string anyway.
+    if not any(prefix):  # Symbol 0 is the padding, which precedes every string anyway.
         return sample
     strings, count = sample.strings, len(sample)
-    limits.SYMBOLS.check(count * len(window), "The start windows would hold {} symbols")
-    places = strings.offsets[:-1].repeat(len(window))
-    symbols = np.insert(strings.symbols, places, np.tile(window, count))
-    longer = Strings(symbols, strings.offsets + len(window) * np.arange(count + 1), sample.alphabet)
+    limits.SYMBOLS.check(count * len(prefix), "The start windows would hold {} symbols")
+    places = strings.offsets[:-1].repeat(len(prefix))
+    symbols = np.insert(strings.symbols, places, np.tile(prefix, count))
+    longer = Strings(symbols, strings.offsets + len(prefix) * np.arange(count + 1), sample.alphabet)
     return Sample.from_codes(longer, sample.codes, sample.classes)
 
 
-def _with_start_window(network: DelayNetwork, window: Sequence[int]) -> DelayNetwork:
-    """Make a network start as though it had read padding and then `window`, oldest first."""
-    if not any(window):
+def _with_start_window(network: DelayNetwork, prefix: Sequence[int]) -> DelayNetwork:
+    """Make a network start as though it had read padding and then `prefix`, oldest first."""
+    if not any(prefix):
         return network
-    return replace(network, lines=(network.codes[[*reversed(window), 0]], *network.lines[1:]))
+    input_line = network.codes[[*reversed(prefix), 0]]  # The symbols' input vectors, newest first.
+    return replace(network, lines=(input_line, *network.lines[1:]))

@@ -6,6 +6,7 @@ Either is evaluated by unrolling it in time, at only those delays that a nonzero
 pruned taps cost nothing, and neither do the symbols before a string's last `depth`.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -26,7 +27,7 @@ _TANH_ERROR = 1e-14  # Proofs allow for this error in tanh. Libraries promise ab
 
 
 def no_history() -> History:
-    return History(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), converged=False)
+    return History(np.zeros(0, np.int64), loss=np.zeros(0), error=np.zeros(0), converged=False)
 
 
 class _UnrolledLayer(NamedTuple):
@@ -168,6 +169,7 @@ class DelayNetwork(TrainedNetwork):
         chunk = 1 + _CHUNK_VALUES // widest
         for begin in range(0, len(strings), chunk):
             rows = slice(begin, begin + chunk)
+            # `values[string, delay, unit]` is the layer below, at the delays that are needed.
             values = self.codes.take(symbols_at(strings, layers[0].delays, rows), axis=0)
             lengths = strings.lengths[rows, None]
             for layer, biases, line in zip(layers, self.biases, self.lines, strict=True):
@@ -204,10 +206,11 @@ class DelayNetwork(TrainedNetwork):
         for index, layer in enumerate(self._unrolled()):
             if index:
                 values = program.add(squash, values, error=_TANH_ERROR)
-            held = self.lines[index]  # A start window is given as the padding, and not here.
-            line = [] if start or held is None else [held]
-            if line or not index or layer.taps.any():
-                values = program.add("delay", values, arrays=[layer.taps, *line])
+            line = self.lines[index]
+            if line is not None and not start:  # A start window is given as the padding instead.
+                values = program.add("delay", values, arrays=[layer.taps, line])
+            elif index == 0 or layer.taps.any():  # A hidden layer needs no delay for tap 0 alone.
+                values = program.add("delay", values, arrays=[layer.taps])
             values = program.add("affine", values, arrays=[layer.matrix, self.biases[index][None]])
         return dmmkit.Computation(
             self.alphabet, program.giving(values), classes=self.classes, mealy=self.mealy,
@@ -236,17 +239,19 @@ class DelayNetwork(TrainedNetwork):
         (5, 1, 1)
         """
         weights: list[Floats] = []
-        biases, below = [], self.depth
-        for tied, bias in zip(self.weights, self.biases, strict=True):
-            units, taps, width = tied.shape
-            copies = below - taps + 1
-            CONNECTIONS.check(copies * units * below * width, "The IDNN would have {} connections")
-            unrolled = np.zeros((copies, units, below, width))
+        biases, copies_below = [], self.depth
+        for shared, bias in zip(self.weights, self.biases, strict=True):
+            units, taps, width = shared.shape
+            copies = copies_below - taps + 1
+            shape = copies, units, copies_below, width
+            CONNECTIONS.check(math.prod(shape), "The IDNN would have {} connections")
+            unrolled = np.zeros(shape)
             for delay in range(copies):
-                unrolled[delay, :, delay : delay + taps] = tied
-            weights.append(unrolled.reshape(copies * units, 1 if weights else below, -1))
+                unrolled[delay, :, delay : delay + taps] = shared
+            # Only the first layer keeps its taps. A later one reads all the copies at one tap.
+            weights.append(unrolled.reshape(copies * units, 1 if weights else copies_below, -1))
             biases.append(np.tile(bias, copies))
-            below = copies
+            copies_below = copies
         lines = (self.lines[0], *[None] * len(self.hidden))
         return replace(self, weights=tuple(weights), biases=tuple(biases), lines=lines)
 
@@ -291,7 +296,7 @@ def restored_network(data: Data, arrays: Arrays) -> DelayNetwork:
         raise LearnerError("The model lacks a valid alphabet or activation.")
     if not isinstance(n_layers, int) or n_layers < 1:
         raise LearnerError("The model lacks a valid number of layers.")
-    alphabet = Strings([], [0], symbols).alphabet
+    alphabet = Strings([], offsets=[0], alphabet=symbols).alphabet  # This checks the names.
     codes = checked_array(arrays, "codes", (len(alphabet), None))
     weights, biases, lines, below = [], [], [], codes.shape[1]
     for layer in range(n_layers):

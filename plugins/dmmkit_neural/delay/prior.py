@@ -4,6 +4,9 @@ The formula is written as a sum of products, with a product term for each path t
 decision diagram (BDD). Each term gets a hidden unit that is on only when the term holds, and the
 next layer takes their OR. The remaining hidden units keep small random weights, and can learn what
 the formula lacks. The cost is in proportion to the paths, whose number is checked first.
+
+A variable of the formula is a delay: 0 is the newest symbol. A layer's weights are
+`weights[unit, delay, unit below]`, and `codes` is the input for each of the two symbols.
 """
 
 from dataclasses import replace
@@ -34,12 +37,13 @@ class Prior:
         self.function = function
         # Nodes 0 and 1 are the constants. Any other is a delay, and the nodes for its 0 and its 1.
         nodes, root = function.node_table
-        paths = [(1, 0), (0, 1)]  # For each node, its numbers of paths to 0 and to 1.
+        to_zero, to_one = [1, 0], [0, 1]  # For each node, its number of paths to that constant.
         for _, low, high in nodes[2:]:
-            paths.append((paths[low][0] + paths[high][0], paths[low][1] + paths[high][1]))
-        self.value = int(paths[root][1] <= paths[root][0])
-        """The function's value where a term holds. Whichever value has fewer terms is chosen."""
-        PRIOR_TERMS.check(paths[root][self.value], "The prior has {} product terms")
+            to_zero.append(to_zero[low] + to_zero[high])
+            to_one.append(to_one[low] + to_one[high])
+        # The function's value where a term holds. Whichever value has fewer terms is chosen.
+        self.value = 1 if to_one[root] <= to_zero[root] else 0
+        PRIOR_TERMS.check(min(to_zero[root], to_one[root]), "The prior has {} product terms")
         self.terms: list[Term] = []
         stack: list[tuple[int, Term]] = [(root, {})]
         while stack:
@@ -79,7 +83,7 @@ class Prior:
                 gain = scale * _OR_GAIN
             else:
                 gain = _OR_GAIN if self.value else -_OR_GAIN
-            row = weights[layer][0, 0]
+            row = weights[layer][0, 0]  # Its first `count` weights read the programmed units.
             row *= scale * _SPARE_REACH / (np.abs(row).sum() or 1)
             row[:count] = gain / (1 - off)
             biases[layer][0] = -gain / 2 - off * row[:count].sum()

@@ -9,12 +9,14 @@ chance. An attempt of the default recipe has three stages:
    exactly zero, which lets a deep network generalize, and its machine be proved.
 3. Refit: training goes on under a lighter penalty, which then fades until every string fits.
 
-Training goes in rounds of a fixed number of updates, so the time hardly grows with the sample.
+Training goes in rounds of a fixed number of updates, so the time hardly grows with the sample. A
+network's `live_delays` are the delays of the input that still reach its output after pruning.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 from typing import TYPE_CHECKING
 
@@ -60,20 +62,20 @@ class Training:
         self, settings: "DelayLearner", examples: Examples, rng: np.random.Generator,
         learn_start: bool, anchor: DelayNetwork | None = None,
     ) -> None:  # fmt: skip
-        self.settings, self.examples, self.rng = settings, examples, rng
-        self.learn_start, self.anchor = learn_start, anchor
+        self.settings, self.examples, self.has_prior = settings, examples, anchor is not None
         self.decay = _DECAY if settings.decay is None else settings.decay
         self.prior_taps = np.zeros(0, np.int64) if anchor is None else anchor.live_delays
+        self._trainer = partial(DelayTrainer, rng=rng, learn_start=learn_start, anchor=anchor)
 
     def run(self, first: DelayNetwork, fresh: Callable[[], DelayNetwork]) -> DelayNetwork:
         """Train `first`. Each further attempt starts from `fresh()`, or again from a prior."""
         if self.settings.recipe == "paper":
             return self._by_papers_rule(first)
-        has_prior, tried = self.anchor is not None, list[DelayNetwork]()
+        tried: list[DelayNetwork] = []
         for factor in islice(cycle(_PENALTY_FACTORS), self.settings.attempts):
-            start = fresh() if tried and not has_prior else first
+            start = fresh() if tried and not self.has_prior else first
             network = self._attempt(start, factor * self.settings.tap_penalty)
-            prior_fits = has_prior and network.history.converged
+            prior_fits = self.has_prior and network.history.converged
             if not network.history.epochs or prior_fits or self.is_explained_by(network):
                 return network
             tried.append(network)
@@ -88,7 +90,7 @@ class Training:
 
     def _by_papers_rule(self, network: DelayNetwork) -> DelayNetwork:
         settings = self.settings
-        trainer = DelayTrainer(network, self.examples, self.rng, self.learn_start)
+        trainer = self._trainer(network, self.examples)
         rate = _PAPER_RATE if settings.rate is None else settings.rate
         epochs = _PAPER_EPOCHS if settings.epochs is None else settings.epochs
         rule = UpdateRule(rate, self.decay, settings.tolerance, settings.momentum)
@@ -97,22 +99,23 @@ class Training:
         return replace(trainer.network(), history=history_of(records, converged))
 
     def _attempt(self, network: DelayNetwork, penalty: float) -> DelayNetwork:
-        self.records = np.zeros((0, 3))  # A row for each epoch of this attempt.
-        if self.anchor is None or not self.examples.consistent(self.prior_taps):
+        self.records = np.zeros((0, 3))  # Each epoch's loss, share of errors and share of updates.
+        if not self.has_prior or not self.examples.consistent(self.prior_taps):
             network = self._searched(network, penalty)
         network = self._pruned(network)
-        if self.anchor is None or not self._fits(network, self.examples):
+        if not self.has_prior or not self._fits(network, self.examples):
             network = self._refitted(network)
         history = history_of(self.records, self._fits(network, self.examples))
         return replace(network, history=history)
 
     def _searched(self, network: DelayNetwork, penalty: float) -> DelayNetwork:
         """Train until two rounds in a row end with the same taps, or for long enough."""
-        trainer = DelayTrainer(network, self.examples, self.rng, self.learn_start, self.anchor)
-        rate, earlier_taps = self._rate(network), None
+        trainer = self._trainer(network, self.examples)
+        rule = UpdateRule(self._rate(network), decay=0, tolerance=_SMALLEST_ERROR, penalty=penalty)
+        earlier_taps = None
         for _ in range(_SEARCH_ROUNDS):
             # Under a cap on the epochs, the refit gets half of them.
-            if not self._round(trainer, rate, 0, penalty, self._epochs_left(1 / 2)):
+            if not self._round(trainer, rule, most_epochs=self._epochs_left(share=1 / 2)):
                 break
             network = trainer.network()
             taps = self._confirmed_taps(network)
@@ -124,8 +127,8 @@ class Training:
         return network
 
     def _confirmed_taps(self, network: DelayNetwork) -> Delays | None:
-        """Find the fewest strongest taps that are confirmed. Only an IDNN's taps are symbols."""
-        if network.learner != "idnn":
+        """Find the fewest strongest input taps that are confirmed, a prior's taps first."""
+        if network.learner != "idnn":  # With later delay lines, a tap stands for several symbols.
             return None
         strengths, n_prior = _strengths(network)[0], len(self.prior_taps)
         strengths[self.prior_taps] = np.inf
@@ -147,16 +150,17 @@ class Training:
         """Train under the full penalties for some rounds, then let them fade until all fits."""
         # With each window once, a rare one weighs as much as a common one.
         examples = self.examples.without_repeats(network.live_delays)
-        trainer = DelayTrainer(network, examples, self.rng, self.learn_start, self.anchor)
+        trainer = self._trainer(network, examples)
         full_rate = self._rate(network)
         fading = [0.5**n for n in range(1, _FADING_ROUNDS + 1)]
         for share in [1.0] * _SETTLING_ROUNDS + fading:
             if share < 1 and self._fits(network, examples):
                 break
             rate = full_rate if share == 1 else full_rate / 2
+            decay, penalty = share * self.decay, share * _REFIT_PENALTY
+            rule = UpdateRule(rate, decay, tolerance=_SMALLEST_ERROR, penalty=penalty)
             # Under a cap on the epochs a round takes an eighth, or the penalties would never fade.
-            most_epochs = np.ceil(self._epochs_left(1) / 8)
-            if self._round(trainer, rate, share * self.decay, share * _REFIT_PENALTY, most_epochs):
+            if self._round(trainer, rule, most_epochs=np.ceil(self._epochs_left(share=1) / 8)):
                 network = trainer.network()
         return network
 
@@ -171,16 +175,13 @@ class Training:
         fan_in = max(1, *(weights.any(axis=0).sum() for weights in network.weights))
         return float(np.clip(5 / fan_in, _LEAST_RATE, _MOST_RATE))
 
-    def _round(
-        self, trainer: DelayTrainer, rate: float, decay: float, penalty: float, most_epochs: float
-    ) -> bool:
+    def _round(self, trainer: DelayTrainer, rule: UpdateRule, most_epochs: float) -> bool:
         """Train for a round. Return False if there were no epochs to use."""
         count = len(trainer.data.order)
         multiple = max(1, count // (_BATCHES_PER_EPOCH * _SMALLEST_BATCH))
         batch = min(multiple * _SMALLEST_BATCH, _LARGEST_BATCH)
         updates_per_epoch = math.ceil(count / batch)
         epochs = int(min(math.ceil(_ROUND_UPDATES / updates_per_epoch), most_epochs))
-        rule = UpdateRule(rate, decay, _SMALLEST_ERROR, penalty=penalty)
         self.records = np.vstack([self.records, trainer.train(epochs, rule, batch)])
         return epochs > 0
 
@@ -196,6 +197,7 @@ def _rank(network: DelayNetwork) -> tuple[float, ...]:
 
 
 def _strengths(network: DelayNetwork) -> list[Floats]:
+    """Measure each tap of each layer, whose weights are `weights[unit, tap, unit below]`."""
     return [np.linalg.norm(weights, axis=(0, 2)) for weights in network.weights]
 
 

@@ -1,9 +1,10 @@
 """Making delay networks of a given shape, and editing their delay lines.
 
 Each layer reads a delay line that holds the last outputs of the layer below. A place on a line is a
-"tap", and a tap whose weights are all zero is pruned. Before a string begins, a line holds one of:
+"tap", and a layer's weights are `weights[unit, tap, unit below]`. A tap whose weights are all zero
+is pruned. A network's `lines` are what its delay lines hold before a string begins, one of:
 
-- `padding`: what it would hold if the alphabet's first symbol had always been read;
+- `padding`, stored as None: what it would hold if the alphabet's first symbol had always been read;
 - `zero`: zeros, as in the paper of Clouse et al.;
 - `learned`: numbers that start at zero and are trained.
 """
@@ -35,10 +36,11 @@ def random_network(
     all zeros, so that padding and zeros are the same. Weights are uniform within ±`weight_range`.
     By default that range shrinks with a unit's fan-in, so that its net input has a variance near 1.
     """
-    codes = np.array([[0.0 if paper else -1.0], [1.0]])[: len(alphabet)]
-    if len(alphabet) > 2:
+    if len(alphabet) <= 2:  # `codes` has the input vector of each symbol.
+        codes = np.array([[0.0 if paper else -1.0], [1.0]])[: len(alphabet)]
+    else:
         TRAINING_INPUTS.check(8 * len(alphabet) ** 2, "The input vectors would take {} bytes")
-        codes = np.eye(len(alphabet))[:, int(paper) :]
+        codes = np.eye(len(alphabet))[:, 1 if paper else 0 :]
     delays = shape.delays + (0,) * (len(shape.hidden) + 1 - len(shape.delays))
     widths = (codes.shape[1], *shape.hidden, count_outputs(classes))
     sizes = [(widths[layer + 1], delay + 1, widths[layer]) for layer, delay in enumerate(delays)]

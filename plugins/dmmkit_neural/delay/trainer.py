@@ -13,7 +13,7 @@ from dmmkit import History, LearnerError, progress
 from dmmkit_neural.checks import LARGEST_WEIGHT
 from dmmkit_neural.delay import kernels
 from dmmkit_neural.delay.examples import Examples
-from dmmkit_neural.delay.kernels import LOSS, UPDATES, WRONG, PackedNetwork, UpdateRule
+from dmmkit_neural.delay.kernels import LOSS, UPDATES, WRONG, PackedLayer, PackedNetwork, UpdateRule
 from dmmkit_neural.delay.network import DelayNetwork, Floats, live_taps
 from dmmkit_neural.limits import TRAINING_INPUTS
 from dmmkit_neural.outputs import targets_of
@@ -22,13 +22,13 @@ from dmmkit_neural.simd import WIDTH, aligned_zeros, padded
 _CALL_WORK = 2**27  # The multiplications in one kernel call, which take under a tenth of a second.
 _CALL_EPOCHS = 1024  # A call's records are allocated beforehand, so their number is bounded.
 _HISTORY_POINTS = 1000  # A plot of the training curve shows no more than this.
-_LAYER = np.dtype([(name, np.int64) for name in kernels.LAYER_FIELDS])
+_LAYER = np.dtype([(name, np.int64) for name in PackedLayer._fields])
 
 
 def history_of(records: Floats, converged: bool) -> History:
     """Thin the records of all the epochs to a training curve of evenly spaced points."""
     kept = np.linspace(0, len(records) - 1, min(_HISTORY_POINTS, len(records))).astype(np.int64)
-    return History(kept + 1, records[kept, LOSS], records[kept, WRONG], converged)
+    return History(kept + 1, records[kept, LOSS], error=records[kept, WRONG], converged=converged)
 
 
 class DelayTrainer:
@@ -62,33 +62,35 @@ class DelayTrainer:
         )
 
     def _packed(self, network: DelayNetwork) -> PackedNetwork:
-        """Lay out the weights in one matrix: each layer's units and biases, then the lines."""
+        """Lay out the weights in rows: each layer's units and biases, then each line's start.
+
+        The kernel's `values` get a row for each unit at each delay, layer after layer.
+        """
         own_weights = network.weights[0][:, self._taps], *network.weights[1:]
         columns = padded(max(max(len(each), each[0].size) for each in own_weights))
-        line_row = sum(len(each) + 1 for each in own_weights)
+        starts = sum(len(each) + 1 for each in own_weights)  # The row of the first line's start.
         # The kernel reads a whole group of units, so a few rows must follow the last unit's.
-        matrices = aligned_zeros(6, line_row + max(len(own_weights), kernels.GROUP - 2), columns)
-        weights, gradient, trainable, anchor = matrices[:4]
-        layers = np.zeros(len(own_weights), _LAYER)
-        # `places` is how many delays of the layer below are computed, and `below` is their first
-        # row in the kernel's `values`. `row` is this layer's first row in `weights`.
-        places, below, row = network.depth - network.taps[0] + len(self._taps), 0, 0
+        matrices = aligned_zeros(6, starts + max(len(own_weights), kernels.GROUP - 2), columns)
+        (weights, gradient, trainable, anchor), moments = matrices[:4], matrices[4:]
+        layers, row, input_row = [], 0, 0
+        input_delays = network.depth - network.taps[0] + len(self._taps)
         for index, (own, line) in enumerate(zip(own_weights, network.lines, strict=True)):
             (units, taps, width), fan_in = own.shape, own[0].size
             weights[row : row + units, :fan_in] = own.reshape(units, fan_in)
             trainable[row : row + units, :fan_in] = own.any(axis=(0, 2)).repeat(width)
             weights[row + units, :units], trainable[row + units, :units] = network.biases[index], 1
+            start_row = 0 if line is None else starts + index
             if line is not None:
-                weights[line_row + index, :fan_in] = line.take(range(taps), 0, mode="clip").flat
-                trainable[line_row + index, :fan_in] = self._learn_start
-            delays, here = places - taps + 1, below + padded(places * width)
-            own_line_row = 0 if line is None else line_row + index
-            layers[index] = units, delays, taps, width, below, here, row, own_line_row
-            places, below, row = delays, here, row + units + 1
-        n_values = max(below + padded(units) + WIDTH, columns)  # Vectors may run past the last.
+                weights[start_row, :fan_in] = line.take(range(taps), axis=0, mode="clip").flat
+                trainable[start_row, :fan_in] = self._learn_start
+            delays, output_row = input_delays - taps + 1, input_row + padded(input_delays * width)
+            layer = PackedLayer(units, delays, taps, width, input_row, output_row, row, start_row)
+            layers.append(layer)
+            input_delays, input_row, row = delays, output_row, row + units + 1
+        n_values = max(output_row + padded(units) + WIDTH, columns)  # Vectors overrun the last.
         return PackedNetwork(
-            layers, network.activation == "tanh", weights, gradient, trainable, anchor,
-            matrices[4:], values=aligned_zeros(n_values, WIDTH), single=aligned_zeros(2, n_values),
+            np.array(layers, _LAYER), network.activation == "tanh", weights, gradient, trainable,
+            anchor, moments, aligned_zeros(n_values, WIDTH), single=aligned_zeros(2, n_values),
         )  # fmt: skip
 
     def train(self, epochs: int, rule: UpdateRule, batch: int | None = None) -> Floats:
@@ -99,8 +101,9 @@ class DelayTrainer:
         """
         rule = UpdateRule(*map(float, rule))  # An int among them would compile the kernel anew.
         count, layers = len(self.data.order), self.net.layers
-        work = layers["delays"] * layers["units"] @ (layers["taps"] * layers["width"] + WIDTH)
-        strings_per_call = padded(1 + _CALL_WORK // (int(work) + self.net.weights.size))
+        fan_ins = layers["taps"] * layers["width"] + WIDTH
+        work_per_string = int(layers["delays"] * layers["units"] @ fan_ins) + self.net.weights.size
+        strings_per_call = padded(1 + _CALL_WORK // work_per_string)
         epochs_per_call = min(max(1, strings_per_call // count), _CALL_EPOCHS)
         parts, done = [np.zeros((0, 3))], 0
         with progress.task("Training", epochs) as task:
@@ -121,11 +124,13 @@ class DelayTrainer:
         """Unpack the network as it is now."""
         weights, biases, lines = [], [], list(self._network.lines)
         rows = (self.net.weights * self.net.trainable).astype(np.float64)
-        for index, (units, _, taps, width, _, _, row, line_row) in enumerate(self.net.layers):
-            weights.append(rows[row : row + units, : taps * width].reshape(units, taps, width))
-            biases.append(rows[row + units, :units])
-            if line_row and self._learn_start:
-                lines[index] = rows[line_row, : taps * width].reshape(taps, width)
+        for index, layer in enumerate(map(PackedLayer._make, self.net.layers)):
+            fan_in, bias_row = layer.taps * layer.width, layer.weight_row + layer.units
+            own = rows[layer.weight_row : bias_row, :fan_in]
+            weights.append(own.reshape(layer.units, layer.taps, layer.width))
+            biases.append(rows[bias_row, : layer.units])
+            if layer.start_row and self._learn_start:
+                lines[index] = rows[layer.start_row, :fan_in].reshape(layer.taps, layer.width)
         first = np.zeros_like(self._network.weights[0])
         first[:, self._taps] = weights[0]
         return replace(

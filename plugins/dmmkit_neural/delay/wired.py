@@ -27,7 +27,7 @@ Bits = NDArray[np.uint8]
 Numbers = NDArray[np.integer]
 Wiring = tuple[Wire, ...]
 _MOST_BITS = 16  # A symbol or an output has no more bits, since all their combinations are listed.
-# The numbers of past steps that a wiring is tried with. With more, the sample's windows all differ,
+# A wiring's order is how many past steps it reads. With more than these, the windows all differ,
 # and so fit whatever the outputs really follow from.
 _ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16)
 _MOST_WINDOWS = 20_000  # Only so many steps of the traces are used, which bounds the training time.
@@ -69,9 +69,9 @@ class WiredNetwork(NetworkBase):
         self.mealy, self.learner = True, self.networks[0].learner
 
     def raw_scores(self, strings: Strings) -> Floats:
-        # Each string's last output is scored as a one-hot row. The empty string gives 0.
-        outputs = np.append(0, self._outputs(strings))
-        last = outputs[np.where(strings.lengths > 0, strings.offsets[1:], 0)]
+        # Each string's last output is scored as a one-hot row. The empty string gives class 0.
+        last, has_steps = np.zeros(len(strings), int), strings.lengths > 0
+        last[has_steps] = self._outputs(strings)[strings.offsets[1:][has_steps] - 1]
         return last[:, None] == np.arange(len(self.classes))
 
     def step_scores(self, strings: Words) -> NDArray[np.bool_]:
@@ -82,20 +82,23 @@ class WiredNetwork(NetworkBase):
     def _outputs(self, strings: Strings) -> Numbers:
         """Run all the strings step by step, feeding back the outputs. Return them as numbers."""
         n_outputs = len(self.networks)
-        signals = _signals(strings.symbols, self.n_inputs, 0 * strings.symbols, n_outputs)
+        blank_outputs = np.zeros_like(strings.symbols)
+        signals = _signals(strings.symbols, self.n_inputs, blank_outputs, n_outputs)
         starts, lengths = strings.offsets[:-1], strings.lengths
         for time in range(lengths.max(initial=0)):
             starts, lengths = starts[lengths > time], lengths[lengths > time]
             windows = Strings.from_rows(_windows(signals, self.wires, starts + time, time), BINARY)
             for column, network in enumerate(self.networks, self.n_inputs):
                 signals[starts + time, column] = network.predict(windows)
-        return signals[:, self.n_inputs : -1] @ (1 << np.arange(n_outputs)[::-1])
+        return signals[:, self.n_inputs : -1] @ 2 ** np.arange(n_outputs)[::-1]  # High bit first.
 
     def to_arrays(self) -> tuple[Data, Arrays]:
-        parts = [network.to_arrays() for network in self.networks]
-        arrays = {f"{n}/{key}": a for n, (_, own) in enumerate(parts) for key, a in own.items()}
-        data = {"inputs": self.n_inputs, "networks": [own for own, _ in parts]}
-        return data, arrays | {"wires": np.array(self.wires)}
+        parts, arrays = [], {"wires": np.array(self.wires)}
+        for number, network in enumerate(self.networks):
+            data, own = network.to_arrays()
+            parts.append(data)
+            arrays |= {f"{number}/{name}": array for name, array in own.items()}
+        return {"inputs": self.n_inputs, "networks": parts}, arrays
 
 
 def restored_wired(data: Data, arrays: Arrays) -> WiredNetwork:
@@ -103,8 +106,9 @@ def restored_wired(data: Data, arrays: Arrays) -> WiredNetwork:
     if not (isinstance(data["networks"], list) and data["networks"]):
         raise LearnerError("The model lacks its networks.")
     n_inputs, networks = data["inputs"], []
-    for n, part in enumerate(data["networks"]):  # Network 2 has arrays with names like `2/codes`.
-        own = {key.partition("/")[2]: a for key, a in arrays.items() if key.startswith(f"{n}/")}
+    for number, part in enumerate(data["networks"]):
+        prefix = f"{number}/"
+        own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
         networks.append(restored_network(part, own))
     if not isinstance(n_inputs, int):
         raise LearnerError("The model lacks its inputs.")
@@ -144,12 +148,13 @@ def fit_wired(
     traces = _Traces(sample)
     wires = traces.likely_wiring(None if depth is None else max(depth, 1), output_depth)
     networks = tuple(fit_bit(windows, len(wires)) for windows in traces.samples(wires))
-    hardest = max((each.history for each in networks), key=lambda h: (not h.converged, h.epochs))
+    histories = [network.history for network in networks]
+    hardest = max(histories, key=lambda history: (not history.converged, history.epochs))
     return WiredNetwork(traces.n_inputs, wires, networks, hardest)
 
 
 class _Traces:
-    """The signals at every step of a sample, and the steps (`places`) that training uses."""
+    """The signals at every step. Training uses the rows `places`, `times` steps into a trace."""
 
     def __init__(self, sample: Sample) -> None:
         self.n_inputs, self.n_outputs = len(sample.alphabet[0]), len(sample.classes[0])
@@ -172,7 +177,7 @@ class _Traces:
 
         choices = (wiring(order, with_marker) for order in _ORDERS for with_marker in (False, True))
         shortest = next(filter(self._fits, dict.fromkeys(choices)), None)
-        deepest = wiring(longest_order, False)
+        deepest = wiring(longest_order, with_marker=False)
         if shortest is None or len(shortest) >= len(deepest):
             return shortest or deepest
         # Windows that differ only further back, and agree in their outputs, are the evidence.
@@ -214,7 +219,7 @@ def _signals(inputs: Numbers, n_inputs: int, outputs: Numbers, n_outputs: int) -
 def _windows(signals: Bits, wires: Wiring, places: Numbers, times: int | Numbers) -> Bits:
     """Read the wires at the rows `places`, which lie `times` steps into their traces."""
     columns, delays = np.transpose(wires)
-    return signals[(places[:, None] - delays).clip(0), columns] * (delays <= times)
+    return np.where(delays <= times, signals[(places[:, None] - delays).clip(0), columns], 0)
 
 
 def _bit_strings(width: int) -> tuple[str, ...]:

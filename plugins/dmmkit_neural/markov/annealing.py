@@ -1,4 +1,4 @@
-"""The random choices of simulated annealing, for the kernels that search for machines and rules.
+"""What the kernels that search for machines and for rules by simulated annealing have in common.
 
 The searches minimize a description length: the size of a machine plus the cost of its errors, in
 nats (1 nat is 1.44 bits). Annealing makes a random change, and keeps it unless the length grows by
@@ -9,6 +9,7 @@ settles later. The random numbers are numba's own, which each search seeds on en
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dmmkit_neural.simd import subroutine
 
@@ -33,3 +34,10 @@ def allowance(progress: float) -> float:
     """Draw the nats by which a change may lengthen the description. `progress` goes from 0 to 1."""
     temperature = _FIRST_TEMPERATURE + (_LAST_TEMPERATURE - _FIRST_TEMPERATURE) * progress
     return -temperature * math.log(1 - np.random.random())
+
+
+@subroutine
+def copy_array(source: NDArray[np.generic], target: NDArray[np.generic]) -> None:
+    """Copy an array to the front of another. Numba compiles this much sooner than a slice."""
+    for place in range(source.size):
+        target.flat[place] = source.flat[place]

@@ -4,6 +4,9 @@ It is expectation maximization (EM). The forward and backward passes give the ex
 times that each transition is taken, which is its probability times the log likelihood's derivative
 by it. Those counts, scaled to sum to 1, are the next model. One pass over n symbols with s states
 costs up to n·s² multiplications.
+
+The model has `matrices[symbol, state, next]`, and one `readout` row, which is each state's chance
+of stopping. Its `differentiate` runs both passes, and sets the gradient of each.
 """
 
 import numpy as np
@@ -24,7 +27,7 @@ _PSEUDOCOUNT = 0.01  # This is far below one observation, so it only fills in wh
 
 # These are for `fit_log`, which models a log: unlabelled strings of events.
 _STATES = 64  # More states fit larger sources, at a cost that grows with their square.
-_STAGES = ((500, 1500), (60, 12_000), (8, 150_000))  # Steps, and the symbols in each step's batch.
+_STAGES = ((500, 1500), (60, 12_000), (8, 150_000))  # Updates, and the symbols in each batch.
 _MOST_WEIGHTS = 2**20  # With a large alphabet the states are fewer, so that an update stays cheap.
 _MOST_PASSES = 100  # A stage reads the log no more often, since that would only cost time.
 
@@ -54,7 +57,7 @@ def fit_stepwise(
 
 
 def _set_from_counts(model: HiddenMarkovModel, moves: Matrix, stops: Matrix | None) -> None:
-    """Scale each state's counts to probabilities. `readout` is the chance of stopping."""
+    """Scale each state's counts to probabilities."""
     np.add(moves, _LEAST_COUNT, out=model.matrices)
     totals = model.matrices.sum(axis=0).sum(axis=1) + (0 if stops is None else stops)
     model.matrices *= (1 / totals)[:, None]
@@ -69,20 +72,20 @@ def fit_log(
     Many small batches first move the states into place quickly. Ever larger ones then remove the
     noise that the small ones left in the probabilities.
     """
-    n_symbols, n_steps = len(strings.alphabet), len(strings.symbols) + len(strings)
+    n_symbols, n_events = len(strings.alphabet), len(strings.symbols) + len(strings)
     affordable = (_MOST_WEIGHTS / n_symbols) ** 0.5
-    size = padded(states or int(min(_STATES, affordable, n_steps**0.5)))
+    size = padded(states or int(min(_STATES, affordable, n_events**0.5)))  # Whole SIMD vectors.
     model, weights = HiddenMarkovModel(strings, size), np.ones(len(strings), np.float32)
     moves = rng.standard_exponential((n_symbols, size, size), np.float32)
-    stops = np.full(size, n_symbols * size * len(strings) / n_steps, np.float32)
+    stops = np.full(size, n_symbols * size * len(strings) / n_events, np.float32)
     total, last_batch = moves[:, 0].sum(), 1
     moves, stops = moves / total, stops / total  # Each state begins with about one count of noise.
-    for steps, symbols in _STAGES:
-        batch = min(len(strings), 1 + symbols * len(strings) // n_steps)
-        passes = effort * min(steps * symbols / n_steps, _MOST_PASSES)
-        # Strings that are longer than a batch was meant to be take fewer rounds.
-        rounds = max(1, int(min(effort * steps, passes * len(strings) / batch)))
-        order = np.resize(rng.permutation(len(strings)), (rounds, batch))
+    for updates, symbols in _STAGES:
+        batch = min(len(strings), 1 + symbols * len(strings) // n_events)
+        passes = effort * min(updates * symbols / n_events, _MOST_PASSES)
+        # Strings that are longer than a batch was meant to be take fewer updates.
+        n_batches = max(1, int(min(effort * updates, passes * len(strings) / batch)))
+        order = np.resize(rng.permutation(len(strings)), (n_batches, batch))
         # The counts so far are scaled to the size of the new batches, which are mixed into them.
         moves, stops = moves * (batch / last_batch), stops * (batch / last_batch)
         fit_stepwise(model, moves, stops, weights, order)
@@ -102,10 +105,10 @@ def fit_emitting(
     model = HiddenMarkovModel(strings, padded(size + 1))
     inner = np.s_[:, : size + 1, 1 : size + 1]  # State 0 is the start, which nothing enters.
     model.readout[:] = 1
-    every, rows = np.arange(len(strings)), np.zeros(len(strings), np.int32)
+    every, readout_rows = np.arange(len(strings)), np.zeros(len(strings), np.int32)
     for _ in range(rounds):
         model.matrices[inner] = transitions * emissions.T[:, None]
-        model.differentiate(every, rows, np.ones(len(strings), np.float32))
+        model.differentiate(every, readout_rows, weights=np.ones(len(strings), np.float32))
         counts = (model.matrices_gradient * model.matrices)[inner].astype(float)
         transitions, emissions = counts.sum(axis=0), counts.sum(axis=1).T + _PSEUDOCOUNT
         transitions[1:] += _PSEUDOCOUNT

@@ -39,16 +39,15 @@ class LogTables(NamedTuple):
     """Logarithms of rising factorials: entry n is log(x (x + 1) … (x + n - 1)), for three x."""
 
     factorial: Floats
-    """Here x is 1, which gives log(n!)."""
     label: Floats
-    """Here x is the prior count of one label."""
     cell: Floats
-    """Here x is the prior count of all the labels together."""
 
     @classmethod
     def up_to(cls, most: int, n_classes: int) -> "LogTables":
-        firsts = 1, _LABEL_PRIOR, _LABEL_PRIOR * n_classes
-        return cls._make(np.append(0, np.log(x + np.arange(most)).cumsum()) for x in firsts)
+        def table(x: float) -> Floats:
+            return np.append(0, np.log(x + np.arange(most)).cumsum())
+
+        return cls(table(1), label=table(_LABEL_PRIOR), cell=table(_LABEL_PRIOR * n_classes))
 
 
 def neighbours(sample: Sample, rng: np.random.Generator) -> Strings:

@@ -77,7 +77,8 @@ class HiddenMarkovModel:
         Each row is scaled to a maximum of 1. Only the first `longest` symbols of a suffix count.
         The matrices must not change after the first call, since their transposes are cached.
         """
-        likelihoods = np.where((ends - begins > longest)[:, None], 1, self.readout[0])
+        is_cut = ends - begins > longest  # Only a whole suffix ends by stopping, by readout row 0.
+        likelihoods = np.where(is_cut[:, None], 1, self.readout[0])
         ends = np.minimum(ends, begins + longest)
         _multiply_backwards(
             self._transposed, self.strings.symbols, begins, ends, likelihoods, self._two_rows
@@ -117,6 +118,7 @@ def _add_gradients(
 
     `forward[step]` is the state after that many symbols. `backward` holds the log likelihood's
     derivative by the state at this step and at the next, in two rows that swap roles.
+    `add_scaled(a, i, x, b, j)` is `a[i] += x * b[j]`, and `dot(a, i, b, j)` is `a[i] @ b[j]`.
     """
     size, likelihood = matrices.shape[1], 0.0
     for string in batch:

@@ -9,8 +9,6 @@ symbol's own. In a large alphabet most symbols behave alike and each alone is se
 there each symbol's matrix is a learned mixture of the matrices of a few groups.
 """
 
-import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,39 +38,45 @@ class Restart(NamedTuple):
 
 
 def proposed(sample: Sample, restart: Restart, rng: np.random.Generator) -> Codes:
-    """Train one model, and return its likeliest transitions as `table[state, symbol]`."""
+    """Train one model, and return its likeliest transitions as `table[state, symbol]`.
+
+    The weights are four arrays of logits: the `shared` part of the matrices, each group's `own`
+    part, each symbol's `mixture` of the groups, and each state's `output`. `d_x` is the log
+    likelihood's derivative by `x`.
+    """
     size, n_symbols, n_classes = restart.states, len(sample.alphabet), len(sample.classes)
     mixed, groups = restart.groups < n_symbols, min(restart.groups, n_symbols)
     # In a trace the label depends on the symbol too, so each symbol has its own readout rows.
     readouts = n_symbols if sample.per_step else 1
-    rows = sample.codes + (sample.strings.symbols * n_classes if sample.per_step else 0)
-    model = HiddenMarkovModel(sample.strings, size, readouts * n_classes)
+    label_rows = sample.codes + (sample.strings.symbols * n_classes if sample.per_step else 0)
+    model = HiddenMarkovModel(sample.strings, size, readouts=readouts * n_classes)
     shapes = [(size, size), (groups, size, size), (n_symbols, groups), (readouts, n_classes, size)]
-    weights, gradient = np.zeros((2, sum(map(math.prod, shapes))), np.float32)
-    moments = np.zeros((2, len(weights)), np.float32)
-    shared, own, mixture, output = _views(weights, shapes)
-    # Below, `d_x` is the log likelihood's derivative by `x`.
-    d_shared, d_own, d_mixture, d_output = _views(gradient, shapes)
-    weights[:] = rng.standard_normal(len(weights))
+    weights = [rng.standard_normal(shape).astype(np.float32) for shape in shapes]
+    gradients = [np.zeros(shape, np.float32) for shape in shapes]
+    moments = [np.zeros((2, *shape), np.float32) for shape in shapes]
+    (shared, own, mixture, output), (d_shared, d_own, d_mixture, d_output) = weights, gradients
     shared[:] = restart.loop_logit * np.eye(size)
     matrices = model.matrices.reshape(n_symbols, -1)
     batch_size, string_weights = _batch_size(sample), np.ones(len(sample), np.float32)
     for step in range(restart.steps):
-        moves, shares, readout = _softmax(shared + own), _softmax(mixture), _softmax(output, 1)
+        moves, shares, readout = _softmax(shared + own), _softmax(mixture), _softmax(output, axis=1)
         flat = moves.reshape(groups, -1)
         matrices[:] = shares @ flat if mixed else flat
         model.readout[:] = readout.reshape(-1, size)
         batch = rng.integers(len(sample), size=batch_size)
-        model.differentiate(batch, rows, string_weights, _LABEL_FLOOR, sample.per_step)
+        model.differentiate(batch, label_rows, string_weights, _LABEL_FLOOR, sample.per_step)
         d_moves = model.matrices_gradient.reshape(n_symbols, -1)
         if mixed:
             d_mixture[:] = _logit_gradient(shares, d_moves @ flat.T)
             d_moves = shares.T @ d_moves
         d_own[:] = _logit_gradient(moves, d_moves.reshape(moves.shape))
         d_shared[:] = d_own.sum(axis=0)
-        d_output[:] = _logit_gradient(readout, model.readout_gradient.reshape(readout.shape), 1)
-        adam_moves(gradient, moments, step + 1, *USUAL_BETAS)
-        weights += _RATE * gradient
+        d_readout = model.readout_gradient.reshape(readout.shape)
+        d_output[:] = _logit_gradient(readout, d_readout, axis=1)
+        for logits, gradient, means in zip(weights, gradients, moments, strict=True):
+            # This turns the gradient into Adam's move, in place.
+            adam_moves(gradient.ravel(), means.reshape(2, -1), step + 1, *USUAL_BETAS)
+            logits += _RATE * gradient
     table = (shared + own).argmax(axis=2).T
     return (table[:, mixture.argmax(axis=1)] if mixed else table).astype(np.int32)
 
@@ -82,12 +86,6 @@ def step_work(sample: Sample, restart: Restart) -> float:
     symbols = _batch_size(sample) * (sample.strings.lengths.mean() + 1)
     matrix_passes = len(sample.alphabet) + 4 * min(restart.groups, len(sample.alphabet))
     return 80_000 + 5 * symbols * restart.states + matrix_passes * restart.states**2
-
-
-def _views(flat: Matrix, shapes: Sequence[tuple[int, ...]]) -> list[Matrix]:
-    """Cut one array into views of these shapes, so that Adam can update them all in one call."""
-    parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes[:-1]]))
-    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def _batch_size(sample: Sample) -> int:

@@ -8,6 +8,10 @@ less a saving if the strings fit better than their neighbours (copies with a few
 Most changes make a good machine much worse. So the sample is cut into stages of growing size, and a
 change is dropped at the first stage in which it makes clearly more errors than the current machine.
 A typical step therefore costs a few dozen strings, and not the whole sample.
+
+In a `Table`, symbols that behave alike form a group: `columns[group_of[symbol], state]` is the next
+state, and `sizes` says how many states and groups are in use. `counts[cell]` holds the cell's
+strings by label, and then its neighbours by label.
 """
 
 import math
@@ -19,7 +23,7 @@ from numpy import uint64 as unsigned  # Such an index spares numba's test for ne
 
 from dmmkit import Sample, kernel
 from dmmkit_neural.limits import HMM_WEIGHTS
-from dmmkit_neural.markov.annealing import allowance, one_in
+from dmmkit_neural.markov.annealing import allowance, copy_array, one_in
 from dmmkit_neural.markov.description import (
     Counts,
     LogTables,
@@ -71,12 +75,13 @@ class StagedSample(NamedTuple):
         """Lay out a sample, which must be in random order. Traces get no neighbours."""
         # A last stage that would add no more than a quarter joins the one before it.
         cuts = [0, *_STAGE_ENDS[len(sample) > _STAGE_ENDS * 1.25], len(sample)]
-        parts = [(sample.take(slice(*span)), 0) for span in pairwise(cuts)]
+        parts = [sample.take(slice(*span)) for span in pairwise(cuts)]
         n_classes, changed = len(sample.classes), sample.take(slice(0))
         if not sample.per_step:
             changed = Sample.from_codes(neighbours(sample, rng), sample.codes, sample.classes)
         symbols, labels, widths, stages = [], [], [], [(0, 0)]
-        for part, shift in [*parts, (changed, n_classes)]:
+        for part in [*parts, changed]:
+            shift = n_classes if part is changed else 0
             part = part.take(np.argsort(-part.strings.lengths, kind="stable"))
             offsets, lengths = part.strings.offsets, part.strings.lengths
             positions = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
@@ -200,9 +205,7 @@ def _anneal(
             if length < best_length:
                 best_length, best_size = length, size
                 copy(trial, best)
-                for cell in range(len(cells)):
-                    for column in range(cells.shape[1]):
-                        best_counts[cell, column] = cells[cell, column]
+                copy_array(cells, best_counts)
     return best_size
 
 
@@ -214,13 +217,13 @@ def _count_labels(
     """Fill `counts` with each cell's labels, and `errors` with the total after each stage.
 
     It gives up once the errors are clearly above the rival's at the same stage. Returns the number
-    of symbols that it read, and whether it finished.
+    of symbols that it read, and whether it finished. `states` is scratch space.
     """
     counts[:] = read = 0
     for stage in range(1, len(staged.stages)):
-        begin, end = staged.stages[stage - 1, 0], staged.stages[stage, 0]
+        (begin, first_width), (end, end_width) = staged.stages[stage - 1], staged.stages[stage]
         states[: end - begin] = 0
-        for width in staged.widths[staged.stages[stage - 1, 1] : staged.stages[stage, 1]]:
+        for width in staged.widths[first_width:end_width]:
             if staged.per_step:
                 for string in range(width):
                     cell = states[string] * len(table.group_of) + staged.symbols[read + string]

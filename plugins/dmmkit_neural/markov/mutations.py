@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit_neural.markov.annealing import one_in, random_below
+from dmmkit_neural.markov.annealing import copy_array, one_in, random_below
 from dmmkit_neural.markov.description import LogTables
 from dmmkit_neural.simd import subroutine
 
@@ -47,7 +47,7 @@ def mutate(table: Table) -> None:
             for source in range(n_states):
                 if columns[each, source] == state:
                     columns[each, source] = new
-            if state == 0:
+            if state == 0:  # The start cannot go, so it takes on the other's transitions.
                 columns[each, 0] = columns[each, new]
     elif percent < 84:  # Redirect all the group's transitions into one state, or make them loops.
         make_loops = one_in(3)
@@ -153,6 +153,7 @@ def size_in_nats(table: Table, logs: LogTables, tally: Integers) -> float:
 @subroutine
 def canonicalize(table: Table, result: Table, scratch: Integers) -> None:
     """Copy the groups that have a symbol, and the reachable states in breadth-first order."""
+    # `numbers` maps old groups to new ones, and is then used again to do so for the states.
     numbers, old_groups, old_states = scratch[0], scratch[1], scratch[2]
     numbers[: table.sizes[GROUPS]] = -1
     n_groups = 0
@@ -177,12 +178,10 @@ def canonicalize(table: Table, result: Table, scratch: Integers) -> None:
 
 @subroutine
 def copy(source: Table, target: Table) -> None:
-    target.sizes[STATES], target.sizes[GROUPS] = source.sizes[STATES], source.sizes[GROUPS]
-    for symbol in range(len(source.group_of)):
-        target.group_of[symbol] = source.group_of[symbol]
+    copy_array(source.sizes, target.sizes)
+    copy_array(source.group_of, target.group_of)
     for group in range(source.sizes[GROUPS]):
-        for state in range(source.sizes[STATES]):
-            target.columns[group, state] = source.columns[group, state]
+        copy_array(source.columns[group, : source.sizes[STATES]], target.columns[group])
 
 
 @subroutine

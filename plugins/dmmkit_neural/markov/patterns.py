@@ -8,7 +8,8 @@ saving if the strings fit better than their neighbours (copies with a few symbol
 
 A set of strings is held as one bit for each string, in 64-bit words. A pattern is then matched on
 all the strings at once with `&` and `|`, as in the shift-and method, which takes about a
-microsecond for a thousand short strings.
+microsecond for a thousand short strings. A pattern is a numpy record. It has flags for the `gaps`
+around its `symbols`, must match so many `times`, and may be `joined` to the next one in a rule.
 """
 
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from dmmkit import Sample, kernel
-from dmmkit_neural.markov.annealing import allowance, one_in, random_below
+from dmmkit_neural.markov.annealing import allowance, copy_array, one_in, random_below
 from dmmkit_neural.markov.description import (
     Counts,
     LogTables,
@@ -28,16 +29,10 @@ from dmmkit_neural.markov.description import (
 )
 from dmmkit_neural.markov.forward_backward import Codes
 from dmmkit_neural.markov.rules import (
-    CACHED,
-    FIELDS,
-    GAPS,
-    JOINED,
-    LENGTH,
     MOST_PATTERNS,
     MOST_TIMES,
-    NEGATED,
-    SYMBOLS,
-    TIMES,
+    PATTERN,
+    Patterns,
     RuleMachine,
     Rules,
     machine_of,
@@ -63,16 +58,17 @@ class _BitSample(NamedTuple):
     present: Words
     """The bits that stand for a string. The last word of each label has some to spare."""
     columns: Counts
-    """For each word, the label of its strings, plus the number of labels if they are neighbours."""
+    """Each word's column of the counts: its label, plus the number of labels for neighbours."""
     text: Codes
     """All the sample's symbols, from which new ones for the patterns are drawn."""
+    n_classes: int
 
     @classmethod
     def of(cls, sample: Sample, rng: np.random.Generator) -> "_BitSample":
         strings = sample.strings + neighbours(sample, rng)
         columns = np.concatenate([sample.codes, sample.codes + len(sample.classes)])
-        words = (np.bincount(columns) + 63) // 64  # How many words each label takes.
-        places = np.empty(len(columns), np.int64)
+        words = (np.bincount(columns) + 63) // 64  # How many words each column takes.
+        places = np.empty(len(columns), np.int64)  # The bit that stands for each string.
         for column, end in enumerate(words.cumsum()):
             members = np.flatnonzero(columns == column)
             places[members] = 64 * (end - words[column]) + np.arange(len(members))
@@ -82,7 +78,8 @@ class _BitSample(NamedTuple):
         np.add.at(has, (strings.symbols, positions, word.repeat(lengths)), bit.repeat(lengths))
         present = np.zeros(words.sum(), uint64)
         np.add.at(present, word, bit)
-        return cls(has, present, np.arange(len(words)).repeat(words), sample.strings.symbols)
+        word_columns = np.arange(len(words)).repeat(words)
+        return cls(has, present, word_columns, sample.strings.symbols, len(sample.classes))
 
 
 class _Annealed(NamedTuple):
@@ -109,38 +106,34 @@ def proposed(
     if not few.strings.symbols.size:
         return None
     bits, logs = _BitSample.of(few, rng), LogTables.up_to(len(sample) + n_symbols, n_classes)
-    no_patterns, short_work = np.zeros((0, FIELDS), np.int32), work * (1 - _LAST_SHARE) / _RESTARTS
+    no_patterns, short_work = np.zeros(0, PATTERN), work * (1 - _LAST_SHARE) / _RESTARTS
     # Half of the runs start with every symbol visible, and half with none.
-    starts = [Rules(no_patterns, np.full(n_symbols, n % 2 == 1)) for n in range(_RESTARTS)]
-    restarts = [_annealed(start, bits, logs, n_classes, short_work, rng) for start in starts]
+    starts = [Rules(no_patterns, visible=np.full(n_symbols, n % 2 == 1)) for n in range(_RESTARTS)]
+    restarts = [_annealed(start, bits, logs, short_work, rng) for start in starts]
     if len(sample) > len(few):
         bits = _BitSample.of(sample, rng)
     best = min(restarts, key=lambda found: found.length)
-    best = _annealed(best.rules, bits, logs, n_classes, work * _LAST_SHARE, rng)
+    best = _annealed(best.rules, bits, logs, work * _LAST_SHARE, rng)
     return machine_of(best.rules, best.counts.argmax(axis=1)), best.size
 
 
 def _annealed(
-    rules: Rules,
-    bits: _BitSample,
-    logs: LogTables,
-    n_classes: int,
-    work: float,
-    rng: np.random.Generator,
+    rules: Rules, bits: _BitSample, logs: LogTables, work: float, rng: np.random.Generator
 ) -> _Annealed:
     """Make room for the kernel, and anneal from these rules."""
-    patterns, visible = np.zeros((MOST_PATTERNS, FIELDS), np.int32), rules.visible.copy()
+    patterns, visible = np.zeros(MOST_PATTERNS + 1, PATTERN), rules.visible.copy()  # One is spare.
     patterns[: len(rules.patterns)] = rules.patterns
-    counts, seed = np.zeros((MOST_PATTERNS + 1, 2 * n_classes), np.int64), rng.integers(2**31)
+    counts, seed = np.zeros((MOST_PATTERNS + 1, 2 * bits.n_classes), np.int64), rng.integers(2**31)
     length, size, count, cells = _anneal(
         patterns, len(rules.patterns), visible, bits, logs, counts, int(work), seed
     )
-    return _Annealed(Rules(patterns[:count], visible), counts[:cells, :n_classes], size, length)
+    found = Rules(patterns[:count], visible)
+    return _Annealed(found, counts[:cells, : bits.n_classes], size, length)
 
 
 @kernel
 def _anneal(
-    best: Codes, count: int, best_visible: NDArray[np.bool_], bits: _BitSample, logs: LogTables,
+    best: Patterns, count: int, best_visible: NDArray[np.bool_], bits: _BitSample, logs: LogTables,
     best_counts: Counts, work: int, seed: int,
 ) -> tuple[float, float, int, int]:  # fmt: skip
     """Improve the first `count` patterns of `best` in place, for about `work` nanoseconds.
@@ -151,7 +144,7 @@ def _anneal(
     np.random.seed(seed)
     n_symbols, longest, n_words = bits.has.shape
     current, trial, counts = best.copy(), best.copy(), best_counts.copy()
-    current[:, CACHED] = -1  # `CACHED` is a pattern's row in `matches`, or -1 if it has none yet.
+    current["cached"][:] = -1  # It is a pattern's row in `matches`, or -1 if it has none yet.
     skippable, visible = np.full((2, longest, n_words), _ALL), np.full(n_symbols, False)
     for symbol in range(n_symbols):
         if best_visible[symbol]:
@@ -160,27 +153,26 @@ def _anneal(
     trial_matches = np.empty((MOST_PATTERNS, n_words), uint64)
     layers = np.empty((2, longest + 1, n_words), uint64)
     scratch = np.empty((MOST_TIMES + 1, n_words), uint64)
-    used, sums = np.empty(n_symbols, np.int32), np.empty((3, counts.shape[1] // 2), np.int64)
+    used, sums = np.empty(n_symbols, np.int32), np.empty((3, bits.n_classes), np.int64)
     length, result, done = np.inf, (np.inf, 0.0, 0, 0), 0
     while not done or done < work:  # The first step measures the rules unchanged.
-        _copy(current, trial)
+        copy_array(current, trial)
         trial_count, toggled, again = count, -1, done > 0
         if again and count and one_in(12):  # This is rare because every pattern is matched anew.
             toggled, again = random_below(n_symbols), False
-            trial[:, CACHED] = -1
+            trial["cached"][:] = -1
             _toggle(toggled, visible, bits, skippable)
         while again:  # Some gains need several changes at once.
             trial_count = mutate(trial, trial_count, bits.text)
             again = one_in(3)
         for row in range(trial_count):
             pattern = trial[row]
-            if pattern[CACHED] < 0:
+            if pattern.cached < 0:
                 _match(pattern, bits.has, skippable, layers, scratch, trial_matches[row])
-                done += (pattern[LENGTH] + pattern[TIMES]) * longest * (8 + n_words) // 4
+                done += (pattern.length + pattern.times) * longest * (8 + n_words) // 4
             else:
-                for word in range(n_words):
-                    trial_matches[row, word] = matches[pattern[CACHED], word]
-            pattern[CACHED] = row
+                copy_array(matches[pattern.cached], trial_matches[row])
+            pattern.cached = row
         cells = _count_labels(trial[:trial_count], trial_matches, bits, scratch, counts)
         done += 400 + n_symbols + cells * (n_words + 2 * counts.shape[1])
         size = size_in_nats(trial[:trial_count], visible, logs, used)
@@ -192,9 +184,9 @@ def _anneal(
             matches, trial_matches = trial_matches, matches
             if length < result[0]:
                 result = length, size, count, cells
-                _copy(current, best)
-                _copy(counts, best_counts)
-                _copy(visible, best_visible)
+                copy_array(current, best)
+                copy_array(counts, best_counts)
+                copy_array(visible, best_visible)
         elif toggled >= 0:
             _toggle(toggled, visible, bits, skippable)
     return result
@@ -215,29 +207,31 @@ def _toggle(symbol: int, visible: NDArray[np.bool_], bits: _BitSample, skippable
 
 @subroutine
 def _match(
-    pattern: Codes, has: Words, skippable: Words, layers: Words, times: Words, matched: Words
+    pattern: np.record, has: Words, skippable: Words, layers: Words, times: Words, matched: Words
 ) -> None:
     """Set `matched` to the strings that match a pattern, leaving any negation to the caller.
 
     For each symbol of the pattern in turn, `layer[position]` is the set of strings that have
-    matched the pattern so far just before that position. `layers` and `times` are scratch space.
+    matched the pattern so far just before that position. A string enters it by having the `wanted`
+    symbol where it was in the layer `before`, and `stays` in it over what may be skipped. `layers`
+    and `times` are scratch space.
     """
     longest, n_words = has.shape[1:]
-    length, layer, stays = pattern[LENGTH], layers[0], skippable[pattern[GAPS]]
+    layer, stays = layers[0], skippable[pattern.gaps[0]]
     layer[0] = _ALL
     for position in range(longest):
         for word in range(n_words):
             layer[position + 1, word] = layer[position, word] & stays[position, word]
     before, wanted = layer, has[0]
-    for place in range(length):
+    for place in range(pattern.length):
         before, layer = layer, layers[(place + 1) % 2]
-        wanted, stays = has[pattern[SYMBOLS + place]], skippable[pattern[GAPS + place + 1]]
+        wanted, stays = has[pattern.symbols[place]], skippable[pattern.gaps[place + 1]]
         layer[0] = 0
         for position in range(longest):
             for word in range(n_words):
                 advanced = before[position, word] & wanted[position, word]
                 layer[position + 1, word] = advanced | layer[position, word] & stays[position, word]
-    needed = pattern[TIMES] if pattern[TIMES] > 1 else 0
+    needed = pattern.times if pattern.times > 1 else 0  # A single match needs no counting.
     times[0], times[1 : needed + 1] = _ALL, 0  # Row n: the strings with n whole matches so far.
     for position in range(longest if needed else 0):
         for n in range(needed, 0, -1):
@@ -250,7 +244,7 @@ def _match(
 
 @subroutine
 def _count_labels(
-    patterns: Codes, matches: Words, bits: _BitSample, spare: Words, counts: Counts
+    patterns: Patterns, matches: Words, bits: _BitSample, spare: Words, counts: Counts
 ) -> int:
     """Count the labels in each rule's cell, then in that of no rule. Return how many cells.
 
@@ -261,10 +255,10 @@ def _count_labels(
         left[word] = holding[word] = bits.present[word]
     for row in range(len(patterns) + 1):
         if row < len(patterns):
-            negation = _ALL if patterns[row, NEGATED] else uint64(0)
+            negation = _ALL if patterns[row].negated else uint64(0)
             for word in range(len(left)):
                 holding[word] &= matches[row, word] ^ negation
-            if patterns[row, JOINED]:
+            if patterns[row].joined:
                 continue
         counts[cell] = 0
         for word in range(len(left)):
@@ -281,10 +275,3 @@ def _count_bits(word: np.uint64) -> int:
     while word:
         word, count = word & (word - uint64(1)), count + 1
     return count
-
-
-@subroutine
-def _copy(source: NDArray[np.generic], target: NDArray[np.generic]) -> None:
-    """Copy an array. Numba compiles this loop much sooner than `target[:] = source`."""
-    for place in range(source.size):
-        target.flat[place] = source.flat[place]

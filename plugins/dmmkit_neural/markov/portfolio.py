@@ -3,7 +3,7 @@
 Four sources propose machines: rules about `patterns`, state `merging`, a hidden Markov model (HMM)
 of the `labels`, and an HMM of the accepted strings taken as `walks`. Simulated annealing improves
 the proposals, and the one with the shortest description wins. A description's length, in nats, is
-mainly the machine's size plus the cost of the labels given the machine.
+mainly the machine's `size` plus its `label_length`, the cost of the labels given the machine.
 
 Each source first gets a short turn. More follow until the best machine is "explained" (small and
 without errors) or "confirmed" (reached by several searches), or the work is used up. On long
@@ -19,17 +19,8 @@ from itertools import cycle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from dmmkit import (
-    AutomatonModel,
-    History,
-    LearnerError,
-    LimitError,
-    PrefixTree,
-    Sample,
-    Strings,
-    make_learner,
-    progress,
-)
+import dmmkit
+from dmmkit import AutomatonModel, History, LearnerError, LimitError, Sample, progress
 from dmmkit_neural.markov import labels, patterns, walks
 from dmmkit_neural.markov.forward_backward import Codes
 from dmmkit_neural.markov.labels import Restart
@@ -92,7 +83,7 @@ class _Portfolio:
         self.settings, self.rng, self.task = settings, rng, task
         self.distinct = _distinct(sample, rng)
         self.sample = self.distinct.take(self.distinct.strings.offsets[:-1] < _MOST_SYMBOLS)
-        self.staged = StagedSample.of(self.sample, rng)
+        self.staged = StagedSample.of(self.sample, rng)  # The same, laid out for annealing.
         self.found: list[Candidate] = []
         self.records: list[tuple[float, float]] = []  # The loss and the error after each search.
         self.converged = False
@@ -108,7 +99,7 @@ class _Portfolio:
         if has_walks and (source == "walks" or (not source and sample.codes.all())):
             return self._from_walks()
 
-        self._keep(self._improved(np.zeros((1, len(sample.alphabet)), np.int32), 0))
+        self._keep(self._improved(np.zeros((1, len(sample.alphabet)), np.int32), work=0))
         one_state, patterns_length = self._best, np.inf
         if self._uses("patterns") and not sample.per_step:
             patterns_length = self._from_patterns()
@@ -175,6 +166,7 @@ class _Portfolio:
         self.task.note = f"({len(best.table):,} states, {best.errors:,} wrong)"
 
     def _improved(self, table: Codes, work: float) -> Candidate:
+        """Anneal a table of transitions. With no work, only measure it."""
         return improved(table, self.staged, self.settings.effort * work, self.rng)
 
     def _from_patterns(self) -> float:
@@ -184,7 +176,7 @@ class _Portfolio:
             if found := patterns.proposed(self.sample, work, self.rng):
                 (table, outputs), rules_size = found
                 # The rules and the table describe the same machine, so the shorter one counts.
-                size = min(rules_size, self._improved(table, 0).size)
+                size = min(rules_size, self._improved(table, work=0).size)
                 self._keep(measured(table, outputs, size, self.staged))
                 return self.found[-1].length
         return np.inf
@@ -193,7 +185,7 @@ class _Portfolio:
         """Run `edsm` up to `runs` times, and anneal those of its machines that are promising."""
         steps = _MERGING_STEPS_PER_SYMBOL * (self.sample.strings.symbols.size + 1)
         allowed = self.settings.effort * _MERGING_STEPS
-        learner = make_learner("edsm", noise=noise, steps=int(min(steps, allowed)))
+        learner = dmmkit.make_learner("edsm", noise=noise, steps=int(min(steps, allowed)))
         shortest = np.inf
         for run in range(min(runs, int(allowed / steps) + 1)):
             if noise and self._settled:
@@ -201,14 +193,15 @@ class _Portfolio:
             n_left_out = len(self.sample) // _LEFT_OUT if run else 0
             kept = self.rng.permutation(len(self.sample))[n_left_out:]
             try:
-                model = learner.fit(self.sample.take(kept), 0)
+                model = learner.fit(self.sample.take(kept), seed=0)
             except LimitError:
                 if self.settings.source:
                     raise
                 return  # The other sources may still do.
             if isinstance(model, AutomatonModel) and model.history and model.history.converged:
-                columns = Strings.of([self.sample.alphabet], model.alphabet).symbols
-                candidate = self._improved(model.automaton.transitions[:, columns], 0)
+                # The model has sorted the symbols, so its columns go back into the sample's order.
+                columns = dmmkit.Strings.of([self.sample.alphabet], model.alphabet).symbols
+                candidate = self._improved(model.automaton.transitions[:, columns], work=0)
                 if candidate.length < shortest + _CLOSE:
                     shortest = min(shortest, candidate.length)
                     self._keep(self._improved(candidate.table, _ANNEALING_WORK))
@@ -241,14 +234,14 @@ class _Portfolio:
 
     def _as_acceptor(self, machine: walks.WeightedMachine) -> Candidate:
         """Accept where some string ended, and code the labels at the leave-one-out error rate."""
-        outputs = (machine.stops > 0).astype(np.int32)
-        with_sink = np.pad(machine.table, ((0, 1), (0, 0)), constant_values=-1)
+        table, outputs = machine.table, (machine.stops > 0).astype(np.int32)
+        with_sink = np.pad(table, ((0, 1), (0, 0)), constant_values=-1)
         with_sink[with_sink < 0] = len(outputs)
-        errors = measured(with_sink, np.append(outputs, 0), 0, self.staged).errors
+        errors = measured(with_sink, np.append(outputs, 0), size=0, staged=self.staged).errors
         # A transition or an end that only one string uses would reject it, had it been left out.
         rate = min((errors + machine.singletons + 0.5) / len(self.sample), 0.5)
         length = -len(self.sample) * (rate * np.log(rate) + (1 - rate) * np.log(1 - rate))
-        return Candidate(machine.table, outputs, 0, length, 0, errors)
+        return Candidate(table, outputs, size=0, label_length=length, saving=0, errors=errors)
 
 
 def _suits_merging(sample: Sample) -> bool:
@@ -259,7 +252,7 @@ def _suits_merging(sample: Sample) -> bool:
 
 def _distinct(sample: Sample, rng: np.random.Generator) -> Sample:
     """Keep each string once, with its commonest label and its total count, in random order."""
-    sample, ends = sample.majority(), PrefixTree.of(sample.strings).ends
+    sample, ends = sample.majority(), dmmkit.PrefixTree.of(sample.strings).ends
     _, firsts, which = np.unique(ends, return_index=True, return_inverse=True)
     order = rng.permutation(len(firsts))
     counts = np.bincount(which, sample.counts).astype(np.int64)[order]

@@ -109,7 +109,7 @@ def _determinized(model: HiddenMarkovModel, weights: Matrix, stopping: bool) -> 
     loads, uses = np.zeros((2, *table.shape))  # The weight and the number of strings on each.
     # A state's belief is a weighted mean over its incoming transitions, and its mass their weight.
     beliefs, masses = np.zeros((most_states, size), np.float32), np.zeros(most_states)
-    places, ends = strings.offsets[:-1].copy(), strings.offsets[1:]
+    places, ends = strings.offsets[:-1].copy(), strings.offsets[1:]  # Each string's unread suffix.
     # A transition is named by its flat position in the table. All strings first wait at -1.
     waiting, transition, n_states = np.full(len(strings), -1), -1, 0
     while not n_states or transition >= 0:
@@ -118,7 +118,7 @@ def _determinized(model: HiddenMarkovModel, weights: Matrix, stopping: bool) -> 
         likelihoods = model.suffix_likelihoods(places[scored], ends[scored], _SUFFIX_LENGTH)
         belief, mass = _best_mixture(likelihoods, weights[scored]), weights[scored].sum()
         ratios = likelihoods @ beliefs[:n_states].T / (likelihoods @ belief)[:, None]
-        gains = weights[scored] @ np.log(ratios + _LEAST_RATIO)
+        gains = weights[scored] @ np.log(ratios + _LEAST_RATIO)  # In nats, over a new state.
         if not n_states or (gains.max() < -_STATE_COST and n_states < most_states):
             state, n_states = n_states, n_states + 1
         else:
@@ -131,9 +131,9 @@ def _determinized(model: HiddenMarkovModel, weights: Matrix, stopping: bool) -> 
             strings.symbols, places, ends, weights, group, state, waiting, table, loads, uses
         )
     table, moves, stops = table[:n_states, :-1], loads[:n_states, :-1], loads[:n_states, -1]
-    machine_length = (table >= 0).sum() * np.log(table.size + n_states)
+    machine_length = (table >= 0).sum() * np.log(table.size + n_states)  # Naming each transition.
     length = machine_length + _entropy(loads if stopping else moves)
-    return WeightedMachine(table, moves, stops, length, int((uses == 1).sum()))
+    return WeightedMachine(table, moves, stops, length, singletons=int((uses == 1).sum()))
 
 
 @kernel
@@ -143,7 +143,8 @@ def _advance(
 ) -> int:  # fmt: skip
     """Run a group of strings from the state `first`, each until it ends or must wait.
 
-    Returns the open transition with the greatest load, as a flat position in the table, or -1.
+    `waiting` gets the transition at which each string stopped, as a flat position in the table, or
+    -1 if it ended. Returns the one of these with the greatest load, or -1.
     """
     width = table.shape[1]
     for string in group:

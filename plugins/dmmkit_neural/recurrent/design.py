@@ -56,12 +56,12 @@ class WeightLayout(NamedTuple):
 class Design(Checked):
     """All of a network but its weights. Model files store these fields by name."""
 
-    wiring: Wiring
+    wiring: Wiring  # The architecture: which units feed which.
     hidden: Annotated[int, Range(1)]
     symbols: Annotated[int, Range(1)]
     activation: Literal["tanh", "sigmoid", "linear"]
     gain: Annotated[float, GAINS]
-    dimensions: Annotated[int, Range(0)] = 0  # A network for real vectors has one symbol.
+    dimensions: Annotated[int, Range(0)] = 0  # Above 0, inputs are real vectors of this size.
     outputs: Annotated[int, Range(1)] = 1
 
     def __post_init__(self) -> None:
@@ -75,14 +75,16 @@ class Design(Checked):
         symbols = self.symbols + 1 if self.wiring == "jordan" else self.symbols
         sharing = 1 if self.wiring == "second-order" else self.symbols
         feedback_rows = math.ceil(symbols / sharing) * units
-        firsts = accumulate([feedback_rows, symbols, symbols, self.dimensions, 1, 1, self.outputs])
+        # Each block begins where the one before it ends.
+        heights = feedback_rows, symbols, symbols, self.dimensions, 1, 1, self.outputs
+        drive, emission, inputs, bias, start, readout, threshold = accumulate(heights)
         middle, half, slope = 0.0, 1.0, float(self.gain)
         if self.activation == "sigmoid":
             middle, half, slope = 0.5, 0.5, slope / 2
-        linear = self.activation == "linear"
-        return WeightLayout._make(
-            [units, self.outputs, sharing, *firsts, middle, half, slope, linear, outputs_are_units]
-        )
+        return WeightLayout(
+            units, self.outputs, sharing, drive, emission, inputs, bias, start, readout, threshold,
+            middle, half, slope, self.activation == "linear", outputs_are_units,
+        )  # fmt: skip
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -108,8 +110,8 @@ class Design(Checked):
         mask = np.zeros(self.shape, np.float32)
         blocks, outputs, hidden = self.blocks(mask), slice(self.outputs), slice(self.outputs, None)
         blocks["feedback"][:] = blocks["inputs"][:] = blocks["bias"][:] = 1
-        blocks["drive"][: self.symbols] = not self.dimensions
-        blocks["readout"][:] = blocks["threshold"][:] = not self.layout.outputs_are_units
+        blocks["drive"][: self.symbols] = 0 if self.dimensions else 1
+        blocks["readout"][:] = blocks["threshold"][:] = 0 if self.layout.outputs_are_units else 1
         if self.wiring == "robinson-fallside":  # Its outputs are not fed back.
             blocks["feedback"][0, outputs] = 0
         if self.wiring == "jordan":  # Its outputs feed the hidden units, and only they feed them.
@@ -120,7 +122,8 @@ class Design(Checked):
 
 def file_form(design: Design, matrix: Matrix) -> tuple[dict[str, object], dict[str, Matrix]]:
     """Return the JSON data and the arrays for a model file: each block by name, unpadded."""
-    return {"design": asdict(design)}, {k: a.copy() for k, a in design.blocks(matrix).items()}
+    arrays = {name: block.copy() for name, block in design.blocks(matrix).items()}
+    return {"design": asdict(design)}, arrays
 
 
 def from_file_form(data: Data, arrays: Arrays) -> tuple[Design, Matrix]:

@@ -7,7 +7,8 @@ grid. A network that has memorized the sample, or whose state drifts, gives a la
 works only if the network is "hardened": trained on until its units are near -1 or 1.
 
 The hybrid `hmm-rnn` is an Elman network whose feedback is scaled by an emission term, which is a
-number for each symbol and unit. A prior is a DFA that is programmed into the first weights.
+number for each symbol and unit. A prior is a DFA that is programmed into the first weights. A
+design is all of a network but its weights. Those are one matrix, whose parts `blocks` names.
 """
 
 import math
@@ -21,11 +22,10 @@ from dmmkit_neural.markov.baum_welch import fit_emitting
 from dmmkit_neural.outputs import count_outputs, gives_traces, targets_of, whole_strings
 from dmmkit_neural.recurrent import prior
 from dmmkit_neural.recurrent.design import OUTPUTS_ARE_UNITS, Design
+from dmmkit_neural.recurrent.kernels import Tree
 from dmmkit_neural.recurrent.learners import HMMRNN, RecurrentLearner, Wiring
 from dmmkit_neural.recurrent.network import Floats, Network
-from dmmkit_neural.recurrent.schedule import ScheduledTrainer
-from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Task
-from dmmkit_neural.recurrent.workspace import Tree
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, ScheduledTrainer, Task
 from dmmkit_neural.simd import Matrix
 
 _PAPER_HIDDEN, _PAPER_GAIN, _PAPER_WEIGHT_RANGE = 10, 11.5, 1.0  # As docs/papers.md reads it.
@@ -48,7 +48,7 @@ def fit(
 ) -> Network:
     """Train a new network, or train on from an `earlier` one if it has the sample's classes."""
     given_prior, machine, history = getattr(settings, "prior", None), None, None
-    sample = whole_strings(given, given_prior is not None)
+    sample = whole_strings(given, has_prior=given_prior is not None)
     if earlier is not None:
         if not isinstance(earlier, Network) or earlier.learner != settings.name:
             raise LearnerError(f"{settings.name} trains on from its own models, not {earlier!r}.")
@@ -66,8 +66,8 @@ def fit(
     emission = None
     if isinstance(settings, HMMRNN):
         emission = settings.emission or ("gaussian" if settings.is_paper else "learned")
-    tree, has_prior = Tree.of(sample.strings, design), machine is not None
-    task = Task(settings, design, tree, targets_of(sample), rng, has_prior, emission == "learned")
+    task = Task(settings, design, Tree.of(sample.strings, design), targets_of(sample), rng)
+    task = task._replace(has_prior=machine is not None, learns_emission=emission == "learned")
 
     def fresh() -> Matrix:
         weights = initial_weights(task)
@@ -78,9 +78,10 @@ def fit(
         return weights
 
     trainer = trained(task, fresh, first)
-    names = sample.alphabet, settings.name, sample.classes
-    history = history or trainer.history()
-    return Network(design, trainer.weights.copy(), *names, gives_traces(given), history)
+    return Network(
+        design, trainer.weights.copy(), sample.alphabet, learner=settings.name,
+        classes=sample.classes, mealy=gives_traces(given), history=history or trainer.history(),
+    )  # fmt: skip
 
 
 def designed(settings: RecurrentLearner, symbols: int, outputs: int = 1) -> Design:
@@ -99,13 +100,13 @@ def designed(settings: RecurrentLearner, symbols: int, outputs: int = 1) -> Desi
 def initial_weights(task: Task) -> Matrix:
     """Draw uniform weights. By default their range gives a unit's net input a modest variance."""
     design, layout, is_paper = task.design, task.design.layout, task.settings.is_paper
-    if (reach := task.settings.weight_range) is None:
-        reach = _PAPER_WEIGHT_RANGE if is_paper else layout.units**-0.5 / design.gain
-    weights = task.rng.uniform(-reach, reach, design.shape).astype(np.float32)
+    if (bound := task.settings.weight_range) is None:
+        bound = _PAPER_WEIGHT_RANGE if is_paper else layout.units**-0.5 / design.gain
+    weights = task.rng.uniform(-bound, bound, design.shape).astype(np.float32)
     weights *= design.connections()
     blocks = design.blocks(weights)
     blocks["emission"][:] = 1
-    if layout.outputs_are_units:
+    if layout.outputs_are_units:  # A score is then its unit's value, less the middle of its range.
         np.fill_diagonal(np.atleast_2d(blocks["readout"]), 1 if is_paper else _OUTPUT_SCALE)
         blocks["threshold"][:] = -layout.middle
     return weights
@@ -127,8 +128,10 @@ def _emission_term(kind: str, strings: Strings, task: Task) -> Floats:
     elif kind == "hmm" and strings.symbols.size:
         some = strings.take(rng.permutation(np.flatnonzero(strings.lengths)))
         some = some.take(some.offsets[:-1] < _HMM_SYMBOLS)
-        guess = rng.dirichlet(np.ones(states), states + 1), rng.dirichlet(np.ones(count), states)
-        term = fit_emitting(some, *guess, _HMM_ROUNDS)[1].T[:, np.arange(units) % states]
+        transitions = rng.dirichlet(np.ones(states), states + 1)
+        emissions = rng.dirichlet(np.ones(count), states)
+        _, emissions = fit_emitting(some, transitions, emissions, _HMM_ROUNDS)
+        term = emissions.T[:, np.arange(units) % states]  # The units take the states in turn.
     else:
         term = np.bincount(codes, minlength=count)[:, None] / codes.size
     # The default recipe rescales it, or the feedback would start too weak to carry memory.
@@ -146,14 +149,14 @@ def trained(
         return online
     failed, fitted = [], dict[Automaton, ScheduledTrainer]()
     for attempt in range(settings.attempts or _ATTEMPTS):
-        is_resumed = first is not None and not attempt
-        trainer = ScheduledTrainer(task, fresh() if first is None or attempt else first)
+        resumed = first if attempt == 0 else None
+        trainer = ScheduledTrainer(task, fresh() if resumed is None else resumed)
         # Neither order of training suits every sample, so by default the attempts alternate.
         given = settings.working_sets
         trainer.by_default_recipe(working_sets=attempt % 2 == 1 if given is None else given)
         if not trainer.converged:
             failed.append(trainer)
-        elif is_resumed or task.has_prior or design.dimensions or not settings.harden:
+        elif resumed is not None or task.has_prior or design.dimensions or not settings.harden:
             return trainer  # Only a hardened network on symbols has a machine worth comparing.
         else:
             machine = _grid_machine(design, trainer.weights)
@@ -172,4 +175,5 @@ def trained(
 def _grid_machine(design: Design, weights: Matrix) -> Automaton:
     symbols = tuple(map(str, range(design.symbols)))
     classes = tuple(map(str, range(max(design.outputs, 2))))  # One output unit serves two classes.
-    return grid_machine(Network(design, weights, symbols, "", classes), _GRID_LEVELS, _GRID_CELLS)
+    network = Network(design, weights, alphabet=symbols, learner="", classes=classes)
+    return grid_machine(network, _GRID_LEVELS, _GRID_CELLS)

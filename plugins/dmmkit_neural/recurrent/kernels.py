@@ -9,30 +9,32 @@ one feedback matrix. All are rows of one matrix, and `layout` gives the first ro
 Rows are handled in SIMD vectors of `WIDTH` numbers. For sequences of real vectors, `tree.signals`
 adds a density that scales the feedback, and inputs with weights of their own.
 
-Training is by Adam on the cross-entropy. With `rule.paper` it is as in Rallabandi and Patidar's
-paper: gradient descent with momentum on the squared error, one string at a time.
+Strings are held as a prefix tree, so a prefix that many share is computed once. A "path" runs from
+the root to the end of a string, and a batch is the nodes on some paths. Each of those gets a slot,
+from the deepest to the root, so that neighbouring slots are independent and the processor overlaps
+them. The kernels cannot allocate, so they are handed all their working memory.
 
-A batch is the part of a prefix tree that leads to some strings. Each of its nodes gets a slot, from
-the deepest to the root, so that neighbouring slots are independent and the processor overlaps them.
 Backpropagation through time (BPTT) costs about units² multiplications a node. Real-time recurrent
 learning (RTRL) gives the same gradient, for units² times the number of weights.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dmmkit import kernel
+from dmmkit import PrefixTree, Strings, kernel
 from dmmkit_neural.activations import tanh
 from dmmkit_neural.adam import adam_moves
-from dmmkit_neural.recurrent.design import WeightLayout
-from dmmkit_neural.recurrent.workspace import Batch, Nodes, TrainingState, Tree, UpdateRule
+from dmmkit_neural.recurrent.design import Design, WeightLayout
 from dmmkit_neural.simd import (
     WIDTH,
     Matrix,
     Vector,
     add_scaled,
     add_to,
+    aligned_zeros,
     broadcast,
     dot,
     inlined,
@@ -41,9 +43,86 @@ from dmmkit_neural.simd import (
     subroutine,
 )
 
+Nodes = NDArray[np.int32]
+EMPTY = np.zeros((0, 0), np.float32)
+
 # This is more than `_activate` can differ from the true function, rounding included. Proofs use it.
 ACTIVATION_ERROR = 2e-5
 _ADAM_BETA2 = 0.99  # Adam's usual 0.999 would remember a good part of so short a training.
+
+
+class Tree(NamedTuple):
+    """A prefix tree. Node 0 is the root."""
+
+    parent: Nodes
+    symbol: Nodes
+    depth: Nodes
+    ends: Nodes  # The node of each string.
+    signals: Matrix = EMPTY  # For sequences of vectors, each node's density and then its vector.
+
+    @classmethod
+    def of(cls, strings: Strings, design: Design) -> "Tree":
+        """Build the tree. A Jordan network gets an extra symbol after each, for its outputs."""
+        if design.wiring == "jordan":
+            extra = np.full_like(strings.symbols, design.symbols)
+            steps = np.column_stack([strings.symbols, extra]).ravel()
+            strings = Strings(steps, 2 * strings.offsets, range(design.symbols + 1))
+        return cls(*PrefixTree.of(strings))
+
+    def leaves(self) -> Nodes:
+        """List the nodes that have no child. Their paths cover the tree."""
+        children = np.bincount(self.parent[1:], minlength=len(self.parent))
+        return np.flatnonzero(children == 0).astype(np.int32)
+
+
+class Batch(NamedTuple):
+    """Room for a batch. Each of its nodes gets a "slot", which is a row of these arrays."""
+
+    node: Nodes
+    source: Nodes  # The slot of the node's parent.
+    child: Nodes  # For real-time recurrent learning, the next slot on the path that it follows.
+    slot: Nodes  # For each node of the tree, its slot in the last batch that held it.
+    sums: Matrix  # The feedback into each unit, before the symbol's factor scales it.
+    states: Matrix
+    noisy: Matrix  # The states with training's noise, as the next step and the readout see them.
+    errors: Matrix  # The loss's derivative by each state.
+
+    @classmethod
+    def sized(cls, design: Design, tree: Tree, paths: int) -> "Batch":
+        slots = min(len(tree.parent), paths * int(tree.depth.max()) + 1)
+        node, source, child = np.zeros((3, slots), np.int32)
+        slot = np.zeros(len(tree.parent), np.int32)
+        return cls(node, source, child, slot, *aligned_zeros(4, slots, design.shape[1]))
+
+
+class TrainingMemory(NamedTuple):
+    """What training keeps beside the weights. The first three arrays have their shape."""
+
+    trainable: Matrix  # 1 for each weight that is trained, and otherwise 0.
+    gradient: Matrix
+    scratch: Matrix
+    moments: Matrix  # Adam's two running means. The paper's rule keeps its velocity in the first.
+    targets: NDArray[np.int8]  # For each node and output unit, 0 or 1; or -1 if it is unlabelled.
+    noise: Matrix  # Rows of standard normal numbers, from which the noise is picked.
+    anchors: Matrix = EMPTY  # For each node, the state to which `UpdateRule.attraction` draws it.
+
+
+class UpdateRule(NamedTuple):
+    """How one batch changes the weights.
+
+    With `paper`, it is Rallabandi and Patidar's gradient descent with momentum, on the squared
+    error at the paths' ends. Otherwise Adam descends the mean cross-entropy of all the labelled
+    nodes on the paths.
+    """
+
+    paper: bool
+    paths: int  # The number of paths in a batch.
+    rate: float
+    momentum: float
+    noise: float = 0.0  # Its standard deviation, for a unit that ranges from -1 to 1.
+    saturation: float = 0.0  # A reward for units near the ends of their range, or a penalty.
+    decay: float = 0.0
+    attraction: float = 0.0  # A penalty on the squared distance of each state from its anchor.
 
 
 @inlined
@@ -104,24 +183,24 @@ def step(
 
 
 @subroutine
-def _gather(tree: Tree, paths: Nodes, batch: Batch) -> int:
-    """Give a slot to each node on the way to `paths`, and return the number of slots.
+def _gather(tree: Tree, ends: Nodes, batch: Batch) -> int:
+    """Give a slot to each node on the way to `ends`, and return the number of slots.
 
-    `paths` is overwritten, as its nodes climb to the root.
+    `ends` is overwritten, as its nodes climb to the root.
     """
     size = deepest = 0
-    for end in paths:
+    for end in ends:
         deepest = max(deepest, tree.depth[end])
     for depth in range(deepest, -1, -1):
-        for path in range(len(paths)):
-            node = paths[path]
+        for path in range(len(ends)):
+            node = ends[path]
             if tree.depth[node] == depth:
                 slot = batch.slot[node]
                 # Slots are never cleared, so this one may be left over from an earlier batch.
                 if slot >= size or batch.node[slot] != node:
                     batch.slot[node], batch.node[size] = size, node
                     size += 1
-                paths[path] = tree.parent[node]
+                ends[path] = tree.parent[node]
     for slot in range(size):
         batch.source[slot] = batch.slot[tree.parent[batch.node[slot]]]
     return size
@@ -137,7 +216,7 @@ def _forward(
         node, source = batch.node[slot], batch.source[slot]
         symbol = tree.symbol[node]
         first = symbol // layout.sharing * layout.units
-        # C's linear congruential generator picks a row of the normal numbers.
+        # C's linear congruential generator gives 31 bits, which pick a row of the normal numbers.
         draw = (draw * 1103515245 + 12345) & 0x7FFFFFFF
         for column in range(0, weights.shape[1], WIDTH):
             if not node:
@@ -167,6 +246,7 @@ def evaluate(
     """Score the nodes on the way to `ends`, which is overwritten. Fill `states` unless empty."""
     for begin in range(0, len(ends), paths):
         size = _gather(tree, ends[begin : begin + paths], batch)
+        # The noise is 0, so its normal numbers are never read, and any matrix serves for them.
         _forward(weights, layout, tree, batch, size, 0.0, weights, np.int64(0))
         for slot in range(size):
             node = batch.node[slot]
@@ -179,7 +259,7 @@ def evaluate(
 @subroutine
 def _output_errors(
     weights: Matrix, layout: WeightLayout, batch: Batch, size: int, rule: UpdateRule,
-    memory: TrainingState,
+    memory: TrainingMemory,
 ) -> None:  # fmt: skip
     """Set the loss's direct derivative by each state, and add the readout's gradient."""
     # Saturation is rewarded by a penalty of 1 - tanh² on each unit, whose slope is linear.
@@ -201,9 +281,9 @@ def _output_errors(
             score = _score(weights, layout, batch.noisy, slot, output)
             if not rule.paper:
                 error = (1 / (1 + math.exp(-score)) - target) / labelled
-            elif layout.outputs_are_units:
+            elif layout.outputs_are_units:  # The score is then a logistic unit's value, less 0.5.
                 error = score + 0.5 - target
-            else:
+            else:  # A logistic output unit follows, whose gain is twice the `slope`.
                 value = 1 / (1 + math.exp(-2 * layout.slope * score))
                 error = (value - target) * 2 * layout.slope * value * (1 - value)
             memory.gradient[layout.threshold + output, 0] += error
@@ -274,10 +354,10 @@ def _real_time(
     before, after = sensitivities[0], sensitivities[1]
     batch.child[:size] = -1
     for leaf in range(size):
-        if batch.child[leaf] >= 0:
+        if batch.child[leaf] >= 0:  # The slot is on the path to an earlier leaf.
             continue
         slot = leaf
-        while batch.node[slot]:
+        while batch.node[slot]:  # Climb to the root, and note the way back down.
             batch.child[batch.source[slot]] = slot
             slot = batch.source[slot]
         while slot >= 0:
@@ -317,7 +397,7 @@ def _finite(values: Vector) -> Vector:
 
 
 @subroutine
-def _update(weights: Matrix, memory: TrainingState, rule: UpdateRule, done: int) -> None:
+def _update(weights: Matrix, memory: TrainingMemory, rule: UpdateRule, done: int) -> None:
     """Change the trainable weights by the rule, and clear the gradient. `done` counts updates."""
     gradient, velocity = memory.gradient, memory.moments[0]
     for row in range(len(weights)):
@@ -342,7 +422,7 @@ def _update(weights: Matrix, memory: TrainingState, rule: UpdateRule, done: int)
 @kernel(_nrt=False)
 def train(
     weights: Matrix, layout: WeightLayout, tree: Tree, ends: Nodes, batch: Batch,
-    memory: TrainingState, rule: UpdateRule, done: int, sensitivities: Matrix | None,
+    memory: TrainingMemory, rule: UpdateRule, done: int, sensitivities: Matrix | None,
 ) -> int:  # fmt: skip
     """Make an update for each batch of `ends`, which is overwritten. Return the updates so far.
 

@@ -6,7 +6,8 @@ One step, on a symbol `s` from the row of unit values `h`, is
 
 where `drive` is the input's weights, `emission` scales each unit's feedback, and `sharing` symbols
 share one feedback matrix. Each output's score is `h @ readout + threshold`. Strings are scored as a
-prefix tree, so a shared prefix is computed once, for about units² multiplications a node.
+prefix tree, so a shared prefix is computed once, for about units² multiplications a node. A "path"
+runs from its root to an end. A `Design` is all of a network but the `matrix` of its weights.
 """
 
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ from dmmkit_neural.checks import Arrays, Data
 from dmmkit_neural.outputs import BINARY, TrainedNetwork, count_outputs, stored_classes
 from dmmkit_neural.recurrent import kernels
 from dmmkit_neural.recurrent.design import Design, file_form, from_file_form
-from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Nodes, Tree
+from dmmkit_neural.recurrent.kernels import EMPTY, Batch, Nodes, Tree
 from dmmkit_neural.simd import Matrix, aligned_zeros
 
 Floats = NDArray[np.floating]
@@ -74,6 +75,7 @@ class Network(TrainedNetwork):
         return data | self._stored_names(), arrays
 
     def raw_scores(self, strings: Strings) -> Matrix:
+        # The strings are cut into parts wherever their symbols pass a multiple of the limit.
         cuts = np.flatnonzero(np.diff(strings.offsets[:-1] // _TREE_SYMBOLS)) + 1
         rows = np.split(np.arange(len(strings)), cuts)
         parts = map(strings.take, rows) if cuts.size else [strings]
@@ -93,7 +95,7 @@ class Network(TrainedNetwork):
             raise LearnerError(f"Symbols must be positions from 0 to {count - 1}.")
         for steps in self._steps(codes.astype(np.int32)):
             after = aligned_zeros(len(codes), self.matrix.shape[1])
-            kernels.step(self.matrix, layout, np.array(states, "f", order="C"), steps, after)
+            kernels.step(self.matrix, layout, np.array(states, np.float32, order="C"), steps, after)
             states = after[:, : layout.units]
         return states
 
@@ -120,13 +122,13 @@ class Network(TrainedNetwork):
         start, first = Program(), gain * weights["start"][None]
         rounding = 2 * _EPSILON * np.abs(first).max()
         start.giving(activated(start, start.add("lookup", arrays=[first], error=rounding)))
-        step, state = Program(1), 0
+        step, state = Program(1), 0  # A program's vectors are numbered, and its one input is 0.
         for symbols in self._steps(np.arange(design.symbols, dtype=np.int32)):
-            per_symbol = (weights["emission"][symbols] != 1).any() or sharing == 1
-            rows = symbols if per_symbol else symbols[:1]
+            has_matrix_each = (weights["emission"][symbols] != 1).any() or sharing == 1
+            rows = symbols if has_matrix_each else symbols[:1]
             matrix = weights["feedback"][rows // sharing] * weights["emission"][rows, None]
             biases = np.stack(np.broadcast_arrays(weights["drive"][symbols], weights["bias"]), 1)
-            arrays = gain * (matrix if per_symbol else matrix[0]), gain * biases
+            arrays = gain * (matrix if has_matrix_each else matrix[0]), gain * biases
             state = activated(step, step.add("affine", state, arrays=arrays))
         output, readout = Program(1), np.atleast_2d(weights["readout"]).T
         output.giving(output.add("affine", 0, arrays=(readout, weights["threshold"][None])))
@@ -164,7 +166,7 @@ def restored(data: Data, arrays: Arrays, learner: str) -> Network:
     """Rebuild a network from what its `to_arrays` gave. Anything malformed is a LearnerError."""
     classes, mealy = stored_classes(data)
     design, matrix = from_file_form(data, arrays)
-    alphabet = Strings([], [0], data.get("alphabet", ())).alphabet
+    alphabet = Strings([], offsets=[0], alphabet=data.get("alphabet", ())).alphabet
     sizes = design.symbols, design.outputs, design.dimensions
     if sizes != (len(alphabet), count_outputs(classes), 0):
         raise LearnerError("The model's alphabet or classes do not suit its weights.")

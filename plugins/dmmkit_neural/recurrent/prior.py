@@ -7,6 +7,9 @@ leaves out turns no unit on, so that the sample decides where it goes.
 
 Training all the weights would also disturb what the sample does not show. So the default recipe
 first tries to correct the DFA itself, one transition or accepting state at a time.
+
+A machine's `written_states` and `written_transitions` leave out the dead state that completes a
+partial one. A unit's value is `middle + half * tanh(slope * net input)`, by the network's `layout`.
 """
 
 import math
@@ -86,7 +89,7 @@ def repaired(
         if errors[-1] >= errors[-2]:
             return machine, None
     losses = np.logaddexp(0, -_high_input(machine)) + np.array(errors) * _high_input(machine)
-    return current, History(np.arange(len(errors)), losses, np.array(errors), True)
+    return current, History(np.arange(len(errors)), losses, np.array(errors), converged=True)
 
 
 def _changes(machine: Automaton, sample: Sample) -> Iterator[Automaton]:
@@ -100,6 +103,7 @@ def _changes(machine: Automaton, sample: Sample) -> Iterator[Automaton]:
     for state in range(len(table)):
         flipped = accepting ^ (np.arange(len(table)) == state)
         yield Automaton(table, flipped, machine.start, machine.alphabet, partial=True)
+    # Run all the strings together, and list each pair of a string and a transition that it takes.
     states, running = np.full(len(strings), machine.start), np.arange(len(strings))
     size, uses = machine.transitions.size, [np.zeros(0, np.int64)]
     for position in range(strings.lengths.max()):
@@ -109,7 +113,8 @@ def _changes(machine: Automaton, sample: Sample) -> Iterator[Automaton]:
         uses.append(running * size + taken)  # As one number, so that sorting drops the repeats.
         states[running] = machine.transitions.flat[taken]
     users, used = np.divmod(np.unique(np.concatenate(uses)), size)
-    blame = np.bincount(used, wrong[users], size) ** 2 / np.bincount(used, None, size).clip(1)
+    wrong_users = np.bincount(used, weights=wrong[users], minlength=size)
+    blame = wrong_users**2 / np.bincount(used, minlength=size).clip(1)
     for transition in np.argsort(-blame[: table.size], kind="stable")[:_SUSPECTS]:
         for target in range(len(table)):
             changed = table.copy()

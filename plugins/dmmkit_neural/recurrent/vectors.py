@@ -19,10 +19,10 @@ from dmmkit import History, LearnerError, SampleError, Strings
 from dmmkit_neural.checks import LARGEST_WEIGHT, Arrays, Data, checked_array
 from dmmkit_neural.recurrent import fitting
 from dmmkit_neural.recurrent.design import Design, file_form, from_file_form
+from dmmkit_neural.recurrent.kernels import Tree
 from dmmkit_neural.recurrent.learners import HMMRNN
 from dmmkit_neural.recurrent.network import tree_scores
 from dmmkit_neural.recurrent.trainer import Task
-from dmmkit_neural.recurrent.workspace import Tree
 from dmmkit_neural.simd import Matrix
 
 Vectors = NDArray[np.float64]
@@ -60,20 +60,21 @@ class Mixture(NamedTuple):
         """Lay out the sequences as chains from one root, with each step's emission and input."""
         inputs = ((vectors - self.centre) / self.scale).clip(-_LARGEST, _LARGEST)
         densities = np.exp(np.minimum(self.log_densities(inputs) * self.power, math.log(_LARGEST)))
-        signals = np.pad(np.column_stack([densities, inputs]), ((1, 0), (0, 0)))
+        signals = np.pad(np.column_stack([densities, inputs]), ((1, 0), (0, 0)))  # Row 0: the root.
         lengths, nodes = np.diff(offsets), np.arange(len(signals))
         depth = nodes - np.append(0, offsets[:-1].repeat(lengths))
         parent, ends = np.where(depth > 1, nodes - 1, 0), np.where(lengths, offsets[1:], 0)
-        links = (each.astype(np.int32) for each in (parent, 0 * nodes, depth, ends))
-        return Tree._make([*links, signals.astype(np.float32, order="C")])
+        parent, depth, ends = (each.astype(np.int32) for each in (parent, depth, ends))
+        symbol = np.zeros_like(parent)  # Such a network has only one.
+        return Tree(parent, symbol, depth, ends, signals.astype(np.float32, order="C"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VectorNetwork:
     """A trained hybrid for sequences of real vectors, as `HMMRNN.fit_vectors` returns it."""
 
-    design: Design
-    matrix: Matrix
+    design: Design  # The architecture and the sizes.
+    matrix: Matrix  # The weights.
     mixture: Mixture
     history: History | None = None
     alphabet, learner = (), "hmm-rnn"
@@ -111,14 +112,14 @@ def fit(
     if (emission := settings.emission) not in (None, "mixture", "gaussian"):
         raise LearnerError(f"For vectors, emission is mixture or gaussian, not {emission}.")
     components = 1 if emission == "gaussian" else settings.components
-    vectors, offsets = _packed(sequences, None)
+    vectors, offsets = _packed(sequences, size=None)
     marks, count = np.asarray(labels), len(offsets) - 1
     if marks.shape != (count,) or not np.isin(marks, (0, 1)).all():
         raise SampleError(f"Give one label, True or False, for each of {count:,} sequences.")
     if len(vectors) < max(2, components):
         raise SampleError(f"The mixture needs at least {max(2, components)} vectors to fit.")
     mixture = _fitted_mixture(vectors, components, settings.is_paper, rng)
-    design = replace(fitting.designed(settings, 1), dimensions=vectors.shape[1])
+    design = replace(fitting.designed(settings, symbols=1), dimensions=vectors.shape[1])
     task = Task(settings, design, mixture.tree(vectors, offsets), marks[:, None] == 1, rng)
     trainer = fitting.trained(task, partial(fitting.initial_weights, task))
     return VectorNetwork(design, trainer.weights.copy(), mixture, trainer.history())

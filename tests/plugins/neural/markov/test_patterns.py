@@ -9,12 +9,12 @@ from dmmkit_neural.markov.description import LogTables
 
 
 def random_rules(rng):
-    table = np.zeros((rng.integers(1, 5), rules.FIELDS), np.int32)
-    table[:, rules.LENGTH], table[:, rules.TIMES] = rng.integers(1, 4, (2, len(table)))
-    table[:, rules.NEGATED], table[:, rules.JOINED] = rng.integers(2, size=(2, len(table)))
-    table[:, rules.SYMBOLS :][:, :3] = rng.integers(3, size=(len(table), 3))
-    table[:, rules.GAPS :][:, :4] = rng.random((len(table), 4)) < 0.7
-    table[-1, rules.JOINED] = 0
+    table = np.zeros(rng.integers(1, 5), rules.PATTERN)
+    table["length"], table["times"] = rng.integers(1, 4, (2, len(table)))
+    table["negated"], table["joined"] = rng.integers(2, size=(2, len(table)))
+    table["symbols"][:, :3] = rng.integers(3, size=(len(table), 3))
+    table["gaps"][:, :4] = rng.random((len(table), 4)) < 0.7
+    table["joined"][-1] = 0
     return rules.Rules(table, rng.random(4) < 0.7)
 
 
@@ -22,13 +22,13 @@ def cell_by_re(found, word):
     hidden = "".join(symbol for symbol, seen in zip("abcd", found.visible, strict=True) if not seen)
     between, cell, holds = (f"[-{hidden}]*", ".*"), 0, True
     for row in found.patterns:
-        gaps = [between[gap] for gap in row[rules.GAPS :]]
-        length = row[rules.LENGTH]
-        body = "".join(gaps[n] + "abcd"[row[rules.SYMBOLS + n]] for n in range(length))
+        gaps = [between[gap] for gap in row["gaps"]]
+        length = row["length"]
+        body = "".join(gaps[n] + "abcd"[row["symbols"][n]] for n in range(length))
         times = sum(bool(re.fullmatch(body, word[:n])) for n in range(len(word) + 1))
-        matches = bool(re.fullmatch(body + gaps[length], word)) and times >= row[rules.TIMES]
-        holds &= matches != row[rules.NEGATED]
-        if not row[rules.JOINED]:
+        matches = bool(re.fullmatch(body + gaps[length], word)) and times >= row["times"]
+        holds &= matches != row["negated"]
+        if not row["joined"]:
             if holds:
                 break
             cell, holds = cell + 1, True
@@ -43,7 +43,7 @@ def test_the_search_and_the_machine_both_match_as_re_does(seed):
     cells = np.array([cell_by_re(found, word) for word in words])
     sample = Sample.from_strings(words, rng.integers(2, size=200), "abcd")
     bits, logs = patterns._BitSample.of(sample, rng), LogTables.up_to(300, 2)
-    counts = patterns._annealed(found, bits, logs, 2, 0, rng).counts
+    counts = patterns._annealed(found, bits, logs, 0, rng).counts
     wanted = np.zeros_like(counts)
     np.add.at(wanted, (cells, sample.codes), 1)
     assert counts.tolist() == wanted.tolist()

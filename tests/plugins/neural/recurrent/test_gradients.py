@@ -7,8 +7,8 @@ import pytest
 
 import dmmkit
 from dmmkit_neural.recurrent import HMMRNN, RNN, fitting
+from dmmkit_neural.recurrent.kernels import Tree, UpdateRule
 from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Task
-from dmmkit_neural.recurrent.workspace import Tree, UpdateRule
 
 WIRINGS = ["second-order", "elman", "jordan", "robinson-fallside", "williams-zipser"]
 WORDS = ["", "a", "abc", "abca", "abb", "cbbac", "ca"]
