@@ -32,7 +32,8 @@ def first_differing_length(
     """The first tested length at which the two differ by more than rounding explains, or None.
 
     `derived` has `raw_scores`, or else hidden states and their `state_scores`. `as_own` turns those
-    scores into what the model's `forward` should give. `far` is a further length to test.
+    scores into what the model's `forward` should give. `rounding` is the machine epsilon, and `far`
+    is a further length to test.
     """
     for symbols in _test_strings(len(model.alphabet), model.max_length, far):
         wanted = model.forward(symbols)
@@ -74,5 +75,5 @@ def _test_strings(n_symbols: int, longest: int | None, far: int | None) -> Itera
         length = min(far, longest or far)
         symbols = rng.integers(n_symbols, size=(_TESTED_STRINGS // 2, length))
         repeated = np.resize(rng.permutation(n_symbols), (len(symbols), 1))
-        symbols[:, min(_RANDOM_END, length // 2) :] = repeated
+        symbols[:, min(_RANDOM_END, length // 2) :] = repeated  # Each row's run has one symbol.
         yield np.vstack([symbols, symbols[:, ::-1]])

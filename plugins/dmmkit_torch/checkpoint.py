@@ -7,6 +7,7 @@ PyTorch is imported only for a checkpoint, or for a type of number that numpy la
 
 import io
 import pickle
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -81,7 +82,7 @@ def load_weights(module: "nn.Module", content: bytes) -> None:
         raise LearnerError(
             "It holds no weights. Save them: torch.save(network.state_dict(), FILE)."
         )
-    prefixes = {key[: end + 1] for key in tensors for end, c in enumerate(key) if c == "."} | {""}
+    prefixes = {""} | {key[: dot.end()] for key in tensors for dot in re.finditer(r"\.", key)}
     found = {prefix: sum(prefix + key in tensors for key in wanted) for prefix in sorted(prefixes)}
     if len(whole := [prefix for prefix, count in found.items() if count == len(wanted)]) > 1:
         raise LearnerError(

@@ -37,25 +37,23 @@ _OTHER_SET = "other"
 
 
 class Joined(nn.Module):
-    """Copies of the parts, as one module. A subclass says how the body gives its last vector.
-
-    `first` is the weight of the body's first layer, and `reads` the number of its inputs.
-    """
+    """Copies of the parts, as one module. A subclass says how the body gives its last vector."""
 
     def __init__(
         self, body: Any, head: Function, embedding: Function | None, tokens: Sequence[int] | None,
-        n_symbols: int, first: Tensor, reads: int,
+        n_symbols: int, first_weight: Tensor, n_inputs: int,
     ) -> None:  # fmt: skip
         super().__init__()
         self.body, self.head, self.embedding = copied(body), copied(head), copied(embedding)
-        self.reads, self.adds_softmax = reads, False
+        self.n_inputs, self.adds_softmax = n_inputs, False
         self.uses_head = True
         """`TorchModel` turns this off for a while, to test the body alone."""
-        self.like = nn.Parameter(first.new_zeros(()))
+        self.prototype = nn.Parameter(first_weight.new_zeros(()))
         """It has the network's precision and device, and follows them as a parameter does."""
         if tokens is None:
             tokens = range(n_symbols)
-            known = reads if embedding is None else getattr(embedding, "num_embeddings", n_symbols)
+            rows = getattr(embedding, "num_embeddings", n_symbols)
+            known = n_inputs if embedding is None else rows
             if known != n_symbols:
                 raise LearnerError(
                     f"The network reads {known} inputs, but there are {n_symbols} symbols. "
@@ -63,16 +61,16 @@ class Joined(nn.Module):
                 )
         if len(tokens) != n_symbols:
             raise LearnerError(f"There are {len(tokens)} tokens for {n_symbols} symbols.")
-        self.numbers = torch.as_tensor(list(tokens), dtype=torch.long, device=first.device)
+        self.token_numbers = first_weight.new_tensor(list(tokens), dtype=torch.long)
 
     def embedded(self, numbers: Tensor) -> Tensor:
         if self.embedding is None:
-            return nn.functional.one_hot(numbers, self.reads).to(self.like)
-        return self.embedding(numbers).reshape(len(numbers), self.reads).to(self.like)
+            return nn.functional.one_hot(numbers, self.n_inputs).to(self.prototype)
+        return self.embedding(numbers).reshape(len(numbers), self.n_inputs).to(self.prototype)
 
     def inputs(self, tokens: Tensor) -> Tensor:
         """The body's inputs, by string, time and channel."""
-        return self.embedded(self.numbers)[tokens]
+        return self.embedded(self.token_numbers)[tokens]
 
     def last_vector(self, tokens: Tensor) -> Tensor:
         raise NotImplementedError
@@ -86,12 +84,12 @@ class Joined(nn.Module):
 
     def try_out(self) -> np.ndarray:
         """Refuse parts that do not fit together, and return scores that the head might give."""
-        tokens = self.numbers.new_zeros(2, 1)  # Two strings of one symbol.
+        tokens = self.token_numbers.new_zeros(2, 1)  # Two strings of one symbol.
         try:
             with evaluating(self):
                 vectors = self.last_vector(tokens)
                 possible = possible_scores(lambda _: self.scores(vectors.clone()))
-                once, twice = self.embedded(self.numbers), self.embedded(self.numbers.repeat(2))
+                once, twice = (self.embedded(self.token_numbers.repeat(n)) for n in (1, 2))
         except (RuntimeError, IndexError, TypeError, ValueError, AttributeError) as error:
             raise LearnerError(f"The network's parts do not fit together: {error}") from error
         if not torch.allclose(twice, once.repeat(2, 1), atol=1e-6):
@@ -145,14 +143,14 @@ class Classifier(WrappedModule):
         rng, seen = np.random.default_rng(0), Counter[tuple[bool, ...]]()
         # By next token and symbol, 1 where the two are the same.
         is_symbol = np.equal.outer(np.array(tokens, object), self.alphabet).astype(int)
-        words, led = np.zeros((_WALKS, 0), np.int32), np.arange(_WALKS) % 2
+        words, is_led = np.zeros((_WALKS, 0), np.int32), np.arange(_WALKS) % 2 == 1
         for _ in range(_WALK_LENGTH):
             allowed = self.raw_scores(Strings.from_rows(words, self.alphabet)) > 0
-            for row, weight in zip(allowed.tolist(), (1 + _WALKS * led).tolist(), strict=True):
-                seen[tuple(row)] += weight
+            for row, led in zip(allowed.tolist(), is_led, strict=True):
+                seen[tuple(row)] += 1 + _WALKS if led else 1
             chance = rng.random((_WALKS, len(self.alphabet)))
             # A led walk takes an allowed symbol if there is one, and chance decides the rest.
-            preference = (allowed @ is_symbol) * led[:, None] + chance
+            preference = np.where(is_led[:, None], allowed @ is_symbol, 0) + chance
             words = np.column_stack([words, preference.argmax(axis=1)])
         # For each class, which scores are above the threshold. The base class picks classes by it.
         self.signs = np.array(sorted(row for row, _ in seen.most_common(_MOST_SETS)))

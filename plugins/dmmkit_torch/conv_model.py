@@ -1,7 +1,8 @@
 """`TorchConvModel`: a stack of causal convolutions, as a model that reads a window of symbols.
 
 A causal convolution sees only the present and the past, so the answer depends on the last `depth`
-symbols alone. The trace of the stack and its head gives that depth.
+symbols alone. The base class traces the stack and its head into a `Computation`, which is the
+network as plain data, and that gives the depth.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,15 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dmmkit import (
-    Computation,
-    LearnerError,
-    Strings,
-    WindowBounds,
-    WindowedModel,
-    computed_model,
-    limits,
-)
+import dmmkit
+from dmmkit import Computation, LearnerError, Strings, WindowBounds, limits
 from dmmkit_torch.classifier import WRAP_IT, Classifier, Function, Joined
 from dmmkit_torch.evaluation import evaluating
 
@@ -26,9 +20,10 @@ from dmmkit_torch.evaluation import evaluating
 class _Convolutional(Joined):
     def vectors(self, tokens: Tensor) -> Tensor:
         """What the stack gives, by string, time and channel."""
-        fed = self.inputs(tokens)
-        fed = fed if tokens.shape[1] else fed.new_zeros(len(fed), 1, self.reads)
-        return self.body(fed.mT).mT
+        inputs = self.inputs(tokens)
+        if not tokens.shape[1]:  # The empty string is one step of zeros.
+            inputs = inputs.new_zeros(len(inputs), 1, self.n_inputs)
+        return self.body(inputs.mT).mT
 
     def last_vector(self, tokens: Tensor) -> Tensor:
         return self.vectors(tokens)[:, -1]
@@ -90,7 +85,7 @@ class TorchConvModel(Classifier):
             stack, head, embedding, tokens, len(symbols), first.weight, first.in_channels
         )
         super().__init__(joined, symbols, threshold, classes, per_step, next_tokens)
-        self.at_each_position = self._scores_at_each_position
+        self.at_each_position = self._scores_at_each_position  # One trace then serves all lengths.
         self.depth = self._symbols_read = self.computation().depth
         limits.DEPTH.check(self.depth, "The network has depth {}")
 
@@ -101,7 +96,7 @@ class TorchConvModel(Classifier):
 
     def computation(self) -> Computation:
         network = super().computation()
-        if network.step is not None:
+        if network.step is not None:  # Only a recurrent network has a step.
             raise LearnerError(f"This is no plain chain of causal convolutions. {WRAP_IT}")
         return network
 
@@ -123,6 +118,6 @@ class TorchConvModel(Classifier):
         >>> model.window_bounds(np.array([[0], [1]])).low.shape
         (2,)
         """
-        model = computed_model(self.computation())
-        assert isinstance(model, WindowedModel)
+        model = dmmkit.computed_model(self.computation())
+        assert isinstance(model, dmmkit.WindowedModel)
         return model.window_bounds(windows)

@@ -152,6 +152,7 @@ def _blank(learner: str, n_symbols: int, hidden: int, layers: int, classes: int)
     if not n_symbols:
         raise LearnerError("A network needs an alphabet of at least one symbol.")
     LAYERS.check(layers, "The network has {} layers")
+    # Each of at most 4 gates reads the layer's input and its last state.
     WEIGHTS.check(4 * hidden * (n_symbols + 2 * layers * hidden), "That is about {} weights")
     unmade = {"device": "meta", "dtype": torch.float32}
     rnn = _CELLS[learner](n_symbols, hidden, layers, **unmade)

@@ -7,7 +7,7 @@ number of its result.
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,10 +22,11 @@ _SQUASHING_ERROR = 2.0**-18
 
 
 class Stage(NamedTuple):
-    """One step of a head or a convolution: an operator of a `Program`, or a logarithm of one."""
+    """One operation of a head or a convolution: an operator of a `Program`, or its logarithm."""
 
     operator: str
-    arrays: tuple[Weights, ...] = ()
+    arrays: Sequence[Any] = ()
+    error: float | None = None
 
 
 def linear(weight: Weights, *biases: Weights | None) -> Stage:
@@ -54,8 +55,8 @@ def convolution(dilation: int, weight: Weights, bias: Weights | None = None) -> 
     """A causal `nn.Conv1d`, which reads zeros before the string."""
     past = np.zeros((1, weight.shape[1]))
     newest_first = weight[:, :, ::-1].transpose(0, 2, 1).reshape(len(weight), -1)
-    taps = np.arange(float(weight.shape[2])) * dilation
-    return [Stage("delay", (taps, past)), linear(newest_first, bias)]
+    delays = np.arange(float(weight.shape[2])) * dilation
+    return [Stage("delay", (delays, past)), linear(newest_first, bias)]
 
 
 class Gates(NamedTuple):
@@ -71,7 +72,11 @@ class Gates(NamedTuple):
 def recurrence(
     cell: Cell, layers: Sequence[Gates], inputs: Weights, initial: Sequence[Weights]
 ) -> tuple[Program, Program]:
-    """The start and the step. The state is each layer's h, and then for an LSTM each layer's c."""
+    """Write the programs for the start and the step. `inputs` has a row for each symbol.
+
+    The state is each layer's h, and then for an LSTM each layer's c. These are the step's inputs,
+    so vector n of the step is the h of layer n.
+    """
     start = Program()
     start.giving(*(start.add("lookup", arrays=[part[None]]) for part in initial))
     step, hidden, cells = Program(len(initial)), [], []
@@ -89,10 +94,11 @@ def recurrence(
     return start, step.giving(*hidden, *cells)
 
 
-def _gate(layer: Gates, gate: int, of: int) -> Gates:
-    """The weights of one gate. PyTorch stacks those of all `of` gates in each array."""
-    given = {name: each for name, each in layer._asdict().items() if name != "weight_hr"}
-    return Gates(**{name: np.split(e, of)[gate] for name, e in given.items() if e is not None})
+def _split(layer: Gates, n_gates: int) -> list[Gates]:
+    """Take apart the weights of the gates, which PyTorch stacks in each array but `weight_hr`."""
+    stacked = layer.weight_ih, layer.weight_hh, layer.bias_ih, layer.bias_hh
+    parts = [[None] * n_gates if each is None else np.split(each, n_gates) for each in stacked]
+    return list(map(Gates, *parts))
 
 
 def _net(step: Program, gate: Gates, below: int, hidden: int) -> int:
@@ -103,10 +109,8 @@ def _net(step: Program, gate: Gates, below: int, hidden: int) -> int:
 
 
 def _gru(step: Program, layer: Gates, below: int, hidden: int) -> int:
-    reset, update = (
-        step.add("sigmoid", _net(step, _gate(layer, n, 3), below, hidden)) for n in (0, 1)
-    )
-    new = _gate(layer, 2, 3)
+    *gates, new = _split(layer, n_gates=3)
+    reset, update = (step.add("sigmoid", _net(step, gate, below, hidden)) for gate in gates)
     read = step.add("affine", below, arrays=linear(new.weight_ih, new.bias_ih).arrays)
     recalled = step.add("affine", hidden, arrays=linear(new.weight_hh, new.bias_hh).arrays)
     candidate = step.add("tanh", step.add("sum", read, step.add("product", reset, recalled)))
@@ -114,9 +118,9 @@ def _gru(step: Program, layer: Gates, below: int, hidden: int) -> int:
 
 
 def _lstm(step: Program, layer: Gates, below: int, hidden: int, cell: int) -> tuple[int, int]:
+    gates = zip(("sigmoid", "sigmoid", "tanh", "sigmoid"), _split(layer, n_gates=4), strict=True)
     input_gate, forget_gate, new, output_gate = (
-        step.add("tanh" if n == 2 else "sigmoid", _net(step, _gate(layer, n, 4), below, hidden))
-        for n in range(4)
+        step.add(squash, _net(step, gate, below, hidden)) for squash, gate in gates
     )
     kept, added = step.add("product", forget_gate, cell), step.add("product", input_gate, new)
     cell = step.add("sum", kept, added)
@@ -156,13 +160,13 @@ def unsquashed(last: str, threshold: float | None) -> tuple[bool, float | None, 
 def scored(
     program: Program, source: int, stages: Sequence[Stage], width: int, threshold: float | None
 ) -> Program:
-    """The program, ended by stages that give `width` scores, and by any `threshold`."""
+    """End a program with stages that turn `source` into `width` scores, less any `threshold`."""
     is_left_off, threshold, error = unsquashed(stages[-1].operator if stages else "", threshold)
     stages = list(stages[:-1] if is_left_off else stages)
     if not stages or stages[-1].operator != "affine":
         stages.append(linear(np.eye(width)))
-    *body, (_, (weights, biases)) = stages
-    for operator, arrays in body:
+    weights, biases = stages.pop().arrays
+    for operator, arrays, _ in stages:
         if operator.startswith("log_"):
             raise LearnerError(f"there are no bounds for {operator} inside a head.")
         source = program.add(operator, source, arrays=arrays)

@@ -3,7 +3,7 @@
 A hidden state is shown as one flat vector: each layer's h, and then for an LSTM each layer's c.
 Since the state can be carried from call to call, strings of all lengths run together, which is far
 faster than a call for each length. Users do not call the layer so, and therefore wrapping first
-tests that the two ways agree.
+tests that the two ways agree. In the joined module, the recurrent layer is the `body`.
 """
 
 import inspect
@@ -42,18 +42,19 @@ class _Recurrent(Joined):
         shapes = [(getattr(rnn, "num_layers", 1), 1, width) for width in widths]
         parts = self.initial or list(map(torch.zeros, shapes))
         pairs = zip(parts, shapes, strict=True)
-        return [part.reshape(shape).to(self.like).repeat(1, count, 1) for part, shape in pairs]
+        return [part.reshape(shape).to(self.prototype).repeat(1, count, 1) for part, shape in pairs]
 
     def advance(self, state: State | None, tokens: Tensor) -> tuple[Tensor, State]:
         """The layer's last output and its state, after at least one more symbol in each row."""
         rnn, fed, is_cell = self.body, self.inputs(tokens), isinstance(self.body, nn.RNNCellBase)
+        # A cell's state has no axis for layers. The state's argument is (h, c), or h, or absent.
         parts = [part[0] if is_cell else part.contiguous() for part in state or ()]
-        given: list[Any] = [tuple(parts)] if len(parts) == 2 else parts
+        arguments: list[Any] = [tuple(parts)] if len(parts) == 2 else parts
         if is_cell:
             for column in fed.unbind(1):
-                given = [rnn(column, *given)]
-            return tensors(given)[0], [part[None] for part in tensors(given)]
-        outputs, final = rnn(fed if rnn.batch_first else fed.transpose(0, 1), *given)
+                arguments = [rnn(column, *arguments)]
+            return tensors(arguments)[0], [part[None] for part in tensors(arguments)]
+        outputs, final = rnn(fed if rnn.batch_first else fed.transpose(0, 1), *arguments)
         return outputs[:, -1] if rnn.batch_first else outputs[-1], tensors(final)
 
     def step(self, state: State, column: Tensor) -> State:
@@ -131,8 +132,8 @@ class TorchModel(Classifier, SteppedModule):
         next_tokens: Iterable[object] | None = None,
     ) -> None:
         _check_recurrent(rnn)
-        symbols, first = Strings.of([], alphabet).alphabet, next(rnn.parameters())
-        joined = _Recurrent(rnn, head, embedding, tokens, len(symbols), first, rnn.input_size)
+        symbols, weight = Strings.of([], alphabet).alphabet, next(rnn.parameters())
+        joined = _Recurrent(rnn, head, embedding, tokens, len(symbols), weight, rnn.input_size)
         joined.initial = [each.detach().clone() for each in tensors(initial)]
         super().__init__(joined, symbols, threshold, classes, per_step, next_tokens)
         self.name_steps(_Recurrent.start, _Recurrent.step, _Recurrent.output)
@@ -178,7 +179,8 @@ class TorchModel(Classifier, SteppedModule):
                     "has an initial state of its own, pass that as initial=."
                 )
         module.uses_head = False  # A head could hide a difference, or add one.
-        length = first_differing_length(self, self, np.asarray, torch.finfo(module.like.dtype).eps)
+        rounding = torch.finfo(module.prototype.dtype).eps
+        length = first_differing_length(self, derived=self, as_own=np.asarray, rounding=rounding)
         module.uses_head = True
         if length:
             raise LearnerError(

@@ -4,6 +4,7 @@ A state dict holds weights by name. Their names and shapes tell what kind of mod
 but not the order of the modules, the activations between them, or anything else that `forward`
 does. So the user names the layers in `--layers`. If they have not, the refusal suggests the
 likeliest line. Every weight must find its place, and the network's title says all that is assumed.
+In `--layers`, a minus marks a module that is not used. The other names make the "chain" of layers.
 """
 
 import re
@@ -56,14 +57,17 @@ class Layer(NamedTuple):
         return self.kind == "matrix" and "bias" not in self.weights
 
     @property
-    def sizes(self) -> tuple[int, int]:
-        """How many values the module reads and gives, if it is not an embedding."""
+    def reads(self) -> int:
+        """How many values the module reads. For an embedding, it is how many it gives."""
         if self.kind == "recurrent":
-            layers = _gates(self)[1]
-            return layers[0].weight_ih.shape[1], layers[-1].weight_hh.shape[1]
-        if self.kind == "norm":
-            return len(self.weights["running_var"]), len(self.weights["running_var"])
-        return self.weights["weight"].shape[1], len(self.weights["weight"])
+            return _gates(self)[1][0].weight_ih.shape[1]
+        return self.gives if self.kind == "norm" else self.weights["weight"].shape[1]
+
+    @property
+    def gives(self) -> int:
+        if self.kind == "recurrent":
+            return _gates(self)[1][-1].weight_hh.shape[1]
+        return len(self.weights["running_var" if self.kind == "norm" else "weight"])
 
     def __str__(self) -> str:
         return f"{self.name}:{self.setting}" if self.setting else self.name
@@ -111,7 +115,7 @@ def _modules(weights: dict[str, Weights]) -> dict[str, Layer]:
     for key, array in weights.items():
         if not key.endswith("num_batches_tracked"):
             match = _KEY.fullmatch(key := key.removeprefix(prefix))
-            name, field = match.groups("self") if match else (key, key)
+            name, field = match.groups(default="self") if match else (key, key)
             modules.setdefault(name, Layer(name, {})).weights[field] = array
     return modules
 
@@ -173,22 +177,21 @@ def _asking_for_layers(
 def _likeliest(modules: list[Layer], alphabet: tuple[str, ...] | None) -> list[Layer]:
     """The modules in an order in which their sizes fit, with the commonest activations."""
     bodies = [each for each in modules if each.kind in ("recurrent", "conv")]
-    given = {each.sizes[1] for each in bodies}
-    first = min(bodies, key=lambda each: each.sizes[0] in given - {each.sizes[1]})
-    width, left = first.sizes[0], {each.name: each for each in modules}
+    given = {each.gives for each in bodies}  # The first body reads a width that no other gives.
+    first = min(bodies, key=lambda each: each.reads in given - {each.gives})
+    width, left = first.reads, {each.name: each for each in modules}
     # The last matrix is needed as the head. Of the others, an embedding has a row for each symbol.
     matrices = [each for each in modules if each.kind == "matrix"]
-    tables = [each for each in matrices if each.may_embed and each.sizes[0] == width]
+    tables = [each for each in matrices if each.may_embed and each.reads == width]
     tables.sort(key=lambda each: not _symbol_rows(each.weights["weight"], alphabet or ()).size)
     chain = [left.pop(tables[0].name)] if tables and len(matrices) > 1 else []
     previous = ""
 
     def misfit(module: Layer) -> tuple[bool, ...]:
         """Of those that fit, a norm follows its layer, and a matrix that narrows comes last."""
-        reads, gives = module.sizes
         wants_norm = previous in ("matrix", "conv")
-        is_matrix = module.kind == "matrix"
-        return reads != width, (module.kind == "norm") != wants_norm, is_matrix, gives != width
+        is_misplaced = (module.kind == "norm") != wants_norm
+        return module.reads != width, is_misplaced, module.kind == "matrix", module.gives != width
 
     while left:
         module = left.pop(min(left.values(), key=misfit).name)
@@ -196,7 +199,7 @@ def _likeliest(modules: list[Layer], alphabet: tuple[str, ...] | None) -> list[L
             chain.append(Layer("relu", {}))
         is_plain_rnn = module.kind == "recurrent" and _gates(module)[0] == "RNN_TANH"
         chain.append(module._replace(setting="tanh") if is_plain_rnn else module)
-        previous, width = module.kind, module.sizes[1]
+        previous, width = module.kind, module.gives
     return chain
 
 
@@ -213,18 +216,18 @@ def _assumptions(chain: list[Layer]) -> list[str]:
 
 
 def _gates(module: Layer) -> tuple[Cell, list[Gates]]:
-    """The kind of a recurrent module, and the weights of each of its layers."""
+    """The kind of a recurrent module, and its stack: the weights of each of its own layers."""
     by_depth: dict[int, dict[str, Weights]] = {}
     for key, array in module.weights.items():
         field, _, depth = key.partition("_l")
         by_depth.setdefault(int(depth or 0), {})[field] = array
-    layers = [Gates(**by_depth[depth]) for depth in range(len(by_depth))]
-    units = (layers[0].weight_hh if layers[0].weight_hr is None else layers[0].weight_hr).shape[1]
-    if (cell := _CELLS.get(len(layers[0].weight_hh) / units)) is None:
+    stack = [Gates(**by_depth[depth]) for depth in range(len(by_depth))]
+    units = (stack[0].weight_hh if stack[0].weight_hr is None else stack[0].weight_hr).shape[1]
+    if (cell := _CELLS.get(len(stack[0].weight_hh) / units)) is None:
         raise LearnerError("Its recurrent weights are not those of an RNN, a GRU or an LSTM.")
     if module.setting and (cell != "RNN_TANH" or module.setting not in ("tanh", "relu")):
         raise LearnerError("Of recurrent modules, only an nn.RNN takes a setting: tanh or relu.")
-    return "RNN_RELU" if module.setting == "relu" else cell, layers
+    return "RNN_RELU" if module.setting == "relu" else cell, stack
 
 
 def _network(
@@ -242,26 +245,27 @@ def _network(
             "After any embedding must come convolutions, or recurrent modules of one kind. "
             f"For another network, {_IN_PYTHON}"
         )
-    layers = [layer for _, own in recurrent for layer in own]
-    reads = layers[0].weight_ih.shape[1] if layers else chain[0].sizes[0]
+    stack = [gates for _, own in recurrent for gates in own]
+    reads = stack[0].weight_ih.shape[1] if stack else chain[0].reads
     inputs = np.eye(reads) if table is None else table
     alphabet, rows = _symbols(inputs, alphabet)
-    if layers:
-        cell = recurrent[0][0]
-        sizes = [each.weight_hh.shape[1] for each in layers]
+    # The rest of the chain goes into `program`, and reads its vector `source`, of `width` values.
+    if stack:
+        cell, _ = recurrent[0]
+        sizes = [each.weight_hh.shape[1] for each in stack]  # The state: each h, and then each c.
         width = sizes[-1]
         if cell == "LSTM":
-            sizes += [len(each.weight_hh) // 4 for each in layers]  # Each layer's cell.
-        start, step = stock.recurrence(cell, layers, rows, [np.zeros(size) for size in sizes])
-        program, source, title = Program(len(sizes)), len(layers) - 1, stock.title(cell, layers)
+            sizes += [len(each.weight_hh) // 4 for each in stack]
+        start, step = stock.recurrence(cell, stack, rows, initial=list(map(np.zeros, sizes)))
+        program, source, title = Program(len(sizes)), len(stack) - 1, stock.title(cell, stack)
     else:
         start, step, program, width = None, None, Program(), reads
         source, title = program.add("lookup", arrays=[rows]), "causal convolutions"
     stages: list[Stage] = []
     for layer in chain:
-        stages += _stages(layer, width, windowed=not layers)
+        stages += _stages(layer, width, may_convolve=not stack)
         if layer.kind in ("matrix", "conv"):
-            width = layer.sizes[1]
+            width = layer.gives
     threshold = None
     if width == 1:
         threshold = 0.5 if ends_in_sigmoid else 0.0
@@ -277,7 +281,7 @@ def _network(
     return network
 
 
-def _stages(layer: Layer, width: int, windowed: bool) -> Sequence[Stage]:
+def _stages(layer: Layer, width: int, may_convolve: bool) -> Sequence[Stage]:
     """The operations of a layer that is given `width` values. Settings default to PyTorch's."""
     weights = layer.weights
     if layer.kind in ("matrix", "conv") and (reads := weights["weight"].shape[1]) != width:
@@ -285,7 +289,7 @@ def _stages(layer: Layer, width: int, windowed: bool) -> Sequence[Stage]:
     match layer.kind:
         case "matrix":
             return [stock.linear(weights["weight"], weights.get("bias"))]
-        case "conv" if windowed and int(layer.setting or 1) > 0:
+        case "conv" if may_convolve and int(layer.setting or 1) > 0:
             return stock.convolution(int(layer.setting or 1), **weights)
         case "norm":
             return [stock.batch_norm(float(layer.setting or 1e-5), **weights)]

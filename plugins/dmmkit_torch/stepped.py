@@ -28,11 +28,11 @@ class SteppedModule(WrappedModule):
 
     def name_steps(self, start: Start, step: Step, output: Output) -> None:
         self._start, self._step, self._output = start, step, output
-        self._pattern = self._called(start, 1)
+        self._example = self._called(start, 1)
         """A state of one string, which shows how states are nested and shaped."""
         # The axis for strings is the one that grows with their number. An LSTM's is its second.
-        pairs = zip(tree_leaves(self._pattern), tree_leaves(self._called(start, 2)), strict=True)
-        grows = [np.flatnonzero(np.not_equal(np.shape(a), np.shape(b))) for a, b in pairs]
+        pairs = zip(tree_leaves(self._example), tree_leaves(self._called(start, 2)), strict=True)
+        grows = [np.flatnonzero(np.not_equal(np.shape(one), np.shape(two))) for one, two in pairs]
         if any(len(each) != 1 for each in grows):
             raise LearnerError("Each part of the start must be a tensor with one axis for strings.")
         self._axes = [int(axis) for [axis] in grows]
@@ -46,12 +46,13 @@ class SteppedModule(WrappedModule):
         return np.hstack([as_array(each[..., None].flatten(1)) for each in parts])
 
     def _nested(self, states: Floats) -> object:
-        patterns, nesting = tree_flatten(self._pattern)
+        """Undo `_flat`, which gives each string a row with all the parts of its state."""
+        examples, nesting = tree_flatten(self._example)
         flat = torch.tensor(np.ascontiguousarray(states))
-        pieces = flat.split([each.numel() for each in patterns], 1)
+        pieces = flat.split([each.numel() for each in examples], 1)
         parts = [
             piece.reshape(-1, *like.select(axis, 0).shape).movedim(0, axis).to(like).contiguous()
-            for piece, like, axis in zip(pieces, patterns, self._axes, strict=True)
+            for piece, like, axis in zip(pieces, examples, self._axes, strict=True)
         ]
         return tree_unflatten(parts, nesting)
 

@@ -49,17 +49,17 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
     rng = np.random.default_rng([seed, 1])  # A stream apart from that of the first weights.
     best, fewest_errors = start, len(sample)
-    rows: list[tuple[float, float]] = []
-    working, epochs_at_size, clean_epochs = min(_FIRST_STRINGS, len(sample)), 0, 0
+    records: list[tuple[float, float]] = []  # The error and the loss after each epoch.
+    n_working, epochs_at_size, clean_epochs = min(_FIRST_STRINGS, len(sample)), 0, 0
     wrong = np.zeros(len(sample), bool)
     counter = progress.task(f"Training the {start.learner}", settings.max_epochs)
     with using_threads(1), torch.enable_grad(), counter as task:  # One thread sums in one order.
-        while clean_epochs < _FITTED_EPOCHS and len(rows) < settings.max_epochs:
+        while clean_epochs < _FITTED_EPOCHS and len(records) < settings.max_epochs:
             mean_loss, noise = 0.0, settings.noise * min(1, 2 * clean_epochs / _FITTED_EPOCHS)
-            extra = working * _WRONG_SHARE / max(_FEWEST_WRONG, wrong[:working].sum())
-            chances = 1 + wrong[:working] * extra
+            extra = n_working * _WRONG_SHARE / max(_FEWEST_WRONG, wrong[:n_working].sum())
+            chances = 1 + wrong[:n_working] * extra
             shape = _UPDATES, settings.batch_size
-            for batch in rng.choice(working, shape, p=chances / chances.sum()):
+            for batch in rng.choice(n_working, shape, p=chances / chances.sum()):
                 loss = _loss(network, sample.take(batch), noise, rng)
                 optimizer.zero_grad()
                 loss.backward()
@@ -70,16 +70,16 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
                 break
             model = with_weights(start, network)  # This copies them.
             wrong = _wrong(model, sample, rng)
-            rows.append((wrong.mean(), mean_loss))
+            records.append((wrong.mean(), mean_loss))
             if wrong.sum() <= fewest_errors:
                 best, fewest_errors = model, wrong.sum()
             clean_epochs += not wrong.any()
             epochs_at_size += 1
-            if not wrong[:working].any() or epochs_at_size == _PATIENCE:
-                working, epochs_at_size = min(2 * working, len(sample)), 0
-            task.done, task.note = len(rows), f"({wrong.mean():.1%} wrong)"
-    errors, losses = np.array(rows).reshape(-1, 2).T
-    epochs = np.arange(1, len(rows) + 1)
+            if not wrong[:n_working].any() or epochs_at_size == _PATIENCE:
+                n_working, epochs_at_size = min(2 * n_working, len(sample)), 0
+            task.done, task.note = len(records), f"({wrong.mean():.1%} wrong)"
+    errors, losses = np.array(records).reshape(-1, 2).T
+    epochs = np.arange(1, len(records) + 1)
     if (past := start.history) is not None:
         epochs = np.append(past.epoch, past.epochs + epochs)
         losses, errors = np.append(past.loss, losses), np.append(past.error, errors)

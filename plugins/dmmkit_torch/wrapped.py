@@ -2,7 +2,8 @@
 
 Strings of one length go to the module together, so none is ever padded. Begin and end tokens,
 packing and pooling are all left to the module's own code. Every answer that dmmkit gets comes from
-there. A recurrence that is found in a trace serves only to steer the tests, and for proofs.
+there. A *trace* records the module's arithmetic on a few short strings. A recurrence that is found
+in it serves only to steer the tests, and for proofs.
 """
 
 from collections.abc import Callable, Iterable
@@ -15,7 +16,6 @@ from torch import Tensor, nn
 from dmmkit import Computation, LearnerError, NetworkBase, StatefulModel, Strings, computed_model
 from dmmkit.models.by_length import Floats, NetworkByLength
 from dmmkit_torch.evaluation import evaluating
-from dmmkit_torch.language import LanguageModel
 from dmmkit_torch.trace.derive import derive
 from dmmkit_torch.trace.endings import possible_scores, threshold_of
 
@@ -30,6 +30,9 @@ _ABOUT_STRINGS = "alphabet", "classes", "mealy", "max_length", "skips_empty_stri
 """What extraction reads from a model about the strings that it takes, and its answers."""
 _ABOUT_INSIDES = "start", "step", "output", "depth", "start_window", "window_bounds"
 """The members of `StatefulModel` and of `WindowedModel`."""
+# A pretrained model may compute 50,000 logits at each position before `call` picks a few. A batch
+# of this many symbols then takes 400 MB.
+_BATCH_SYMBOLS = 2048
 
 
 class WrappedModule(NetworkByLength):
@@ -79,7 +82,7 @@ class WrappedModule(NetworkByLength):
         self.threshold = threshold
         if self.n_scores == 1 and threshold is None:
             self.threshold = threshold_of(possible_scores(self._run_at_random))
-            if self.threshold:
+            if self.threshold:  # It is 0 for a logit.
                 self._reads_probability = True
                 self.remarks = (_AS_A_PROBABILITY,)
         self.find_lengths()
@@ -197,6 +200,23 @@ class Examined(NetworkBase):
         if self._network is None:
             raise LearnerError(self._failure)
         return self._network
+
+
+class LanguageModel:
+    """A language model, as `wrap(…, next_token=True)` returns it for `dmmkit.extract`."""
+
+    next_token = True
+
+    def __init__(self, wrapped: WrappedModule) -> None:
+        self.wrapped, self.alphabet = wrapped, wrapped.alphabet
+        self.max_length, self.skips_empty_string = wrapped.max_length, wrapped.skips_empty_string
+
+    def raw_scores(self, strings: Strings) -> np.ndarray:
+        """Return a row of logits for each string."""
+        order = np.argsort(strings.lengths, kind="stable")  # Strings of one length share a call.
+        cuts = np.flatnonzero(np.diff(strings.lengths[order].cumsum() // _BATCH_SYMBOLS)) + 1
+        rows = [self.wrapped.raw_scores(strings.take(batch)) for batch in np.split(order, cuts)]
+        return np.concatenate(rows)[np.argsort(order)]
 
 
 def as_array(tensor: Tensor) -> Floats:

@@ -1,23 +1,117 @@
 """What PyTorch's operators compute, as nodes of a graph. To add one, add it to `RULES`.
 
-A *node* is an expression for one number, and `Terms` is an array of nodes. A rule has the name and
-the arguments of an operator in ATen, PyTorch's lowest layer, with `Terms` in place of tensors. It
-must round as that operator does, or within the margins that a proof allows for its nodes. If it
-cannot express a call, it raises `NotImplementedError`.
+A *node* is a numbered expression for one value, and *varies* if it depends on the string. A rule
+has the name and the arguments of an operator in ATen, PyTorch's lowest layer, with an `Operand` in
+place of each tensor. It must round as that operator does, or within the margins that a proof allows
+for its nodes. If it cannot express a call, it raises `NotImplementedError`.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import accumulate
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
 from dmmkit_torch.trace.graph import Graph
-from dmmkit_torch.trace.terms import Axes, Nodes, Terms
+
+Nodes = NDArray[np.int64]
+Axes = int | Sequence[int] | None
 
 _SOFTPLUS_THRESHOLD = 20
 """Above its threshold, PyTorch's softplus is the identity. From 20 on, that is within rounding."""
+_SAME_IN_THE_GRAPH = "tanh", "sigmoid", "relu", "silu", "exp", "sqrt", "reciprocal"
+
+
+class Terms:
+    """An array of nodes. Arithmetic adds to the graph, and rounds plain numbers to `precision`."""
+
+    def __init__(self, graph: Graph, nodes: Nodes, precision: type[np.floating]) -> None:
+        self.graph, self.nodes, self.precision = graph, nodes, precision
+
+    def with_nodes(self, nodes: object) -> "Terms":
+        return Terms(self.graph, np.asarray(nodes, np.int64), self.precision)
+
+    def as_terms(self, value: "Terms | float") -> "Terms":
+        if isinstance(value, Terms):
+            return value
+        return self.with_nodes(self.graph.constant(float(self.precision(value))))
+
+    def map(self, function: Callable[..., int], *others: "Terms | float") -> "Terms":
+        """Apply a function of nodes to each element, broadcasting as PyTorch does."""
+        arrays = [self.nodes, *(self.as_terms(other).nodes for other in others)]
+        return self.with_nodes(np.frompyfunc(function, len(arrays), 1)(*arrays))
+
+    def apply(self, operator: str, *others: "Terms | float") -> "Terms":
+        return self.map(lambda *sources: self.graph.add(operator, *sources), *others)
+
+    def reduced(self, dim: Axes, keepdim: bool, function: Callable[[list[int]], int]) -> "Terms":
+        """Reduce some axes, or all if none is named, by a function of a list of nodes."""
+        named = [] if dim is None else np.ravel(dim).tolist()
+        axes = tuple(named or range(self.nodes.ndim))
+        moved = np.moveaxis(self.nodes, axes, range(-len(axes), 0))
+        shape = moved.shape[: moved.ndim - len(axes)]
+        rows = moved.reshape(math.prod(shape), -1).tolist()
+        reduced = np.reshape([function(row) for row in rows], shape)
+        return self.with_nodes(np.expand_dims(reduced, axes) if keepdim else reduced)
+
+    def map_rows(self, dim: int, function: Callable[[list[int]], list[int]]) -> "Terms":
+        return self.with_nodes(
+            np.apply_along_axis(lambda row: function(row.tolist()), dim, self.nodes)
+        )
+
+    def __add__(self, other: "Terms | float") -> "Terms":
+        return self.map(self.graph.sum, other)
+
+    def __mul__(self, other: "Terms | float") -> "Terms":
+        return self.apply("product", other)
+
+    def __neg__(self) -> "Terms":
+        return self * -1
+
+    def __sub__(self, other: "Terms | float") -> "Terms":
+        return self + -self.as_terms(other)
+
+
+class Operand(Terms):
+    """A tensor as an operator is given it. Its `shadow` has each element's node, or 0 for a plain
+    constant, which becomes a node only if a rule needs that."""
+
+    def __init__(self, graph: Graph, tensor: Tensor, shadow: Nodes | None) -> None:
+        self.graph, self.tensor, self.size = graph, tensor, tensor.numel()
+        self.precision = np.float64 if tensor.dtype == torch.float64 else np.float32
+        self.shadow = shadow.copy() if shadow is not None and shadow.any() else None
+        self.varies = shadow is not None and not graph.varying.isdisjoint(shadow.ravel().tolist())
+
+    @cached_property
+    def nodes(self) -> Nodes:  # type: ignore[override]
+        nodes = np.zeros(self.tensor.shape, np.int64) if self.shadow is None else self.shadow.copy()
+        if not nodes.all():
+            values = self._values()[nodes == 0].tolist()
+            nodes[nodes == 0] = [self.graph.constant(value) for value in values]
+        return nodes
+
+    def _values(self) -> NDArray[np.float64]:
+        return self.tensor.detach().to("cpu", torch.float64, copy=True).numpy()
+
+    def weights(self) -> NDArray[np.float64]:
+        """The values of a tensor that does not vary."""
+        if self.varies:
+            raise NotImplementedError
+        return self._values()
+
+    def tables(self, n_symbols: int) -> Tensor:
+        """For each symbol, the tensor as it would be if the string held no other."""
+        if not self.varies:
+            return self.tensor.expand(n_symbols, *self.tensor.shape)
+        nodes = self.nodes.ravel().tolist()
+        if any(self.graph[each].operator not in ("constant", "lookup") for each in nodes):
+            raise NotImplementedError
+        columns = np.array([self.graph.table(each, n_symbols) for each in nodes])
+        return torch.tensor(columns.T).to(self.tensor).reshape(n_symbols, *self.tensor.shape)
 
 
 def _scaled(terms: Terms, factor: float) -> Terms:
@@ -33,7 +127,7 @@ def _power(x: Terms, exponent: float) -> Terms:
 
 
 def _maximum(x: Terms, other: Terms | float) -> Terms:
-    return x.each(x.graph.maximum, other)
+    return x.map(x.graph.maximum, other)
 
 
 def _clamp(x: Terms, low: Terms | float | None = None, high: Terms | float | None = None) -> Terms:
@@ -47,9 +141,9 @@ def _where(condition: Terms, first: Terms | float, second: Terms | float) -> Ter
     def choose(test: int, chosen: int, other: int) -> int:
         if test in graph.varying:
             return graph.add("blend", test, chosen, other)
-        return chosen if graph.table(test, 1)[0] else other
+        return chosen if graph.table(test, n_symbols=1)[0] else other
 
-    return condition.each(choose, first, second)
+    return condition.map(choose, first, second)
 
 
 def _leaky_relu(x: Terms, slope: float = 0.01) -> Terms:
@@ -60,7 +154,7 @@ def _leaky_relu(x: Terms, slope: float = 0.01) -> Terms:
         sides = [graph.add("relu", graph.affine([node], [sign])) for sign in (1, -1)]
         return graph.affine(sides, [1, -float(x.precision(slope))])
 
-    return x.each(unit)
+    return x.map(unit)
 
 
 def _gelu(x: Terms, approximate: str = "none") -> Terms:
@@ -78,18 +172,18 @@ def _softplus(x: Terms, beta: float = 1, threshold: float = _SOFTPLUS_THRESHOLD)
 
 
 def _sum(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
-    return x.along(dim, keepdim, lambda row: x.graph.affine(row, [1] * len(row)))
+    return x.reduced(dim, keepdim, lambda row: x.graph.affine(row, [1] * len(row)))
 
 
 def _mean(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
     def mean(row: list[int]) -> int:
         return x.graph.affine(row, [float(x.precision(1 / len(row)))] * len(row))
 
-    return x.along(dim, keepdim, mean)
+    return x.reduced(dim, keepdim, mean)
 
 
 def _variance(x: Terms, dim: Axes = None, correction: int = 1, keepdim: bool = False) -> Terms:
-    variance = _mean(_power(x - _mean(x, dim, True), 2), dim, keepdim)
+    variance = _mean(_power(x - _mean(x, dim, keepdim=True), 2), dim, keepdim)
     count = x.nodes.size // variance.nodes.size
     return variance * (count / (count - correction))
 
@@ -102,7 +196,7 @@ def _norm(x: Terms, order: float = 2, dim: Axes = None, keepdim: bool = False) -
 
 def _largest(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
     """The maximum is taken from left to right, which makes a running maximum of one over time."""
-    return x.along(dim, keepdim, lambda row: reduce(x.graph.maximum, row))
+    return x.reduced(dim, keepdim, lambda row: reduce(x.graph.maximum, row))
 
 
 def _smallest(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
@@ -134,15 +228,15 @@ def _layer_norm(
         centring = (np.eye(len(row)) - 1 / len(row)).astype(x.precision)
         return x.graph.affines(row, centring.astype(float))
 
-    centred = x.like(x.nodes.reshape(-1, math.prod(shape))).map_rows(-1, centre)
-    normal = centred * _power(_mean(_power(centred, 2), -1, True) + eps, -0.5)
-    normal = x.like(normal.nodes.reshape(x.nodes.shape))
+    centred = x.with_nodes(x.nodes.reshape(-1, math.prod(shape))).map_rows(-1, centre)
+    normal = centred * _power(_mean(_power(centred, 2), -1, keepdim=True) + eps, -0.5)
+    normal = x.with_nodes(normal.nodes.reshape(x.nodes.shape))
     normal = normal if weight is None else normal * weight
     return normal if bias is None else normal + bias
 
 
 def _batch_norm(
-    x: Terms, weight: Terms | None, bias: Terms | None, mean: Terms, variance: Terms,
+    x: Terms, weight: Operand | None, bias: Operand | None, mean: Operand, variance: Operand,
     training: bool, momentum: float, eps: float,
 ) -> Terms:  # fmt: skip
     if training:
@@ -152,16 +246,13 @@ def _batch_norm(
     units = np.array([scale, *biases]).T.astype(x.precision).tolist()
 
     def normalize(row: list[int]) -> list[int]:
-        return [x.graph.affine([n], own[:1], *own[1:]) for n, own in zip(row, units, strict=True)]
+        pairs = zip(row, units, strict=True)
+        return [x.graph.affine([node], [factor], *shifts) for node, (factor, *shifts) in pairs]
 
     return x.map_rows(1, normalize)
 
 
-def _softmax(operator: str) -> Callable[[Terms, int, bool], Terms]:
-    return lambda x, dim, _: x.map_rows(dim, lambda row: x.graph.softmax(operator, row))
-
-
-def _product(left: Terms, right: Terms) -> Terms:
+def _product(left: Operand, right: Operand) -> Terms:
     """A product of vectors, of matrices or of batches of them."""
 
     def as_rows(array: np.ndarray) -> np.ndarray:
@@ -170,16 +261,18 @@ def _product(left: Terms, right: Terms) -> Terms:
 
     if left.varies and right.varies:
         rows, columns = np.atleast_2d(left.nodes), as_rows(right.nodes)
-        return _sum(left.like(rows[..., None, :]) * left.like(columns[..., None, :, :]), -1)
+        return _sum(
+            left.with_nodes(rows[..., None, :]) * left.with_nodes(columns[..., None, :, :]), -1
+        )
     if _holds_the_weights(left, right):
         sums = _weighted_sums(left.graph, as_rows(right.nodes), np.atleast_2d(left.weights()))
-        return left.like(sums.mT)
+        return left.with_nodes(sums.mT)
     sums = _weighted_sums(left.graph, np.atleast_2d(left.nodes), as_rows(right.weights()))
-    return left.like(sums)
+    return left.with_nodes(sums)
 
 
-def _holds_the_weights(left: Terms, right: Terms) -> bool:
-    """Whether the left factor of a product does, rather than the right one.
+def _holds_the_weights(left: Operand, right: Operand) -> bool:
+    """Say whether the weights are the left factor of a product, rather than the right one.
 
     Neither varies when a step reads the first state. It is then the one that held the weights in
     another product, or else the larger.
@@ -202,12 +295,8 @@ def _weighted_sums(graph: Graph, nodes: Nodes, weights: np.ndarray) -> Nodes:
     return np.reshape(sums, (*nodes.shape[:-1], -1))
 
 
-def _biased_product(bias: Terms, left: Terms, right: Terms) -> Terms:
-    return _product(left, right) + bias
-
-
 def _convolution(
-    x: Terms, weight: Terms, bias: Terms | None, stride: Sequence[int], padding: Sequence[int],
+    x: Terms, weight: Operand, bias: Terms | None, stride: Sequence[int], padding: Sequence[int],
     dilation: Sequence[int], transposed: bool, output_padding: object, groups: int,
 ) -> Terms:  # fmt: skip
     if transposed or list(stride) != [1]:
@@ -223,20 +312,16 @@ def _convolution(
         for window in string
         for group, matrix in zip(window.reshape(groups, -1), matrices, strict=True)
     ]
-    result = x.like(np.reshape(found, (len(windows), -1, len(kernels))))
-    return x.like((result if bias is None else result + bias).nodes.mT)
-
-
-def _curve(operator: str) -> Callable[[Terms], Terms]:
-    return lambda x: x.apply(operator)
+    result = x.with_nodes(np.reshape(found, (len(windows), -1, len(kernels))))
+    return x.with_nodes((result if bias is None else result + bias).nodes.mT)
 
 
 RULES: dict[str, Callable[..., Terms]] = {
-    **{name: _curve(name) for name in ("tanh", "sigmoid", "relu", "silu", "exp", "sqrt")},
+    **{name: partial(Terms.apply, operator=name) for name in _SAME_IN_THE_GRAPH},
     **dict.fromkeys(("mm", "bmm", "mv", "dot"), _product),
-    **dict.fromkeys(("addmm", "baddbmm"), _biased_product),
-    "add": lambda x, other, alpha=1: x + _scaled(x.lift(other), alpha),
-    "sub": lambda x, other, alpha=1: x - _scaled(x.lift(other), alpha),
+    **dict.fromkeys(("addmm", "baddbmm"), lambda bias, left, right: _product(left, right) + bias),
+    "add": lambda x, other, alpha=1: x + _scaled(x.as_terms(other), alpha),
+    "sub": lambda x, other, alpha=1: x - _scaled(x.as_terms(other), alpha),
     "rsub": lambda x, other, alpha=1: -_scaled(x, alpha) + other,
     "neg": lambda x: -x,
     "mul": lambda x, other: x * other,
@@ -244,9 +329,8 @@ RULES: dict[str, Callable[..., Terms]] = {
     "addcmul": lambda x, first, second, value=1: x + _scaled(first, value) * second,
     "lerp": lambda x, end, weight: (end - x) * weight + x,
     "pow": _power,
-    "reciprocal": _curve("reciprocal"),
     "rsqrt": lambda x: _power(x, -0.5),
-    "log_sigmoid_forward": _curve("log_sigmoid"),
+    "log_sigmoid_forward": lambda x: x.apply("log_sigmoid"),
     "leaky_relu": _leaky_relu,
     "gelu": _gelu,
     "softplus": _softplus,
@@ -276,7 +360,7 @@ RULES: dict[str, Callable[..., Terms]] = {
     "adaptive_max_pool2d": _adaptive_max_pool,
     "native_layer_norm": _layer_norm,
     "native_batch_norm": _batch_norm,
-    "_softmax": _softmax("softmax"),
-    "_log_softmax": _softmax("log_softmax"),
+    "_softmax": lambda x, dim, _: x.map_rows(dim, partial(x.graph.softmax, "softmax")),
+    "_log_softmax": lambda x, dim, _: x.map_rows(dim, partial(x.graph.softmax, "log_softmax")),
     "convolution": _convolution,
 }

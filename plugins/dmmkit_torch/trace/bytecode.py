@@ -29,7 +29,7 @@ _HARMLESS_BUILTINS = {
     "round", "set", "setattr", "sorted", "str", "super", "tuple", "type",
 }  # fmt: skip
 """Builtins that read nothing but their arguments, and make no size of their own."""
-_KEPT = Place("a number that it keeps in an attribute or a container", 0)
+_KEPT = Place("a number that it keeps in an attribute or a container", offset=0)
 _SHORT_SLICE = 5
 """A list may be sliced at a literal bound up to this, since the traced strings are longer."""
 
@@ -66,14 +66,16 @@ class Follower:
         self.surroundings.examine()
         self.watch.scrambled(self.surroundings.kept_values(), _KEPT)
         # We cannot see which list an index went into, so it may be the largest that the code has.
+        largest = self.surroundings.largest_table
         for index, place in self.indices:
-            self.watch.compared(index, self.surroundings.largest_table, True, place)
+            self.watch.compared(index, largest, reads_table=True, place=place)
 
     def refuse(self, doing: str, place: Place | None = None) -> None:
         where = (place or Place.running()).description
         self._refuse(f"{where} {doing}, which may act otherwise in another call.")
 
     def _entered(self, frame: FrameType, *_: object) -> Any:
+        """Python calls this at each call. It returns the new frame's trace function, or None."""
         if not is_users(frame):
             if frame.f_globals.get("__name__") == "logging":
                 for number in self.watch.in_expression:  # It goes only into the message.
@@ -81,7 +83,7 @@ class Follower:
             return None
         frame.f_trace = _FrameFollower(self)  # Python 3.13 wants this before it reports opcodes.
         frame.f_trace_opcodes, frame.f_trace_lines = True, False
-        for name in self._builtins.keys() - frame.f_globals.keys():
+        for name in self._builtins.keys() - frame.f_globals.keys():  # A global hides a builtin.
             frame.f_globals[name] = self._builtins[name]
             self._shadowed.append((frame.f_globals, name))
         if not _is_generator(frame) and not (frame.f_back and is_users(frame.f_back)):
@@ -131,7 +133,8 @@ class _FrameFollower:
         self._loaded_unlent = ""
         """A variable that it stored and loaded at once, so that nothing could be lent for it."""
         self._subscript: tuple[Place, int, Watched | None, bool] | None = None
-        """If it was a subscript: where, `Watch.subscripts`, the index, and if it is a far slice."""
+        """If it was a subscript: where, the count of tensors' subscripts before it, the lent index,
+        and whether it is a *far slice*, which is one whose bounds are not all short literals."""
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> "_FrameFollower":
         variables, index = frame.f_locals, self.watch.latest
@@ -167,8 +170,8 @@ class _FrameFollower:
                 if not any(value is each for each in self._lent):
                     self.watch.seen(value)  # It was stored, and will be lent again when it is read.
         if self._subscript:
-            place, count, index, is_far_slice = self._subscript
-            if is_far_slice and count == self.watch.subscripts:
+            place, count_before, index, is_far_slice = self._subscript
+            if is_far_slice and count_before == self.watch.subscripts:  # No tensor reported it.
                 self.run.refuse("slices a Python sequence", place)
             elif index is not None and self.watch.seen(index):
                 self.run.indices.append((index, place))
@@ -223,8 +226,7 @@ def _is_subscript(instruction: dis.Instruction) -> bool:
 
 @lru_cache(maxsize=1024)
 def _instructions(code: CodeType) -> dict[int, tuple[dis.Instruction, bool]]:
-    """By offset, each instruction, and whether it is a *far slice*: one whose bounds are not all
-    short literals. A prefix that only extends an argument stands for its instruction."""
+    """By offset, each instruction and whether it is a far slice. `EXTENDED_ARG` is the next one."""
     found: dict[int, tuple[dis.Instruction, bool]] = {}
     offsets, earlier = [], list[dis.Instruction]()
     for instruction in dis.get_instructions(code):

@@ -1,7 +1,8 @@
 """Turn one call of an ATen operator into nodes, in one of three ways.
 
 ATen is PyTorch's lowest layer. A *node* is an expression for one number, and a tensor's *shadow*
-holds the node of each of its elements. An operand *varies* if it depends on the symbols.
+holds the node of each of its elements, or 0 for a plain constant. An operand *varies* if it depends
+on the symbols.
 
 An operator that only moves data is run on the shadows. One that is exact and reads one symbol for
 each element, such as an embedding or a comparison, is run for each symbol, which gives a table. Any
@@ -15,9 +16,8 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from dmmkit_torch.trace.arithmetic import RULES
-from dmmkit_torch.trace.shadows import Operand, tensors
-from dmmkit_torch.trace.terms import Nodes
+from dmmkit_torch.trace.arithmetic import RULES, Nodes, Operand
+from dmmkit_torch.trace.shadows import tensors
 
 UNKNOWN = NotImplementedError, TypeError, LookupError, ValueError, ZeroDivisionError, RuntimeError
 """What is raised for an operator with no rule, or for arguments that its rule does not take."""
@@ -95,7 +95,7 @@ class Call(NamedTuple):
             for key, each in named.items()
         }
         if isinstance(given.get("value"), int | float):
-            given["value"] = 0
+            given["value"] = 0  # A number that fills or pads is a plain constant.
         first = given.pop(next(iter(given)))  # It is often named `self`, which is no keyword.
         return tensors(self.operator(first, **given))[0].long().numpy()
 
@@ -111,6 +111,7 @@ class Call(NamedTuple):
         name, args = operator_name(self.operator), self.args
         [index] = [each for each in self.operands if each.varies]
         positions = _positions(index)
+        # The arguments begin (tensor, axis, index), or for `index` (tensor, list of indices).
         if name == "scatter" and index is args[2] and positions.shape[args[1]] == 1:
             return positions
         along_rows = ("index_select", 0), ("index", [index])
@@ -120,6 +121,7 @@ class Call(NamedTuple):
         return positions.reshape(positions.shape + (1,) * (self.result.ndim - positions.ndim))
 
     def _tables(self, positions: Nodes, n_symbols: int) -> Nodes:
+        """Run the operator once for each symbol, and make each element a lookup at its position."""
         tables = {id(each): each.tables(n_symbols) for each in self.operands}
 
         def result_for(symbol: int) -> np.ndarray:
@@ -141,4 +143,5 @@ class Call(NamedTuple):
 
 
 def _positions(operand: Operand) -> Nodes:
-    return operand.each(lambda node: operand.graph[node].last).nodes
+    """For each element, the last position in the string that it reads, or -1."""
+    return operand.map(lambda node: operand.graph[node].last).nodes

@@ -5,7 +5,8 @@ module is traced on one string of each short length. Cutting the longest in the 
 state that passes from symbol to symbol, and so the recurrence. If any of the user's own code ran,
 it is also traced on batches of two and three, in which a string must be computed just as it was
 alone. No run may depend on an earlier one. An *ending* is a last sigmoid or softmax, which is left
-off the network, since the scores before it give the same verdicts.
+off the network, since the scores before it give the same verdicts. A *window network* reads only
+the last few symbols.
 """
 
 import math
@@ -69,13 +70,14 @@ class _Traces:
         self._tensors_written: dict[int, Tensor] = {}
         self._results: dict[int, list[int]] = {}
         # The first run shows how far back any convolutions reach. Each side of the cut needs that.
-        self._last = int(min(_TRACED + 2 * self._run(1, 1).reach, model.max_length or math.inf))
-        for length in range(2, self._last - 1):
+        reach = self._run(n_strings=1, length=1).reach
+        self._longest = int(min(_TRACED + 2 * reach, model.max_length or math.inf))
+        for length in range(2, self._longest - 1):
             if length <= _TRACED or not model.at_each_position:
-                self._run(1, length)
-        self._check_longest(1)
+                self._run(n_strings=1, length=length)
+        self._check_longest(n_strings=1)
         if not (model.mealy or model.at_each_position):
-            self._run(1, 0)
+            self._run(n_strings=1, length=0)
         self.ran_users_code = any(run.follower.surroundings.arguments for run in self._runs)
 
     def _run(self, n_strings: int, length: int) -> Recorder:
@@ -84,7 +86,7 @@ class _Traces:
         recorder = Recorder(self.graph, len(model.alphabet), self._tensors_written)
         tokens = model.tokens(self._rng.integers(len(model.alphabet), size=(n_strings, length)))
         function = model.at_each_position or model.run
-        rows = recorder.scores(function, tokens, 0 if n_strings % 2 else n_strings - 1).tolist()
+        rows = recorder.scores(function, tokens, row=0 if n_strings % 2 else n_strings - 1).tolist()
         if self._runs and self._runs[-1].follower.surroundings.has_changed():
             raise LearnerError("it changes something that it reads, from call to call.")
         self._runs.append(recorder)
@@ -98,32 +100,32 @@ class _Traces:
         return recorder
 
     def _check_longest(self, n_strings: int) -> Recorder:
-        """Trace the two greatest lengths, and refuse a comparison that a greater one would turn."""
-        last, longest = self._last, self.model.max_length or math.inf
-        shorter, longer = self._run(n_strings, last - 1), self._run(n_strings, last)
-        if place := shorter.watch.turning_place(longer.watch, longest - last):
+        """Trace the two greatest lengths, and refuse code that would branch otherwise beyond."""
+        shorter, longer = (self._run(n_strings, self._longest - less) for less in (1, 0))
+        room = (self.model.max_length or math.inf) - self._longest
+        if place := shorter.watch.turning_place(longer.watch, room):
             raise LearnerError(
                 f"{place} depends on the length of the string, or on a position in it."
             )
         return longer
 
     def _check_batches(self) -> None:
-        self.graph.requests = 0  # Most of these nodes are known already.
-        two = self._check_longest(2)
+        self.graph.requests = 0  # The limit on nodes starts anew, since most are known already.
+        two = self._check_longest(n_strings=2)
         self.graph.requests = 0
-        if place := two.watch.turning_place(self._run(3, self._last).watch):
+        if place := two.watch.turning_place(self._run(3, self._longest).watch):
             raise LearnerError(f"{place} depends on the size of the batch.")
 
     def network(self) -> tuple[Computation, str]:
         """The network, and the name of the last function, if it was left off the scores."""
         model, graph, scores = self.model, self.graph, {}
-        _, ending = _as_scores(graph, self._results[self._last], model.threshold)
+        _, ending = _as_scores(graph, self._results[self._longest], model.threshold)
         for length, row in self._results.items():
             # A maximum of sigmoids ends in a sigmoid if there is only one, which must then stay on.
             scores[length], _ = _as_scores(graph, row, model.threshold, keeps_last=not ending)
         empty = model.raw_scores(Strings.of([""], model.alphabet))[0].tolist()
-        recurrence = find_recurrence(graph, scores, list(map(graph.constant, empty)))
-        network = _written(model, graph, recurrence, all(run.double for run in self._runs))
+        recurrence = find_recurrence(graph, scores, empty=list(map(graph.constant, empty)))
+        network = _as_computation(model, graph, recurrence, all(run.double for run in self._runs))
         if self.ran_users_code and model.takes_batches:
             self._check_batches()
         return network, ending
@@ -145,7 +147,9 @@ def _check_scores(
         )
 
 
-def _written(model: NetworkBase, graph: Graph, recurrence: Recurrence, double: bool) -> Computation:
+def _as_computation(
+    model: NetworkBase, graph: Graph, recurrence: Recurrence, double: bool
+) -> Computation:
     """The recurrence as a window network if it is one, and otherwise as a recurrent network."""
     network = partial(
         Computation, model.alphabet, classes=model.classes, signs=model.signs, mealy=model.mealy,
@@ -165,7 +169,7 @@ def _as_scores(
 ) -> tuple[list[int], str]:
     """`score` nodes for these results, and the name of any last function that they leave off."""
     # The last function counts only if it makes every score, and a softmax only if it is whole.
-    last, sources, *_ = graph[nodes[0]]
+    last, sources = graph[nodes[0]].operator, graph[nodes[0]].sources
     inputs = [graph[each].sources[0] for each in nodes if graph[each].operator == last and sources]
     if last.endswith("softmax"):
         inputs = list(graph[sources[0]].sources)

@@ -30,7 +30,10 @@ _NEAR_ZERO = 0.01
 
 
 class _Randomized(EagerMode):
-    """Replaces the result of each linear layer, or else of whatever makes reals from integers."""
+    """Sees each PyTorch operator, and replaces the result of a linear layer with random numbers.
+
+    Until it has seen such a layer, it does so for whatever makes reals from integers.
+    """
 
     def __init__(self) -> None:
         super().__init__()

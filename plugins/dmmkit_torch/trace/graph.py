@@ -98,7 +98,7 @@ class Graph:
     def softmax(self, operator: str, sources: Sequence[int]) -> list[int]:
         """The `softmax` or the `log_softmax` of the sources. A node's data is its place."""
         first = self[sources[0]]
-        if (operator, first.operator) == ("softmax", "log_softmax"):
+        if (operator, first.operator) == ("softmax", "log_softmax"):  # The inner one has no effect.
             inputs = self[first.sources[0]].sources
             if list(sources) == self.softmax("log_softmax", inputs):
                 sources = inputs
@@ -106,16 +106,16 @@ class Graph:
         return [self.add(operator, vector, data=place) for place in range(len(sources))]
 
     def sum(self, first: int, second: int) -> int:
-        """A sum or, for one of a gate's usual formulas, a `blend`, which has tighter bounds."""
+        """A sum or, if it is gate * a + (1 - gate) * b, a `blend`, which has tighter bounds."""
         for product, other in ((first, second), (second, first)):
-            for gate, value in self.operands(product, "product"):
+            for gate, value in self.both_orders(product, "product"):
                 if self[gate].operator != "sigmoid":
                     continue
                 for kept, taken in self._differences(value):
                     if taken == other:  # It is gate * (kept - other) + other.
                         return self.add("blend", gate, kept, other)
-                for rest, new in self.operands(other, "product"):
-                    if (self.constant(1), gate) in self._differences(rest):
+                for rest, new in self.both_orders(other, "product"):
+                    if (self.constant(1), gate) in self._differences(rest):  # `rest` is 1 - gate.
                         return self.add("blend", gate, value, new)
         return self.add("sum", first, second)
 
@@ -126,19 +126,19 @@ class Graph:
             return second if first == lowest else first
         return self.add("maximum", first, second)
 
-    def operands(self, number: int, operator: str) -> tuple[tuple[int, ...], ...]:
+    def both_orders(self, number: int, operator: str) -> tuple[tuple[int, ...], ...]:
         """A node's two sources in both orders, if it has this operator."""
         node = self.nodes[number]
         return (node.sources, node.sources[::-1]) if node.operator == operator else ()
 
     def _differences(self, number: int) -> Iterator[tuple[int, int]]:
         """Each a and b for which the node is a + -1 * b."""
-        for first, negated in self.operands(number, "sum"):
-            for factor, second in self.operands(negated, "product"):
+        for first, negated in self.both_orders(number, "sum"):
+            for factor, second in self.both_orders(negated, "product"):
                 if factor == self.constant(-1):
                     yield first, second
 
-    def cone(self, roots: Iterable[int], leaves: Container[int] = ()) -> list[int]:
+    def reachable(self, roots: Iterable[int], leaves: Container[int] = ()) -> list[int]:
         """These nodes and all that they read, in order, going no further than the `leaves`."""
         found = set(roots)
         waiting = list(found)
@@ -170,7 +170,7 @@ class Graph:
     ) -> list[int]:  # fmt: skip
         """The roots with some nodes replaced. Each operation is made again, by `add` if given."""
         new = dict(replacements)
-        for number in self.cone(roots, replacements):
+        for number in self.reachable(roots, replacements):
             operator, sources, data, _ = self[number]
             if sources and number not in new:
                 sources = tuple(new.get(each, each) for each in sources)

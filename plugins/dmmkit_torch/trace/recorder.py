@@ -4,7 +4,8 @@ Every class, hook and loop comes down to the operators of ATen, PyTorch's lowest
 dispatch mode sees. The `shadows` hold the node of each element of each tensor. The record must hold
 for every string of that length. So there is none if a value that *varies*, or depends on the
 symbols, reaches Python, as by `.item()`, or goes into an operator that has no rule. The `watch` and
-the `follower` look for code that would act otherwise at another length, or in another call.
+the `follower` look for code that would act otherwise at another length, or in another call. A value
+that the watch is told is `scrambled` must be the same at every length.
 """
 
 import sys
@@ -21,12 +22,12 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from dmmkit import LearnerError
 from dmmkit_torch.trace import tensor_sizes
+from dmmkit_torch.trace.arithmetic import Nodes, Operand
 from dmmkit_torch.trace.bytecode import Follower
 from dmmkit_torch.trace.calls import UNKNOWN, Call, operator_name
 from dmmkit_torch.trace.graph import Graph
-from dmmkit_torch.trace.shadows import Operand, Shadows, memory, tensors
+from dmmkit_torch.trace.shadows import Shadows, memory, tensors
 from dmmkit_torch.trace.sizes import Watch, is_users
-from dmmkit_torch.trace.terms import Nodes
 
 _GIVE_NO_VALUES = {
     "size", "dim", "ndimension", "numel", "nelement", "stride", "__len__", "is_contiguous",
@@ -122,9 +123,9 @@ class Recorder(EagerMode):
                 tensor_sizes.watch_sizes(self.watch, func, args, kwargs, result)
                 return result
             options = {name: each for name, each in kwargs.items() if name != "out"}
-            given = tree_map_only(Tensor, self.shadows.read, (args, options))
-            writes = func._schema.is_mutable
-            operands = [each for each in tree_leaves(given) if isinstance(each, Operand)]
+            given_args, given_options = tree_map_only(Tensor, self.shadows.read, (args, options))
+            given, writes = tree_leaves((given_args, given_options)), func._schema.is_mutable
+            operands = [each for each in given if isinstance(each, Operand)]
             for each in operands if writes else ():  # A rule needs the values before the write.
                 each.tensor = each.tensor.clone()
             results = tensors(result := func(*args, **kwargs))
@@ -139,7 +140,8 @@ class Recorder(EagerMode):
                 self.refuse("it runs compiled code, such as TorchScript, which hides its branches.")
             elif results:
                 try:
-                    self._record(Call(func, given[0], given[1], operands, results[0]), results[1:])
+                    call = Call(func, given_args, given_options, operands, result=results[0])
+                    self._record(call, further_results=results[1:])
                 except LearnerError as error:
                     self.refuse(str(error))
             return result

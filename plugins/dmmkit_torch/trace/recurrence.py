@@ -41,17 +41,17 @@ def find_recurrence(graph: Graph, scores: Scores, empty: list[int]) -> Recurrenc
     cut, earlier = max(scores) // 2 + 1, _counterparts(graph, scores)
     crossing = {
         source
-        for number in graph.cone(each for length in scores for each in scores[length])
+        for number in graph.reachable(each for length in scores for each in scores[length])
         if graph[number].last >= cut
         for source in graph[number].sources
         if 0 <= graph[source].last < cut
     }
-    found = []
+    found = []  # There are two guesses at the state, and one that needs no warm-up wins.
     for nodes in (_before_weights(graph, crossing), crossing):
-        after = _needed(graph, nodes | {each for each in scores[cut] if graph[each].last >= 0})
-        if earlier.keys() >= set(after):
-            step = graph.rewritten(after, _as_state(graph, map(earlier.__getitem__, after)))
-            output = graph.rewritten(scores[cut], _as_state(graph, after))
+        at_cut = _needed(graph, nodes | {each for each in scores[cut] if graph[each].last >= 0})
+        if earlier.keys() >= set(at_cut):
+            step = graph.rewritten(at_cut, _as_state(graph, map(earlier.__getitem__, at_cut)))
+            output = graph.rewritten(scores[cut], _as_state(graph, at_cut))
             warm_up, first = _first_state(graph, step, output, scores)
             if warm_up == 1:
                 return _started(graph, step, output, warm_up, first, scores, empty)
@@ -100,7 +100,7 @@ def _before_weights(graph: Graph, nodes: Iterable[int]) -> set[int]:
 def _needed(graph: Graph, nodes: set[int]) -> list[int]:
     """Those of the nodes that cannot be computed from the others."""
     known, needed = set[int](), []
-    for number in graph.cone(nodes):
+    for number in graph.reachable(nodes):
         _, sources, _, last = graph[number]
         if last < 0 or (sources and known.issuperset(sources)):
             known.add(number)
@@ -118,7 +118,7 @@ def _first_state(
     graph: Graph, step: list[int], output: list[int], scores: Scores
 ) -> tuple[int, State]:
     """Go back from the longest string while the scores fit. Return that length, and its state."""
-    read = {graph[each].last for each in graph.cone(step) if graph[each].operator == "lookup"}
+    read = {graph[each].last for each in graph.reachable(step) if graph[each].operator == "lookup"}
     if len(read) > 1 or any(graph[each].last >= 0 for each in output):
         return max(scores), {}  # A step must read one symbol, and the output none.
     state: State = {}
@@ -131,7 +131,7 @@ def _first_state(
     return 1, state
 
 
-class _Early:
+class _WarmUpUnits:
     """Further units of the state, which tell what happened in the first few steps."""
 
     def __init__(self, graph: Graph, step: list[int]) -> None:
@@ -141,6 +141,7 @@ class _Early:
         """By the node that each unit takes at a step and its value at the start, its own node."""
 
     def _delayed(self, number: int, delay: int, first_value: int = 0) -> int:
+        """The unit that holds a node's value from `delay` steps ago, through a chain of units."""
         for _ in range(delay):
             unit = self.graph.add("state", data=self._size + len(self.units))
             key = number, self.graph.constant(first_value)
@@ -149,14 +150,15 @@ class _Early:
 
     def is_at(self, length: int) -> int:
         """The unit that is 1 after exactly so many symbols, and otherwise 0."""
-        return self._delayed(self._delayed(self.graph.constant(0), 1, first_value=1), length)
+        only_at_start = self._delayed(self.graph.constant(0), delay=1, first_value=1)
+        return self._delayed(only_at_start, delay=length)
 
     def recalled(self, nodes: Sequence[int], length: int, known: Mapping[int, int]) -> list[int]:
         """The nodes as they can be computed after so many symbols, and perhaps from the next."""
         graph, replacements = self.graph, dict(known)
-        for number in graph.cone(nodes):
+        for number in graph.reachable(nodes):
             if graph[number].operator == "lookup":
-                present = graph.lookup(self._symbol, graph.table(number, 0))
+                present = graph.lookup(self._symbol, graph.table(number, n_symbols=0))
                 replacements[number] = self._delayed(present, length - graph[number].last)
         return graph.rewritten(nodes, replacements)
 
@@ -171,10 +173,11 @@ def _started(
     steps, and some modules treat the empty string apart. A unit that is 1 at just that time then
     chooses between the traced value and the usual one.
     """
-    early, start = _Early(graph, step), State()
+    extra, start = _WarmUpUnits(graph, step), State()
 
     def is_regular(pairs: list[tuple[int, int]]) -> bool:
-        found = _matched(graph, pairs, 0) if warm_up == 1 else None
+        """Whether some start makes each pattern its node. If so, `start` now holds it."""
+        found = _matched(graph, pairs, position=0) if warm_up == 1 else None
         if found is None or any(start.get(place, each) != each for place, each in found.items()):
             return False
         start.update(found)
@@ -182,33 +185,33 @@ def _started(
 
     def chosen(length: int, traced: Iterable[int], usual: Iterable[int]) -> list[int]:
         pairs = zip(traced, usual, strict=True)
-        return [graph.add("blend", early.is_at(length), *pair) for pair in pairs]
+        return [graph.add("blend", extra.is_at(length), *pair) for pair in pairs]
 
     regular = set(first)
     if not is_regular([(step[place], number) for place, number in first.items()]):
         regular = {place for place, number in first.items() if is_regular([(step[place], number)])}
     known = {first[place]: step[place] for place in regular}
     step, irregular = list(step), sorted(first.keys() - regular)
-    traced = early.recalled([first[place] for place in irregular], warm_up - 1, known)
+    traced = extra.recalled([first[place] for place in irregular], warm_up - 1, known)
     firsts = chosen(warm_up - 1, traced, [step[place] for place in irregular])
     for place, number in zip(irregular, firsts, strict=True):
         step[place] = number
     if 0 in scores and not is_regular(list(zip(output, scores[0], strict=True))):
         output = chosen(0, empty, output)
     for length in range(1, warm_up):
-        output = chosen(length, early.recalled(scores[length], length, {}), output)
+        output = chosen(length, extra.recalled(scores[length], length, {}), output)
     # The usual step is computed even where it is not chosen, and must not divide by zero there.
-    values = [
-        start.get(place, graph.constant(int(place in irregular))) for place in range(len(step))
-    ]
-    values += [value for _, value in early.units]
-    return Recurrence(values, step + [number for number, _ in early.units], output)
+    defaults = (graph.constant(1 if place in irregular else 0) for place in range(len(step)))
+    values = [start.get(place, default) for place, default in enumerate(defaults)]
+    values += [value for _, value in extra.units]
+    return Recurrence(values, step + [number for number, _ in extra.units], output)
 
 
 def _matched(graph: Graph, pairs: list[tuple[int, int]], position: int) -> State | None:
-    """The state with which each pattern is its node, if it reads the symbol at this position.
+    """Find the state that makes each pattern equal to its node, or return None.
 
-    The state must read only earlier symbols.
+    A pattern is an expression whose `state` nodes are variables, and whose symbol is taken to be
+    the one at `position`. The state must read only earlier symbols.
     """
     seen: dict[int, int] = {}
     state: State = {}

@@ -6,17 +6,15 @@ plain constant. Views, and writes in place, then need no rules of their own.
 """
 
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
 from dmmkit import LearnerError
+from dmmkit_torch.trace.arithmetic import Nodes, Operand
 from dmmkit_torch.trace.graph import Graph
-from dmmkit_torch.trace.terms import Nodes, Terms
 
 
 def tensors(value: object) -> list[Tensor]:
@@ -27,42 +25,6 @@ def tensors(value: object) -> list[Tensor]:
 def memory(tensor: Tensor) -> int:
     """A number that a tensor shares with its views."""
     return tensor.untyped_storage().data_ptr()
-
-
-class Operand(Terms):
-    """A tensor as an operator is given it. Its constants become nodes only if a rule needs that."""
-
-    def __init__(self, graph: Graph, tensor: Tensor, shadow: Nodes | None) -> None:
-        self.graph, self.tensor, self.size = graph, tensor, tensor.numel()
-        self.precision = np.float64 if tensor.dtype == torch.float64 else np.float32
-        self.shadow = shadow.copy() if shadow is not None and shadow.any() else None
-        self.varies = shadow is not None and not graph.varying.isdisjoint(shadow.ravel().tolist())
-
-    @cached_property
-    def nodes(self) -> Nodes:  # type: ignore[override]
-        nodes = np.zeros(self.tensor.shape, np.int64) if self.shadow is None else self.shadow.copy()
-        if not nodes.all():
-            values = self._values()[nodes == 0].tolist()
-            nodes[nodes == 0] = [self.graph.constant(value) for value in values]
-        return nodes
-
-    def _values(self) -> NDArray[np.float64]:
-        return self.tensor.detach().to("cpu", torch.float64, copy=True).numpy()
-
-    def weights(self) -> NDArray[np.float64]:
-        if self.varies:
-            raise NotImplementedError
-        return self._values()
-
-    def tables(self, n_symbols: int) -> Tensor:
-        """For each symbol, the tensor as it would be if the string held no other."""
-        if not self.varies:
-            return self.tensor.expand(n_symbols, *self.tensor.shape)
-        nodes = self.nodes.ravel().tolist()
-        if any(self.graph[each].operator not in ("constant", "lookup") for each in nodes):
-            raise NotImplementedError
-        columns = np.array([self.graph.table(each, n_symbols) for each in nodes])
-        return torch.tensor(columns.T).to(self.tensor).reshape(n_symbols, *self.tensor.shape)
 
 
 class Shadows:
@@ -77,6 +39,7 @@ class Shadows:
         self._blocks: dict[int, tuple[Nodes, torch.dtype]] = {}
 
     def _view(self, tensor: Tensor) -> Nodes | None:
+        """The part of a shadow that lies under a tensor, with the same offset and strides."""
         if not tensor.numel() or memory(tensor) not in self._blocks:
             return None
         whole, dtype = self._blocks[memory(tensor)]

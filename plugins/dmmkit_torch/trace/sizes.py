@@ -119,9 +119,9 @@ class Watch:
             self._scrambled[place].add(float(number))
 
     def turning_place(self, larger: "Watch", room: float = math.inf) -> str | None:
-        """Where the code depends on a size, given the run in which that size is 1 more.
+        """Describe a place that depends on a size, given the run in which that size is 1 more.
 
-        The size can grow by at most `room` after that, so a comparison may turn any later.
+        The size can grow by at most `room` more. A gap that would close only later is harmless.
         """
         for place, values in larger._scrambled.items():
             if values != self._scrambled[place]:
@@ -164,7 +164,7 @@ def _reporting(name: str, kind: str) -> Callable[..., object]:
     return method
 
 
-# After a steady operation, the gap to a bound still closes steadily as the size grows.
+# After a "steady" operation, the gap to a bound still closes steadily as the size grows.
 _METHODS = {
     "comparison": "lt le gt ge eq ne bool",
     "steady": "add radd sub rsub mul rmul neg",

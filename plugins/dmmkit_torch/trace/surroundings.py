@@ -8,17 +8,11 @@ that has no hidden state, which a random generator, an iterator or the clock is 
 
 import gc
 import sys
+import types
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from functools import partial
-from types import (
-    BuiltinFunctionType,
-    CellType,
-    FunctionType,
-    MemberDescriptorType,
-    MethodType,
-    ModuleType,
-)
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -34,11 +28,14 @@ _PURE_PACKAGES = {
 """The parts of Python's library whose results depend only on their arguments."""
 _PLAIN = type(None), type(...), int, float, str, bytes
 _COLLECTIONS = list, tuple, set, frozenset, nn.ModuleList, nn.Sequential, nn.ParameterList
-_HARMLESS_BASES = {object, type, bool, dict, MemberDescriptorType, *_PLAIN, *_COLLECTIONS}
+_HARMLESS_BASES = {object, type, bool, dict, types.MemberDescriptorType, *_PLAIN, *_COLLECTIONS}
 """The builtin classes that hold nothing but what the walk sees."""
 _STATEFUL = {Generator, deque}
 """The exceptions in trusted packages. A deque of bounded length forgets without a comparison."""
-_HOLDERS = MethodType, BuiltinFunctionType, CellType, partial, staticmethod, classmethod, property
+_HOLDERS = (
+    types.MethodType, types.BuiltinFunctionType, types.CellType, partial, staticmethod, classmethod,
+    property,
+)  # fmt: skip
 """Kinds of object that hold others, but under no name that the code would load."""
 
 

@@ -15,7 +15,8 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
-from dmmkit_torch.trace.shadows import Operand, Shadows, tensors
+from dmmkit_torch.trace.arithmetic import Operand
+from dmmkit_torch.trace.shadows import Shadows, tensors
 from dmmkit_torch.trace.sizes import Shape, Watch, Watched
 
 _COMPARING = {
@@ -60,7 +61,7 @@ def watch_sizes(watch: Watch, operator: Any, args: tuple, options: dict, result:
 def watch_operator(watch: Watch, name: str, args: tuple) -> None:
     """Record an ATen operator on tensors that do not depend on the symbols."""
     if name in ("embedding", "index_select") and args[0].tensor.ndim:
-        axis, index = (0, args[1]) if name == "embedding" else args[1:]
+        axis, index = (0, args[1]) if name == "embedding" else args[1:]  # The table is `args[0]`.
         watch.compared(index.weights().max(initial=0), args[0].tensor.shape[axis], reads_table=True)
     elif name == "arange" and len(args) == 3:
         start, end, step = args
@@ -91,7 +92,8 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
         for number in tree_leaves(list(each) if isinstance(each, Shape) else parts):
             watch.seen(number)
     if name.removesuffix("_") in ("tril", "triu"):
-        watch.compared(abs(options.get("diagonal", [*args, 0][1])), max(args[0].shape[-2:]))
+        diagonal = options.get("diagonal", args[1] if len(args) > 1 else 0)
+        watch.compared(abs(diagonal), max(args[0].shape[-2:]))
     elif name == "pad":
         # An amount below 0 crops. Adding its side's number keeps the gaps of the sides apart.
         for side, amount in enumerate(args[1] if args[1:] else options["pad"]):
@@ -101,16 +103,16 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
     tensor, index, *_ = args
     watch.subscripts += 1
     items = [each for each in (index if isinstance(index, tuple) else [index]) if each is not None]
-    is_table, skipped = name == "__getitem__" and not shadows.read(tensor).varies, 0
+    is_table, skipped_axes = name == "__getitem__" and not shadows.read(tensor).varies, 0
     for axis, item in enumerate(items):
         if item is Ellipsis:
-            skipped = tensor.ndim - len(items)
+            skipped_axes = tensor.ndim - len(items)
         for bound in (item.start, item.stop) if isinstance(item, slice) else [item]:
             is_fixed_tensor = isinstance(bound, Tensor) and not shadows.read(bound).varies
             if (is_fixed_tensor or isinstance(bound, np.ndarray | np.integer)) and all(bound.shape):
                 bound = int(bound.max())
             if type(bound) in (int, Watched):
-                watch.compared(abs(bound), tensor.shape[axis + skipped], is_table)
+                watch.compared(abs(bound), tensor.shape[axis + skipped_axes], reads_table=is_table)
 
 
 def watched(watch: Watch, name: str, args: tuple, result: Any, reads_values: bool) -> object:

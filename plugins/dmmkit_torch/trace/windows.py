@@ -2,26 +2,20 @@
 
 A *window network* reads only the last few symbols, as causal convolutions with no residual
 connection do. Its proof need not list every window, as that of a recurrent network would. Here a
-layer is a list of *nodes*, each an expression for one unit, and a *tap* is a delay that is read.
+layer is a list of *nodes*, each an expression for one unit, and a *tap* is a delay that is read. A
+recurrence has a node for the `start` and for the `step` of each place in its state. A *column* is
+an input of a layer's weighted sums: a node, and which repeat of that node it is.
 """
-
-from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import Program
 from dmmkit.models.computed import program_bounds
+from dmmkit_torch.layers import Stage
 from dmmkit_torch.trace.graph import Graph
 from dmmkit_torch.trace.programs import TABLES, Writer, affine_arrays, affine_columns, simplified
 from dmmkit_torch.trace.recurrence import Recurrence
-
-
-class _Stage(NamedTuple):
-    operator: str
-    arrays: Sequence[Any] = ()
-    error: float | None = None
 
 
 class _Chain:
@@ -30,10 +24,10 @@ class _Chain:
     def __init__(self, graph: Graph, recurrence: Recurrence) -> None:
         self.graph, self.start = graph, simplified(graph, recurrence.start)
         step = enumerate(simplified(graph, recurrence.step))
-        self.next = {graph.add("state", data=place): number for place, number in step}
-        self.layer = simplified(graph, graph.rewritten(recurrence.output, self.next))
+        self.updates = {graph.add("state", data=place): number for place, number in step}
+        self.layer = simplified(graph, graph.rewritten(recurrence.output, self.updates))
         """The nodes that the stages so far read."""
-        self.stages: list[_Stage] = []
+        self.stages: list[Stage] = []  # The operations of the program, from the last to the first.
         self.before: dict[tuple[int, int], int] = {}
         """By node and delay, what stands for it before the string."""
 
@@ -47,7 +41,7 @@ class _Chain:
         if operator == "affine":
             self._peel_affine(layer)
             return True
-        self.stages.append(_Stage(operator))
+        self.stages.append(Stage(operator))
         if operator == "softmax":
             self.layer = list(graph[sources[0]].sources)
             return layer == graph.softmax(operator, self.layer)
@@ -57,7 +51,7 @@ class _Chain:
     def _with_one_source(self, number: int) -> int:
         """Arithmetic with a constant, as a weighted sum."""
         for operator in ("sum", "product"):
-            for constant, other in self.graph.operands(number, operator):
+            for constant, other in self.graph.both_orders(number, operator):
                 kind, _, value, _ = self.graph[constant]
                 if kind == "constant":
                     weight, bias = (1, value) if operator == "sum" else (value, 0)
@@ -67,9 +61,9 @@ class _Chain:
     def _origin(self, number: int) -> tuple[int, int]:
         """The node of which this one is a delayed copy, and the delay."""
         starts: list[int] = []
-        while number in self.next and len(starts) <= len(self.next):
+        while number in self.updates and len(starts) <= len(self.updates):  # Any longer is a cycle.
             starts.append(self.start[self.graph[number].data])
-            number = self.next[number]
+            number = self.updates[number]
         self.before |= {(number, delay): each for delay, each in enumerate(starts[::-1], 1)}
         return number, len(starts)
 
@@ -86,20 +80,20 @@ class _Chain:
         error = max(self.graph[each].data.error for each in layer)
         self.layer = [number for number, _ in units]
         if taps == [0]:
-            self.stages.append(_Stage("affine", [matrix, biases], error))
+            self.stages.append(Stage("affine", [matrix, biases], error))
             return
         low, high = self._past(taps[-1])
         # A value before the string, as from a begin token, is known only to within its rounding.
         error += float((high - low).max() * np.abs(matrix).sum(axis=0).max())
         past = (low + high) / 2
-        delaying = _Stage("delay", [taps, past if (past != past[0]).any() else past[:1]])
-        self.stages += [_Stage("affine", [matrix, biases], error), delaying]
+        delaying = Stage("delay", [taps, past if (past != past[0]).any() else past[:1]])
+        self.stages += [Stage("affine", [matrix, biases], error), delaying]
 
     def _past(self, steps: int) -> list[NDArray[np.float64]]:
         """Bounds on the layer at so many steps before the string, newest first."""
         zero, delays = self.graph.constant(0), range(1, steps + 1)
         nodes = [self.before.get((each, delay), zero) for delay in delays for each in self.layer]
-        program = Writer(self.graph, 1, []).giving([nodes])
+        program = Writer(self.graph).giving([nodes])
         return [end.reshape(steps, -1) for end in program_bounds(program, [], np.zeros(1, int))]
 
 
@@ -113,7 +107,7 @@ def window_program(graph: Graph, recurrence: Recurrence, n_symbols: int) -> Prog
             return None
     if not chain.stages or chain.stages[-1].operator != "delay":
         # This makes the empty string one step of zeros, as it is after any other first delay.
-        chain.stages.append(_Stage("delay", [[0], np.zeros((1, len(chain.layer)))]))
+        chain.stages.append(Stage("delay", [[0], np.zeros((1, len(chain.layer)))]))
     program, table = Program(), [graph.table(each, n_symbols) for each in chain.layer]
     vector = program.add("lookup", arrays=[np.transpose(table)])
     for operator, arrays, error in reversed(chain.stages):
