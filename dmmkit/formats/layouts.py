@@ -12,10 +12,9 @@ file is refused with each reading. If none fits, the error is that of the one th
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from copy import copy
 from importlib import import_module
-from typing import NamedTuple
 
 from dmmkit.errors import DmmkitError, FileError, FormulaError, ReadingWarning
 from dmmkit.formats.functions import formula, karnaugh_map, truth_table
@@ -27,31 +26,25 @@ from dmmkit.formats.text.grid import grid_of
 from dmmkit.formats.text.header import Table, tables_of
 from dmmkit.formats.values import Value
 
-# The formats that a plain text may hold: each one's module and its title.
-_FORMATS = {
-    "json": ("json_file", "JSON"),
-    "jflap": ("states.jflap", "a JFLAP file"),
-    "dot": ("states.dot", "DOT"),
-    "mermaid": ("states.mermaid", "Mermaid"),
-    "pla": ("functions.pla", "a PLA"),
-    "kiss2": ("states.kiss", "KISS2"),
-    "abbadingo": ("samples.abbadingo", "an Abbadingo file"),
-    "lists": ("samples.listed", "lists of accepted and rejected strings"),
-    "att": ("states.att", "AT&T text"),
-    "formula": ("functions.formula", "a formula"),
-    "log-lines": ("samples.sessions", "a log"),
+_DOT = re.compile(r"(?i)\bdigraph\b[^{,;]{0,200}\{")
+_MERMAID = re.compile(r"(?m)^[ \t]*stateDiagram(?:-v2)?[ \t]*$")
+_INPUT_COUNT = re.compile(r"(?im)^[ \t]*\.i\b")
+# The formats that a plain text may hold. Each has its module, its title, and perhaps a test of
+# whether a file's first lines name it.
+_FORMATS: dict[str, tuple[str, str, Callable[[str], object] | None]] = {
+    "json": ("json_file", "JSON", re.compile(r'\A\s*\{\s*"').search),
+    "jflap": ("states.jflap", "a JFLAP file", re.compile("<structure").search),
+    "dot": ("states.dot", "DOT", _DOT.search),
+    "mermaid": ("states.mermaid", "Mermaid", _MERMAID.search),
+    "pla": ("functions.pla", "a PLA", _INPUT_COUNT.search),
+    "kiss2": ("states.kiss", "KISS2", _INPUT_COUNT.search),
+    "abbadingo": ("samples.abbadingo", "an Abbadingo file", abbadingo.is_named),
+    "lists": ("samples.listed", "lists of accepted and rejected strings", listed.is_named),
+    "att": ("states.att", "AT&T text", None),
+    "formula": ("functions.formula", "a formula", formula.is_one_line),
+    "log-lines": ("samples.sessions", "a log", None),
 }
-# What names a format in a file's first lines.
-_SIGNS: dict[str, Callable[[str], object]] = {
-    "json": re.compile(r'\A\s*\{\s*"').search,
-    "jflap": re.compile("<structure").search,
-    "dot": re.compile(r"(?i)\bdigraph\b[^{,;]{0,200}\{").search,
-    "mermaid": re.compile(r"(?m)^[ \t]*stateDiagram(?:-v2)?[ \t]*$").search,
-    **dict.fromkeys(["pla", "kiss2"], re.compile(r"(?im)^[ \t]*\.i\b").search),
-    "abbadingo": abbadingo.is_named,
-    "lists": listed.is_named,
-    "formula": formula.is_one_line,
-}
+# Each layout of a table has a test of whether the table names it, and a reader.
 _TABLES: dict[str, tuple[Callable[[Table], bool], Callable[[Table], Value]]] = {
     "table": (table_saved.is_named, table_saved.read),
     "flip-flops": (flip_flops.is_named, flip_flops.read),
@@ -86,111 +79,104 @@ class NoLayout(FileError):
     """A file fits no layout, and nothing in it suggests one."""
 
 
-class _Attempt(NamedTuple):
-    layout: str
-    is_named: bool
-    table: Table | None = None
-    """The grid under one of its possible headers. A format reads the text, and has none."""
+_Attempt = tuple[str, Table | None]
+"""A layout, and the grid under one of its possible headers. A format reads the text instead."""
 
 
 def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, Value]:
-    """Return the name of a file's layout, and its value. `format` is a layout or a family."""
+    """Return the name of a file's layout, and its value. `format` is a layout or a family.
+
+    Without `bare_strings`, a text with a string on each line is read only if `format` asks for it.
+    """
     is_chosen = format not in ("csv", "tsv", "txt")
-    failures: list[tuple[bool, DmmkitError]] = []
-    for attempts in _rounds(source, _FAMILIES.get(format, [format]), failures):
-        readings: dict[str, tuple[Value, list[str]]] = {}
-        for layout, is_named, table in attempts:
+    named_failures, failures = list[DmmkitError](), list[DmmkitError]()
+    for are_named, attempts in _rounds(source, _FAMILIES.get(format, [format]), failures):
+        if named_failures and not are_named:
+            continue
+        values, warnings_of = dict[str, Value](), dict[str, list[str]]()
+        for layout, table in attempts:
             try:
-                if layout not in readings:  # The first header under which it fits is the header.
-                    with source.holding_warnings() as held:
-                        readings[layout] = _value(source, layout, table), held
+                if layout not in values:  # The first header under which it fits is the header.
+                    with source.holding_warnings() as warnings_of[layout]:
+                        values[layout] = _value(source, layout, table)
             except Ambiguous:
                 raise
             except (FileError, FormulaError) as error:
-                failures.append((is_named, error))
-        if not readings:
+                (named_failures if are_named else failures).append(error)
+        if not values:
             continue
-        layout, (value, held) = next(iter(readings.items()))
-        if any(other is not value and other != value for other, _ in readings.values()):
-            ways = [f"\n  --format {name}: {each.read_as}" for name, (each, _) in readings.items()]
-            cause = f"the file can be read in {len(ways)} ways. Choose one:{''.join(ways)}"
-            raise source.error(cause)
+        (layout, value), *others = values.items()
+        if any(other != value for _, other in others):
+            ways = "".join(f"\n  --format {name}: {each.read_as}" for name, each in values.items())
+            raise source.error(f"the file can be read in {len(values)} ways. Choose one:{ways}")
         if layout == "log-lines" and not (bare_strings or is_chosen):
-            raise BareStrings(str(_refusal(source, failures, is_chosen)))
-        for warning in held:
+            raise BareStrings(_advice(source, failures))
+        for warning in warnings_of[layout]:
             warnings.warn(warning, ReadingWarning, stacklevel=2)
         return layout, value
-    raise _refusal(source, failures, is_chosen)
+    if named_failures or (is_chosen and failures):
+        raise max(named_failures or failures, key=_line_reached)
+    raise NoLayout(_advice(source, failures))
 
 
 def has_a_header(source: Source) -> bool:
     """Say whether a file is in a format that can be told whatever its extension is."""
-    signs = [att.has_shape, *(sign for name, sign in _SIGNS.items() if name != "formula")]
-    return any(sign(source.head) for sign in signs)
+    formats = _named_formats(source.head, among=_FORMATS.keys() - {"formula"})
+    return bool(formats or att.has_shape(source.head))
+
+
+def _named_formats(head: str, among: Collection[str]) -> list[str]:
+    return [name for name, (*_, test) in _FORMATS.items() if name in among and test and test(head)]
 
 
 def _rounds(
-    source: Source, layouts: list[str], failures: list[tuple[bool, DmmkitError]]
-) -> Iterator[list[_Attempt]]:
-    """Yield groups of attempts. A group is asked for only if all before it have failed."""
+    source: Source, layouts: list[str], failures: list[DmmkitError]
+) -> Iterator[tuple[bool, list[_Attempt]]]:
+    """Yield groups of attempts, the surest first, each after whether the file names them."""
     head = source.head
     # If a format's own reader takes a large file, that is never cut into cells.
-    yield [_Attempt(name, True) for name in layouts if name in _SIGNS and _SIGNS[name](head)]
+    yield True, [(name, None) for name in _named_formats(head, layouts)]
     try:
         tables = list(tables_of(grid_of(source))) if layouts != ["log-lines"] else []
     except FileError as error:
         tables = []
-        failures.append((False, error))
-    attempts = [
-        _Attempt(name, _TABLES[name][0](table), table)
-        for name in filter(_TABLES.__contains__, layouts)
-        for table in tables
-    ]
-    called_for = [each for each in attempts if each.is_named]
-    yield [each for each in called_for if each.layout in _SPECIAL] or called_for
-
-    def unnamed(*names: str) -> list[_Attempt]:
-        if any(is_named for is_named, _ in failures):
-            return []
-        formats = [_Attempt(name, False) for name in names if name in _FORMATS and name in layouts]
-        return [each for each in attempts if each.layout in names] + formats
-
+        failures.append(error)
+    attempts = [(name, table) for name in _TABLES if name in layouts for table in tables]
+    called_for: list[_Attempt] = [(n, table) for n, table in attempts if _TABLES[n][0](table)]
+    yield True, [(name, table) for name, table in called_for if name in _SPECIAL] or called_for
     general = [name for name in _TABLES if name not in (*_SPECIAL, "strings") or layouts == [name]]
-    yield unnamed(*general, *(["att"] if att.has_shape(head) else []))
+    as_att: list[_Attempt] = [("att", None)] if "att" in layouts and att.has_shape(head) else []
+    yield False, [(name, table) for name, table in attempts if name in general] + as_att
     if "formula" in layouts and formula.has_operators(head):
-        yield [_Attempt("formula", True)]
+        yield True, [("formula", None)]
     # Almost any two columns are strings with classes, and almost any text is a log.
-    yield unnamed("strings")
-    yield unnamed("log-lines")
+    yield False, [(name, table) for name, table in attempts if name == "strings"]
+    if "log-lines" in layouts:
+        yield False, [("log-lines", None)]
 
 
 def _value(source: Source, layout: str, table: Table | None) -> Value:
     if table is None:
-        module, title = _FORMATS[layout]
+        module, title, _ = _FORMATS[layout]
         # A reader may rewrite the text, which other layouts must still see as it was.
         value: Value = import_module(f"dmmkit.formats.{module}").read(copy(source))
         return value if value.read_as else stated(value, f"{title}: {described(value)}")
     table.require(table.lines or layout == "strings", "the table has no states, or no rows at all.")
-    value = _TABLES[layout][1](table)
+    _, reader = _TABLES[layout]
+    value = reader(table)
     if table.notes:
         lines = named("line", list(map(str, sorted(note.line for note in table.notes))))
         vars(value)["read_as"] = f"{str(value.read_as).removesuffix('.')}; notes on {lines}."
     return value
 
 
-def _refusal(
-    source: Source, failures: list[tuple[bool, DmmkitError]], is_chosen: bool
-) -> DmmkitError:
-    """Return the failure that got furthest, with advice unless the file named its layout."""
+def _line_reached(error: DmmkitError) -> float:
+    """Return the line of an error: 0 if no row could be read, and infinity if every row was."""
+    line = error.line if isinstance(error, Misfit) else 0
+    return math.inf if line is None else line
 
-    def progress(failure: tuple[bool, DmmkitError]) -> tuple[bool, float]:
-        is_named, error = failure
-        line = error.line if isinstance(error, Misfit) else 0
-        return is_named, math.inf if line is None else line  # With no line, every row was read.
 
+def _advice(source: Source, failures: list[DmmkitError]) -> str:
+    """Return the failure that got furthest, if any got to a row, and a layout that works."""
     nothing = source.error("what does this table hold? It fits no layout that dmmkit knows.", 0)
-    is_named, error = max(failures, key=progress, default=(False, nothing))
-    if is_named or is_chosen:
-        return error
-    _, line_reached = progress((is_named, error))
-    return NoLayout(f"{error if line_reached else nothing}{_ADVICE}")
+    return f"{max([nothing, *failures], key=_line_reached)}{_ADVICE}"

@@ -80,6 +80,19 @@ def by_state(rng, machine, arrow):
     return [list(row) for row in zip(*columns, strict=True)]
 
 
+def grouped(rng, machine, arrow):
+    """`by_state` under a header of two rows, with merged cells that are repeated or left empty."""
+    (corner, *titles), *body = by_state(rng, machine, arrow)
+    form, is_repeated = rng.choice(["{}", "x={}"]), rng.random() < 0.5
+    groups = ["Next state"] + ["Output"] * any(title.startswith("output x=") for title in titles)
+    upper, lower = [corner], [corner if is_repeated else ""]
+    for group in groups:
+        upper += [group] + [group if is_repeated else ""] * (len(machine.symbols) - 1)
+        lower += map(form.format, machine.symbols)
+    others = titles[len(upper) - 1 :]
+    return [upper + others, lower + [title if is_repeated else "" for title in others], *body]
+
+
 def across(rng, machine, arrow):
     rows = [list(column) for column in zip(*by_state(rng, machine, arrow), strict=True)]
     rows[0][0] = rng.choice(["", "input\\state", "input"])
@@ -132,7 +145,7 @@ def text_of(rng, rows):
 
 def machine_case(rng):
     machine = random_machine(rng)
-    layout = rng.choice([by_state, by_state, by_state, across, by_transition, headless, matrix])
+    layout = rng.choice([by_state] * 3 + [grouped, across, by_transition, headless, matrix])
     rows = layout(rng, machine, rng.choice(["->", "→", "-> ", ""]))
 
     def is_right(read):

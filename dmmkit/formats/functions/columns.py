@@ -1,7 +1,8 @@
 """What PLAs and truth tables share: columns of inputs and outputs, in the user's own names.
 
 A table with one output column is a `MappingFunction`: its inputs are taken as the last few values
-of one signal, oldest first. A table with several is a `Combinational` function of named inputs.
+of one signal, oldest first. Those values are its *window*, and are called the *taps* u2, u1 and u0.
+A table with several is a `Combinational` function of named inputs.
 Each output is held as two binary decision diagrams (BDDs): of its ones, and of its don't-cares.
 """
 
@@ -19,13 +20,13 @@ from dmmkit.support.phrases import counted
 Function = MappingFunction | Combinational
 
 
-def chosen_outputs(source: Source, names: list[str], one: bool = False) -> list[int]:
+def chosen_outputs(source: Source, names: list[str], only_one: bool = False) -> list[int]:
     """Return the positions of all the outputs, or of the one that `--output` picks.
 
-    With `one`, the caller can take only one output, so the user must pick among several.
+    With `only_one`, the caller can take only one output, so the user must pick among several.
     """
     output, count = source.output, len(names)
-    if output is None and not (one and count > 1):
+    if output is None and not (only_one and count > 1):
         return list(range(count))
     if not isinstance(output, int) or not 0 <= output < count:
         listed = f" ({', '.join(names[:12])})" if all(names) else ""
@@ -60,18 +61,18 @@ def function_of(
     if len(found) == 1:
         ((at, (ones, free)),) = found.items()
         columns = (*inputs, outputs[at]) if has_names else None
-        start = noted_start(source)
-        function = MappingFunction.from_bdd(
-            ones, len(inputs), start, dont_care=free, columns=columns
-        )
+        depth, start = len(inputs), noted_start(source)  # A comment may give the first window.
+        function = MappingFunction.from_bdd(ones, depth, start, dont_care=free, columns=columns)
         kind = "a function of a window, oldest input first"
         pairs = zip(inputs if has_names else taps, taps, strict=True)
         inputs = [name if name == tap else f"{name} as {tap}" for name, tap in pairs]
     else:
         if not has_names and inputs != taps:
             inputs = [f"in{at}" for at in range(len(inputs))]
-        parts = ({outputs[at]: pair[part] for at, pair in found.items()} for part in (0, 1))
-        function, kind = table_of_columns(inputs, *parts), "a combinational function"
+        ones_of = {outputs[at]: ones for at, (ones, _) in found.items()}
+        dont_cares_of = {outputs[at]: free for at, (_, free) in found.items()}
+        function = table_of_columns(inputs, ones_of, dont_cares_of)
+        kind = "a combinational function"
     signals = named("input", inputs), named("output", [outputs[at] for at in found])
     return stated(function, f"{layout} of {kind}: {'; '.join([*signals, *remarks])}")
 

@@ -48,12 +48,8 @@ def read(source: Source) -> MappingFunction | Circuit:
     text = _COMMENT.sub("", source.text)
     depth = re.search(_NOTE.format("depth", "[0-9]{1,9}"), source.text)
     taps = re.search(_NOTE.format("taps", r"\S.*?"), source.text)
-    return parse(
-        text.rstrip(),
-        int(depth[1]) if depth else None,
-        noted_start(source),
-        source.taps or (taps[1] if taps else None),
-    )
+    window, tap_delays = int(depth[1]) if depth else None, source.taps or (taps and taps[1])
+    return parse(text.rstrip(), depth=window, start=noted_start(source), taps=tap_delays)
 
 
 def write(function: MappingFunction | Circuit, target: Target) -> str:

@@ -23,13 +23,13 @@ from dmmkit.logic.syntax.statements import bus_bits
 _MOST_INPUTS = 10  # Down the side. No map is so tall, and a large table is not searched.
 _NAME = r"[A-Za-z](?:_?[0-9]+)?"
 _BITS = re.compile("[01]+")
-# A heading is bits, as in `01` and `CD=01`, or a product of literals, as in `C'D`.
+# A heading is bits, as in `01` and `CD=01`, or inputs and their negations, as in `C'D`.
 _CODE = re.compile(r"(?:(.*\S) ?[ =] ?)??([01]+)(?:\.0+)?")
 _LITERAL = re.compile(rf" ?([~!¬]?)({_NAME})(['’′]?)")
 
 
 class _Side(NamedTuple):
-    """The rows or the columns."""
+    """The rows or the columns: the names of their inputs, and the bits that head each."""
 
     names: list[str]
     codes: list[str]
@@ -37,7 +37,7 @@ class _Side(NamedTuple):
 
 def is_named(table: Table) -> bool:
     """Say whether the headings show the table to be a map."""
-    are_bits = [bool(bit_of(cell)) for column in table.columns[1:] for cell in column.head if cell]
+    are_bits = [bool(bit_of(c)) for each in table.columns[1:] for c in each.first_cells if c]
     if are_bits.count(False) > are_bits.count(True) or (sides := _sides(table)) is None:
         return False
     rows, columns = sides
@@ -101,10 +101,10 @@ def read(table: Table) -> Machine:
     # Under the corner CD\AB, the columns' inputs are the higher bits of a minterm's number.
     is_turned = "".join(columns.names + rows.names).upper() in ascii_uppercase
     places: dict[str, list[str]] = {"0": [], "1": [], "-": []}
-    for (y, row), (x, column) in product(enumerate(rows.codes), enumerate(columns.codes, 1)):
-        cell = table.columns[x].cells[y]
+    for (at, row), (across, column) in product(enumerate(rows.codes), enumerate(columns.codes, 1)):
+        cell = table.columns[across].cells[at]
         if (bit := bit_of(cell) if cell else "0") is None:
-            raise table.error(f"expected 0, 1 or -, but found {shown(cell)}.", y)
+            raise table.error(f"expected 0, 1 or -, but found {shown(cell)}.", row=at)
         places[bit].append(column + row if is_turned else row + column)
     inputs = [*columns.names, *rows.names] if is_turned else inputs
     output = unused_name("F", inputs)

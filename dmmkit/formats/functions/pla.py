@@ -54,7 +54,7 @@ def read(source: Source) -> Function:
     phases = noted[1] if noted else "1" * n_outputs
     if len(phases) != n_outputs:
         raise source.error(f"#.phase must have a digit for each of the {n_outputs} outputs.")
-    cubes, found = rows[:, :depth], {}
+    cubes, found = rows[:, :depth], {}  # Each output gets BDDs of its ones and its don't-cares.
     for output in chosen_outputs(source, outputs):
         marked = {s: np.isin(rows[:, depth + output], _SIGNS[s]) & (s in sets) for s in "fdr"}
         on, free, off = (union(cubes[mask], range(depth)[::-1]) for mask in marked.values())

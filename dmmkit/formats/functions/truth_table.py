@@ -4,6 +4,7 @@ The inputs are the columns before a bar, or those headed as inputs or as taps. (
 input signal at some delay, such as `u2` or `u[k-2]`.) Failing all that, they are the columns from
 the left that run through every combination. A row may be a cube, with `-` or `x` for either value.
 A table with one output is a function of a window of the input, with its oldest bit on the left.
+Each output becomes binary decision diagrams (BDDs), in which a variable's number is its delay.
 """
 
 import re
@@ -48,25 +49,24 @@ _CELLS_PER_ROW = 32
 
 def is_named(table: Table) -> bool:
     """Say whether the headings are those of a window or of taps, or name three or more bits."""
-    if not (_has_outline(table) and any(table.titles)):
+    if not (any(table.titles) and _has_outline(table)):
         return False
-    columns = bit_columns(table.head)[0]
+    columns, _ = bit_columns(table.first_rows)
     titles = [column.title for column in columns]
     if table.grid.source.taps or "window" in roles(titles[0]) or _TAP.fullmatch(titles[0]):
         return True
     # A first column with repeats in it cannot be a column of states.
-    has_repeats = len(set(columns[0].cells)) < len(columns[0].cells)
-    return titles == ["y"] or (all(titles) and len(titles) > 2 and has_repeats)
+    return titles == ["y"] or (all(titles) and len(titles) > 2 and columns[0].has_repeats)
 
 
 def _has_outline(table: Table) -> bool:
     """Say whether the table has columns of bits or of windows, under names or with no header."""
-    head, top = table.head, table.grid.row(0)
-    columns = bit_columns(head)[0]
-    titles, below = [c.title for c in columns], {cell for c in head.columns for cell in c.cells[1:]}
+    columns, _ = bit_columns(table.first_rows)
+    titles, top = [column.title for column in columns], table.grid.row(0)
     # D, X and F may be names above 0 and 1, so a first row is values only if it is like the others.
-    is_values = any(map(str.isdigit, top)) or below.issuperset(top)
-    if any(table.titles) == is_values or not (columns and table.lines):
+    below = {cell for column in table.columns for cell in column.first_cells[1:]}
+    is_header = not (any(map(str.isdigit, top)) or below.issuperset(top))
+    if is_header != any(table.titles) or not (columns and table.lines):
         return False
     if roles(*titles) & {"state", "next"} or (any(titles) and not titles[0]):
         return False
@@ -75,15 +75,15 @@ def _has_outline(table: Table) -> bool:
 
 def _are_windows(table: Table, column: Column) -> bool:
     """Say whether a column holds all the inputs. Unless that is said, its cells are strings."""
-    are_cubes = all(re.fullmatch("[01xX-]{2,}", cell) for cell in column.head)
+    are_cubes = all(re.fullmatch("[01xX-]{2,}", cell) for cell in column.first_cells)
     is_chosen = table.grid.source.layout == "truth-table"
     return "window" in roles(column.title) or (are_cubes and is_chosen)
 
 
 def is_mostly_bits(columns: list[Column]) -> bool:
     """Say whether the columns are meant as bits, so that another cell in them is a mistake."""
-    heads = [column.head for column in columns]
-    return all(2 * sum(not c or bool(bit_of(c)) for c in cells) > len(cells) for cells in heads)
+    are_bits = ([not cell or bool(bit_of(cell)) for cell in each.first_cells] for each in columns)
+    return all(answers.count(True) > answers.count(False) for answers in are_bits)
 
 
 def read(table: Table) -> Function:
@@ -92,7 +92,7 @@ def read(table: Table) -> Function:
     source, (columns, passed_over) = table.grid.source, bit_columns(table)
     names = [_GROUP.sub("", column.title) for column in columns]
     # Two columns with d or x in them are more often strings and their classes.
-    is_plain = all(bit_of(cell) != "-" for column in columns for cell in column.head)
+    is_plain = all(bit_of(cell) != "-" for column in columns for cell in column.first_cells)
     is_meant = source.layout == "truth-table" or is_named(table)
     table.require(len(columns) > 2 or (len(columns) == 2 and is_plain) or is_meant, outline)
     inputs, input_names, delays, cubes = _inputs(table, columns, names)
@@ -100,12 +100,11 @@ def read(table: Table) -> Function:
     if not outputs or (len(columns) > 1 and not inputs):
         raise source.error("a truth table needs inputs and an output. Head the output 'y'.")
     output_names, found, remarks = [names[at] for at in outputs], {}, unused(passed_over)
-    needs_one = bool(source.taps) or len(delays) < len(input_names)
-    for at in chosen_outputs(source, output_names, needs_one):
+    n_skipped_taps = len(input_names) - len(delays)
+    for at in chosen_outputs(source, output_names, only_one=bool(source.taps or n_skipped_taps)):
         ones, free, absent = values_of(table, cubes, delays, columns[outputs[at]].cells)
         found[at] = (ones | absent if source.fill else ones), free
-    if absent.satisfiable():
-        n_skipped_taps = len(input_names) - len(delays)
+    if absent.satisfiable():  # The rows that are left out are the same for every output.
         missing = counted(bdd.count(absent, len(input_names)) >> n_skipped_taps, "row")
         if source.fill not in (0, 1):
             raise table.error(
@@ -126,7 +125,7 @@ def _inputs(
         return [0], [""] * cubes.shape[1], list(reversed(range(cubes.shape[1]))), cubes
     delay_of = _taps(table, names)
     if not delay_of and len(columns) > 1:
-        positions = _inputs_by_sign(columns) or _inputs_by_values(table, columns)
+        positions = _inputs_by_header(columns) or _inputs_by_values(table, columns)
         delay_of = {at: delay for delay, at in enumerate(reversed(positions))}
     oldest_first = sorted(delay_of, key=delay_of.__getitem__, reverse=True)
     delays = [delay_of[at] for at in oldest_first]
@@ -187,7 +186,7 @@ def _taps(table: Table, names: list[str]) -> dict[int, int]:
     """Return each input column's delay, if the headings are taps of one input."""
     given = table.grid.source.taps
     spelled = {at: found for at, name in enumerate(names) if (found := _TAP.fullmatch(name))}
-    # The input has one name, so y0 beside u1 and u0 is an output.
+    # The input has one letter, its stem, so y0 beside u1 and u0 is an output.
     stems = [found[1].lower() for found in spelled.values()]
     stem = next((stem for stem in stems if stem != "y"), "y" if 0 in spelled else "")
     taps = {}
@@ -217,15 +216,13 @@ def _taps(table: Table, names: list[str]) -> dict[int, int]:
     return taps
 
 
-def _inputs_by_sign(columns: list[Column]) -> list[int]:
+def _inputs_by_header(columns: list[Column]) -> list[int]:
     """Return the positions of the inputs, if a lone bar or the headings show them."""
-    sections = [column.section for column in columns]
     is_output = [re.match(r"(?i)outputs? \D", column.title) for column in columns]
     if any(is_output):
         return [at for at in range(len(columns)) if not is_output[at]]
-    if len(set(sections)) != 2:
-        return []
-    n_left = sections.count(sections[0])
+    sections = [column.section for column in columns]  # Each bar begins a new one.
+    n_left = sections.count(sections[0]) if len(set(sections)) == 2 else 0
     # One input makes two rows, so a lone column beside more of them is the output.
     is_output_first = n_left == 1 and len(columns[0].cells) > 2
     return list(range(1, len(columns)) if is_output_first else range(n_left))
@@ -236,31 +233,34 @@ def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
     rows = cubes_of(table, [column.cells for column in columns])
     if (is_given := (rows != EITHER).any(axis=1)).any():
         rows = rows[is_given]  # A row of dashes only leaves open what the others leave out.
-    count = len(rows).bit_length() - 1
+    count = len(rows).bit_length() - 1  # So many inputs would make this many rows.
     if 0 < count < len(columns) and _counts_up(rows[:, :count]) and set(rows[:, count]) != {EITHER}:
         return list(range(count))
-    inputs = [at for at, column in enumerate(columns) if "output" not in roles(column.title)]
     if heading(columns[0].title) in ("f", "y", "z") and _counts_up(rows[:, 1:]):
         return list(range(1, len(columns)))  # The output stands first.
+    inputs = [at for at, column in enumerate(columns) if "output" not in roles(column.title)]
     most, rows = min(len(inputs), len(columns) - 1), rows[:, inputs]
-    # For each number of leading columns, the share of all combinations that the rows can cover.
+    # A row that fixes k bits covers a share of 2**-k of all combinations. Summed over the rows, for
+    # each number of leading columns, the shares reach 1 as long as those columns can be the inputs.
     shares = (0.5 ** np.cumsum(rows[:, :most] != EITHER, axis=1, dtype=np.int32)).sum(axis=0)
     count = max(1, int((shares >= 1).sum()))
     # If rows are missing, it takes more columns than that to tell the others apart.
-    while count < most and _count_distinct(rows[:, :count]) < _count_distinct(rows):
+    n_distinct = len(np.unique(_as_texts(rows)))
+    while count < most and len(np.unique(_as_texts(rows[:, :count]))) < n_distinct:
         count += 1
     if count < most and (rows[:, -1] == ONE).all():
         count = most  # Only the rows with the value 1 are listed.
     return inputs[:count]
 
 
-def _count_distinct(rows: Cubes) -> int:
-    return len(np.unique(np.ascontiguousarray(rows).view(f"S{rows.shape[1]}")))
+def _as_texts(rows: Cubes) -> np.ndarray:
+    """Return each row as one string of bytes, so that numpy can compare and sort whole rows."""
+    return np.ascontiguousarray(rows).view(f"S{rows.shape[1]}").ravel()
 
 
 def _counts_up(rows: Cubes) -> bool:
     """Say whether the rows are all the combinations, in rising or in falling order."""
-    texts = np.ascontiguousarray(rows).view(f"S{rows.shape[1]}").ravel()
+    texts = _as_texts(rows)
     is_sorted = (texts[1:] > texts[:-1]).all() or (texts[1:] < texts[:-1]).all()
     return bool(is_sorted) and len(rows) == 1 << rows.shape[1] and EITHER not in rows
 
@@ -274,7 +274,7 @@ def cubes_of(table: Table, columns: list[Cells]) -> Cubes:
 def _bits(table: Table, column: Cells) -> Cubes:
     joined = "".join(column)
     if len(joined) == len(column) == joined.count("0") + joined.count("1") and all(column):
-        return np.frombuffer(joined.encode(), np.uint8)
+        return np.frombuffer(joined.encode(), np.uint8)  # Plain digits need no looking up.
     positions, texts = coded(column)
     for text in texts:
         if not bit_of(text):
@@ -318,18 +318,18 @@ def write(function: Function, target: Target) -> str:
     inputs, functions = as_columns(function)
     depth, names = len(inputs), [*inputs, *functions]
     limits.LISTED_ROWS.check(1 << depth, "The truth table would have {} rows")
-    limits.LISTED_ROWS.check(
-        (len(names) << depth) // _CELLS_PER_ROW, "The truth table has too many cells"
-    )
+    n_cells = len(names) << depth
+    limits.LISTED_ROWS.check(n_cells // _CELLS_PER_ROW, "The truth table has too many cells")
     delays = [int(tap[2]) for name in inputs if (tap := _TAP.fullmatch(name)) and tap[2]]
     if 0 in delays and len(delays) == depth and delays != sorted(delays, reverse=True):
         raise Unfit(f"would take {', '.join(inputs[:3])} for taps in another order. Use .pla.")
     # The file is made as one array of bytes, with the separators in its odd columns.
     cells = np.full((1 << depth, 2 * len(names) - 1), ord(target.separator), np.uint8)
-    windows = np.arange(1 << depth, dtype=">u4").view(np.uint8).reshape(-1, 4)
-    cells[:, : 2 * depth : 2] = np.unpackbits(windows, axis=1)[:, 32 - depth :] + ZERO
+    numbers = np.arange(1 << depth, dtype=">u4").view(np.uint8).reshape(-1, 4)  # High byte first.
+    cells[:, : 2 * depth : 2] = np.unpackbits(numbers, axis=1)[:, 32 - depth :] + ZERO
     for values, each in zip(cells.T[2 * depth :: 2], functions.values(), strict=True):
-        for sign, root in ((ZERO, bdd.constant(True)), (ONE, each.root), (EITHER, each.dont_care)):
+        values[:] = ZERO
+        for sign, root in ((ONE, each.root), (EITHER, each.dont_care)):
             if root is not None:
                 values[MappingFunction.from_bdd(root, depth).truth_table()] = sign
     header = target.separator.join(map(cell_text, names))

@@ -61,13 +61,15 @@ def read(source: Source) -> Sample:
         raise source.error("expected Abbadingo's header: the numbers of strings and of symbols.")
     count, n_symbols = int(header["strings"]), int(header["symbols"])
     fields = Fields(source, header.start())
+    # Each field has a code, which for a number is itself. String i has `widths[i]` of them, from
+    # the position `firsts[i]` on. Row 0 of `fields` is the header.
     codes, firsts, widths = fields.codes, fields.firsts[1:], fields.widths[1:]
     n_leading = _leading_fields(fields)
     if count != len(firsts):
         raise fields.error(f"the header says {count:,} strings, but {len(firsts):,} follow.", 0)
     check_size(count, len(codes) - n_leading * count - 2)
 
-    is_symbol = np.ones(len(codes), bool)
+    is_symbol = np.ones(len(codes), bool)  # All are but the header, the labels and the lengths.
     is_symbol[:2] = is_symbol[firsts] = is_symbol[firsts + n_leading - 1] = False
     symbols, used = fields.texts(codes[is_symbol])
     steps = [step for text in used if (step := _STEP.fullmatch(text))]
@@ -128,6 +130,7 @@ def write(sample: Sample, target: Target) -> str:
             raise Unfit(
                 "parts a symbol from its output by a slash, and a symbol has one. Use .csv."
             )
+        # Each distinct pair of a symbol and an output gets a code, and a piece of text.
         pairs, symbols = ranked(symbols.astype(np.int64) * len(classes) + sample.codes)
         steps = (divmod(pair, len(classes)) for pair in pairs.tolist())
         pieces = [f" {sample.alphabet[symbol]}/{classes[output]}" for symbol, output in steps]

@@ -58,8 +58,8 @@ class Columns(NamedTuple):
         headings, found, has_header = list(map(heading, titles)), {}, not given
         for role, patterns in _HEADINGS.items():
             if (name := given.get(role)) is None:
-                fits = (i for p in patterns for i, h in enumerate(headings) if re.fullmatch(p, h))
-                found[role] = next(fits, None)
+                fits = (text for each in patterns for text in headings if re.fullmatch(each, text))
+                found[role] = next(map(headings.index, fits), None)
             elif name.isdecimal() and int(name) < len(titles):
                 found[role] = int(name)
             elif heading(name) in headings:
@@ -103,35 +103,33 @@ def columns_of(grid: Grid) -> Columns:
 
 def read(table: Table) -> Log:
     grid, columns = table.grid, columns_of(table.grid)
-    body = slice(columns.has_header, None)
-    return log_of(grid.source, columns, [([c[body] for c in grid.columns], grid.lines[body])])
+    body = slice(1 if columns.has_header else 0, None)
+    block = [column[body] for column in grid.columns], grid.lines[body]
+    return log_of(grid.source, columns, [block])
 
 
 def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
     """Gather the rows into sessions."""
-    numbers: list[dict[str, int]] = [{}, {}]  # Of the cases and of the events.
-    codes: list[list[np.ndarray]] = [[np.zeros(0, np.int32)], [np.zeros(0, np.int32)]]
-    clock = _Clock(source)
+    # Each distinct case and event gets a number, and `codes` holds those of each block's rows.
+    numbers: dict[str, dict[str, int]] = {"case": {}, "event": {}}
+    codes, clock = {role: [np.zeros(0, np.int32)] for role in numbers}, _Clock(source)
     for cells, lines in blocks:
-        for at, column in enumerate((cells[columns.case], cells[columns.event])):
+        for role, column in (("case", cells[columns.case]), ("event", cells[columns.event])):
             places, texts = coded(column)
             if blanks := [text for text in texts if not text.strip()]:
-                role = "event" if at else "case"
                 raise source.error(f"this row has no {role}.", lines[column.index(blanks[0])])
             names = (unicodedata.normalize("NFC", text.strip()) for text in texts)
-            known = [numbers[at].setdefault(name, len(numbers[at])) for name in names]
-            codes[at].append(np.array(known, np.int32)[places])
+            known = [numbers[role].setdefault(name, len(numbers[role])) for name in names]
+            codes[role].append(np.array(known, np.int32)[places])
         if columns.time is not None:
             clock.add(cells[columns.time], lines)
-    cases, events = map(np.concatenate, codes)
+    cases, events = np.concatenate(codes["case"]), np.concatenate(codes["event"])
     if not len(events):
         raise source.error("the log has no events.")
     order = np.argsort(cases, kind="stable") if columns.time is None else clock.order(cases, events)
-    strings = Strings(events[order], offsets_of(np.bincount(cases)), numbers[1])
-    log = Log(strings.over(alphabets.sorted_alphabet(numbers[1])), list(numbers[0]))
-    titles = columns.titles
-    if not columns.has_header:
-        titles = [str(at) for at in range(len(titles))]
+    strings = Strings(events[order], offsets_of(np.bincount(cases)), numbers["event"])
+    log = Log(strings.over(alphabets.sorted_alphabet(numbers["event"])), list(numbers["case"]))
+    titles = columns.titles if columns.has_header else list(map(str, range(len(columns.titles))))
     by = "the rows" if columns.time is None else shown(titles[columns.time])
     event, case = shown(titles[columns.event]), shown(titles[columns.case])
     what = f"a log with events from the column {event} and sessions from {case}"
@@ -144,13 +142,11 @@ class _Clock:
 
     def __init__(self, source: Source) -> None:
         notations = (f"{date} {clock}".strip() for date, clock in product(_DATES, _CLOCKS))
-        readers: list[Callable[[str], float]] = [
-            float,
-            _iso_seconds,
-            *(partial(_seconds, each) for each in notations),
-        ]
+        readers: list[Callable[..., float]] = [float, _seconds]
+        readers += [partial(_seconds, notation=each) for each in notations]
         self.source = source
-        self.readings: dict[Callable[[str], float], list[np.ndarray]] = {r: [] for r in readers}
+        # For each way of reading that still fits, these are the times of each block.
+        self.readings: dict[Callable[..., float], list[np.ndarray]] = {r: [] for r in readers}
 
     def add(self, cells: Cells, lines: Sequence[int]) -> None:
         (places, texts), furthest = coded(cells), 0
@@ -158,10 +154,10 @@ class _Clock:
             times: list[float] = []
             with suppress(ValueError):
                 times.extend(map(reader, map(str.strip, texts)))  # It keeps those before a failure.
-            n_read = int(np.isfinite([*times, np.nan]).argmin())
+            n_read = int(np.isfinite([*times, np.nan]).argmin())  # The first that is no number.
             if n_read == len(texts):
                 self.readings[reader].append(np.array(times)[places])
-                if reader in (float, _iso_seconds):  # These have only one meaning.
+                if reader in (float, _seconds):  # These have only one meaning.
                     self.readings = {reader: self.readings[reader]}
                     break
             else:
@@ -185,13 +181,10 @@ class _Clock:
         return first
 
 
-def _iso_seconds(text: str) -> float:
-    return _since_epoch(datetime.fromisoformat(text))
-
-
-def _seconds(notation: str, text: str) -> float:
-    return _since_epoch(datetime.strptime(re.sub(r"(?<=\S)[-/.:,] *", " ", text), notation))
-
-
-def _since_epoch(time: datetime) -> float:
+def _seconds(text: str, notation: str | None = None) -> float:
+    """Return a time in seconds. It is in ISO 8601, or in a `notation` with blanks for its signs."""
+    if notation is None:
+        time = datetime.fromisoformat(text)
+    else:
+        time = datetime.strptime(re.sub(r"(?<=\S)[-/.:,] *", " ", text), notation)
     return (time - (_EPOCH.replace(tzinfo=UTC) if time.tzinfo else _EPOCH)).total_seconds()

@@ -18,15 +18,14 @@ def read(source: Source) -> Sample:
     path = _labels_path(source.path)
     beside = Source(path if path.exists() else source.path.with_name("labels.txt"))
     if not beside.path.exists():
-        raise source.error(
-            f"its labels belong in {path}. If all are accepted, add --format strings."
-        )
+        advice = "If all are accepted, add --format strings."
+        raise source.error(f"its labels belong in {path}. {advice}")
     texts, labels = source.text.removesuffix("\n").split("\n"), beside.text.split()
     if len(labels) != len(texts):
-        raise source.error(
-            f"it has {len(texts):,} strings, but {beside.path} has {len(labels):,} labels."
-        )
-    sample = labelled(split_symbols(texts), *coded(labels))
+        cause = f"it has {len(texts):,} strings, but {beside.path} has {len(labels):,} labels."
+        raise source.error(cause)
+    positions, distinct_labels = coded(labels)
+    sample = labelled(split_symbols(texts), positions, distinct_labels)
     return stated(sample, f"FLaRe's format: {described(sample)}")
 
 

@@ -3,7 +3,8 @@
 Headings such as `string` and `label` pick the columns. Two columns need no header, and then the
 first row is a string like any other unless it is unlike the rows below it. Labels that all say yes
 or no accept and reject, and any others name classes. Two rarer forms are a column of accepted
-strings beside one of rejected strings, and a single trace with a step on each row.
+strings beside one of rejected strings, and a single trace (a string with its outputs) with a step
+on each row. A column's `title` is its heading, and `roles` are what a title may mean.
 """
 
 import re
@@ -17,7 +18,7 @@ from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.formats.samples.listed import ACCEPTED, REJECTED
 from dmmkit.formats.samples.packing import labelled, split_symbols
-from dmmkit.formats.samples.symbols import cells_of, declares_separator, strings_of
+from dmmkit.formats.samples.symbols import cells_of, strings_of
 from dmmkit.formats.source import Target, shown
 from dmmkit.formats.stating import described, stated, unused
 from dmmkit.formats.text.cells import BLANKS, cell_text, csv_text
@@ -33,7 +34,7 @@ from dmmkit.formats.text.labels import (
     roles,
 )
 
-_AS_NAMED = "class (as named)"
+_AS_NAMED = "class (as named)"  # Under this heading, even 1 and true are the names of classes.
 _TWO_LISTS = re.compile(f"{ACCEPTED}\n{REJECTED}|{REJECTED}\n{ACCEPTED}")
 _TIMES = ("t", "time", "step", "cycle", "clock")
 _ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
@@ -45,12 +46,12 @@ _SAMPLED_ROWS = 1000  # These show what a column holds, and take milliseconds to
 def is_named(table: Table) -> bool:
     """Say whether the headings are those of a sample, or a column with none says yes and no."""
     titles, columns = table.titles, table.columns
-    if table.grid.source.taps or not _has_outline(table):
+    if table.grid.source.taps or not _has_outline(table):  # Only a function takes `--taps`.
         return False
     if len(columns) > 2:  # Tables of other kinds have headings such as x and y too.
         return "string" in titles or _is_one_trace(table)
     if not any(titles):
-        return any(are_labels_alike(set(column.head)) for column in columns)
+        return any(are_labels_alike(set(column.first_cells)) for column in columns)
     return len(columns) == 1 or has_headings(table) or _is_two_lists(table)
 
 
@@ -62,42 +63,36 @@ def has_headings(table: Table) -> bool:
 def _has_outline(table: Table) -> bool:
     """Say whether the columns can be those of a sample, under this header or this lack of one."""
     titles, columns, found = table.titles, table.columns, roles(*table.titles)
+    if _is_two_lists(table) or ({"string", "label"} <= set(titles) and "state" not in titles):
+        return True
     if "state" in found or "window" in found:
         return False
-    if _is_two_lists(table) or _is_one_trace(table):
-        return True
     if len(columns) == 1:
-        return "string" in found and (len(titles[0]) > 1 or _is_unlike(columns[0]))
+        return "string" in found and (len(titles[0]) > 1 or _has_a_new_symbol(columns[0]))
     if len(columns) > 2:
-        is_bits = all(bit_of(cell) for column in columns for cell in column.head)
-        return has_headings(table) and ("string" in titles or not is_bits)
+        are_bits = all(bit_of(cell) for column in columns for cell in column.first_cells)
+        is_headed = has_headings(table) and ("string" in titles or not are_bits)
+        return is_headed or _is_one_trace(table)
     if any(titles):
-        return _could_be_header(table)
-    return bool(table.lines) and not _could_be_header(_under_first_row(table))
+        return _is_header(table)
+    headed = [Column(cells[0], cells[1 : _SAMPLED_ROWS + 1]) for _, cells, _ in columns]
+    return not _is_header(replace(table, columns=headed))
 
 
-def _under_first_row(table: Table) -> Table:
-    columns = [Column(cells[0], cells[1 : _SAMPLED_ROWS + 1]) for _, cells, _ in table.columns]
-    return replace(table, columns=columns)
-
-
-def _could_be_header(table: Table) -> bool:
-    """Say whether two titles are unlike a string and its label."""
+def _is_header(table: Table) -> bool:
+    """Say whether two titles are the usual headings, or neither could be a cell of its column."""
     are_unlike = []
     for column in table.columns:
         title, values = column.title, set(column.cells[:_SAMPLED_ROWS])
         if title.isdigit() or title in values or (values and are_labels_alike({title, *values})):
-            return False
+            return False  # Whatever else this title may mean, it is one more value.
+        # An empty title is the empty string, unless it stands beside a heading such as "label".
         is_heading = are_labels_alike(values) if title else "label" in roles(*table.titles)
-        are_unlike.append(is_heading or _is_unlike(column))
-    return has_headings(table) or (all(are_unlike) and bool(values))
+        are_unlike.append(is_heading or _has_a_new_symbol(column))
+    return has_headings(table) or (all(are_unlike) and bool(table.columns[0].cells))
 
 
-def _is_two_lists(table: Table) -> bool:
-    return bool(_TWO_LISTS.fullmatch("\n".join(table.titles)))
-
-
-def _is_unlike(column: Column) -> bool:
+def _has_a_new_symbol(column: Column) -> bool:
     """Say whether a column's title has a symbol that none of its cells has."""
     cells = column.cells[:_SAMPLED_ROWS]
     if any(" " in cell for cell in cells):
@@ -105,9 +100,13 @@ def _is_unlike(column: Column) -> bool:
     return not set(column.title) <= set("".join(cells))
 
 
+def _is_two_lists(table: Table) -> bool:
+    return bool(_TWO_LISTS.fullmatch("\n".join(table.titles)))
+
+
 def _is_one_trace(table: Table) -> bool:
-    titles, times = table.titles, table.columns[0].head
-    if len(titles) != 3 or heading(titles[0]) not in _TIMES or len(set(times)) < len(times):
+    titles = table.titles
+    if len(titles) != 3 or heading(titles[0]) not in _TIMES or table.columns[0].has_repeats:
         return False
     return "input" in roles(titles[1]) and "label" in roles(titles[2])
 
@@ -118,8 +117,9 @@ def read(table: Table) -> Sample:
     if _is_two_lists(table):
         rows = [(cell, title) for title, cells, _ in columns for cell in cells if cell]
         labels = [bool(re.fullmatch(ACCEPTED, title)) for _, title in rows]
-        sample = Sample(strings_of(Column("", [cell for cell, _ in rows])), labels)
+        sample = Sample(strings_of([cell for cell, _ in rows]), labels)
     elif _is_one_trace(table):
+        # No text has a zero byte, so that can part the cells as the symbols of one string.
         inputs, outputs = (split_symbols(["\0".join(each.cells)], "\0") for each in columns[1:])
         sample = labelled(inputs, outputs.symbols, outputs.alphabet, as_named=True, per_step=True)
     else:
@@ -132,22 +132,20 @@ def _refuse_doubtful(table: Table) -> None:
     """Refuse two columns that nothing shows to be strings and classes, or to have a header."""
     if has_headings(table):
         return
-    advice = "Put the header 'string,label' above the strings."
-    question = f"is line {table.grid.lines[0]} a header or a string? {advice}"
-    for column in table.columns:
-        if all(map(is_label, column.head)):
-            # Under `0 1`, the cells `0` and `1` may be strings of one symbol, and not labels.
-            if set(column.title.split()) & set(column.head):
-                raise table.question(question)
-            return
-    is_prose = table.grid.separator == BLANKS or len(table.lines) < 2
-    table.require(not is_prose, "put the header 'string,label' above the strings.")
-    is_unknown = any(table.titles) and not roles(*table.titles) & {"string", "label"}
-    if is_unknown and len(table.lines) <= _TELLING_ROWS:
-        raise table.question(question)
+    advice = "the header 'string,label' above the strings."
+    if yes_or_no := [column for column in table.columns if all(map(is_label, column.first_cells))]:
+        # Under `0 1`, the cells `0` and `1` may be strings of one symbol, and not labels.
+        is_doubtful = not set(yes_or_no[0].title.split()).isdisjoint(yes_or_no[0].first_cells)
+    else:  # Two words parted by a blank, or a single row, may be any text.
+        table.require(table.grid.separator != BLANKS and len(table.lines) > 1, f"put {advice}")
+        is_unknown = any(table.titles) and not roles(*table.titles) & {"string", "label"}
+        is_doubtful = is_unknown and len(table.lines) <= _TELLING_ROWS
+    if is_doubtful:
+        raise table.question(f"is line {table.grid.lines[0]} a header or a string? Put {advice}")
 
 
 def _from_rows(table: Table, passed_over: list[str]) -> Sample:
+    """Read a string from each row, and add the titles of unused columns to `passed_over`."""
     columns, counts = list(table.columns), None
     if len(columns) > 2 and columns[0].is_index and "string" not in roles(columns[0].title):
         del columns[0]
@@ -158,14 +156,14 @@ def _from_rows(table: Table, passed_over: list[str]) -> Sample:
                 raise table.error(f"a count is a whole number from 1 up, not {shown(cell)}.", row)
         counts = np.array(counted.cells, np.int64)
     if len(columns) == 1:
-        return Log(strings_of(columns[0], table), counts=counts)
+        return Log(strings_of(columns[0].cells, columns[0].title, table.error), counts=counts)
     _refuse_doubtful(table)
     texts, answers = _strings_and_answers(table, columns)
     passed_over += [each.title for each in columns if each is not texts and each is not answers]
-    strings = strings_of(texts, table)
+    strings = strings_of(texts.cells, texts.title, table.error)
     if (outputs := _step_outputs(table, strings, answers)) is not None:
-        steps = outputs.symbols, outputs.alphabet
-        return labelled(strings, *steps, as_named=True, per_step=True, counts=counts)
+        codes, names = outputs.symbols, outputs.alphabet
+        return labelled(strings, codes, names, as_named=True, per_step=True, counts=counts)
     positions, labels = coded(answers.cells)
     as_named = heading(answers.title) == _AS_NAMED
     if not as_named and any(labels) and set(labels) <= {"", *CHECK_MARKS.split()}:
@@ -189,19 +187,13 @@ def _strings_and_answers(table: Table, columns: list[Column]) -> tuple[Column, C
     if strings and answers:
         return strings, answers
     if len(columns) != 2:
-        raise table.error(
-            f"of these {len(columns)} columns, which are the strings and the labels? "
-            "Head them 'string' and 'label'."
-        )
+        cause = f"of these {len(columns)} columns, which are the strings and the labels?"
+        raise table.error(f"{cause} Head them 'string' and 'label'.")
     orders = [(columns[0], columns[1]), (columns[1], columns[0])]
-    for first, second in orders:
-        if first is strings or second is answers:
-            return first, second
-    misfits = [sum(not is_label(c) for c in each.cells[:_SAMPLED_ROWS]) for each in columns]
-    if misfits[0] == 0 and misfits[1] > 0:  # The first column says yes and no.
-        return orders[1]
-    if 2 * misfits[1] < len(table.lines[:_SAMPLED_ROWS]):
-        return orders[0]
+    headed = [(first, second) for first, second in orders if first is strings or second is answers]
+    yes_or_no = [order for order in orders if all(map(is_label, order[1].cells[:_SAMPLED_ROWS]))]
+    if headed or yes_or_no:
+        return (headed or yes_or_no)[0]
     # Most strings have one class. In a log, each case and each event meets several of the other.
     for first, second in orders:
         rows = set(zip(first.cells[:_SAMPLED_ROWS], second.cells, strict=False))
@@ -217,13 +209,11 @@ def _mistake(label: str, labels: list[str]) -> str:
     """Say why a label cannot be taken as it stands, or return ""."""
     words = [other.lower() for other in labels if is_label(other) and len(other) > 2]
     is_mistyped = not is_label(label) and get_close_matches(label.lower(), words, cutoff=0.7)
-    is_number = re.fullmatch("[-+]?[0-9]+", label)
-    is_stray = not (is_label(label) or is_number) and any(
-        pair <= set(labels) for pair in ({"0", "1"}, {"+", "-"})
-    )
+    are_binary = {"0", "1"} <= set(labels) or {"+", "-"} <= set(labels)
+    is_stray = are_binary and not (is_label(label) or re.fullmatch("[-+]?[0-9]+", label))
     if is_mistyped or is_stray or label.lower() in _ABSENT:
         return f"a label is 1 or 0, true or false, or + or -; not {shown(label)}."
-    for other in labels:
+    for other in labels:  # Beside 0, the label -1 may be a third class. So may ODD beside odd.
         is_second_no = label[0] == "-" and label_of(label) is label_of(other) is False
         is_respelled = len(label) > 2 and label != other and label.lower() == other.lower()
         if (is_second_no and other[0].isalnum()) or (is_respelled and not is_label(label)):
@@ -234,20 +224,22 @@ def _mistake(label: str, labels: list[str]) -> str:
 def _step_outputs(table: Table, strings: Strings, answers: Column) -> Strings | None:
     """Return the answers as an output for each step, if they are as long as their strings."""
     title, head = heading(answers.title), answers.cells[:_SAMPLED_ROWS]
-    if not declares_separator(title):
+    if not title.endswith("-separated)"):  # dmmkit itself heads only outputs in that way.
         if title == _AS_NAMED or all(map(is_label, head)):
             return None
         lengths, is_named = strings.lengths[: len(head)], title.startswith("output")
-        first_answers = strings_of(answers._replace(cells=head), table if is_named else None)
-        extra, is_varied = first_answers.lengths - lengths, len(set(lengths.tolist())) > 1
-        if is_varied and (extra == 1).all() and len(set(head)) > 2:
+        first_answers = strings_of(head)
+        surplus, is_varied = first_answers.lengths - lengths, len(set(lengths.tolist())) > 1
+        if is_varied and (surplus == 1).all() and len(set(head)) > 2:
             cause = "each row has one output more than it has symbols. Drop the first."
-            raise table.error(cause, 0)
-        are_equal = extra[lengths > 1] == 0
-        is_suggested = is_named or (is_varied and not extra.any())
-        if not is_suggested or 2 * are_equal.sum() <= len(are_equal):
+            raise table.error(cause, row=0)
+        # Under "output", most of the longer rows must fit, and the others are mistakes. Under any
+        # other heading all must, and at several lengths.
+        fits = surplus[lengths > 1] == 0
+        mostly_fits = 2 * fits.sum() > len(fits)
+        if not (mostly_fits and (is_named or (is_varied and not surplus.any()))):
             return None
-    outputs = strings_of(answers, table)
+    outputs = strings_of(answers.cells, title, table.error)
     if (differs := outputs.lengths != strings.lengths).any():
         row = int(differs.argmax())
         cause = f"this row has {strings.lengths[row]} symbols, but {outputs.lengths[row]} outputs."
@@ -258,20 +250,18 @@ def _step_outputs(table: Table, strings: Strings, answers: Column) -> Strings | 
 def write(sample: Sample, target: Target) -> str:
     """Write CSV with a header and 1 or 0, or MLRegTest's TSV with no header and TRUE or FALSE."""
     has_tabs = target.separator == "\t"
-    ending, texts = cells_of(sample.strings)
+    ending, texts = cells_of(sample.strings)  # The ending is as in "(space-separated)".
     columns = {f"symbols {ending}" if ending else "string": texts}
     if sample.per_step:
         outputs = Strings(sample.codes, sample.strings.offsets, sample.classes)
         ending, output_texts = cells_of(outputs, always_parted=True)
         columns[f"outputs {ending}"] = output_texts
-    elif isinstance(sample, Log):
-        pass  # It has no labels.
-    elif sample.kind == "dfa":
+    elif sample.has_labels and sample.kind == "dfa":
         columns["label"] = spelled(sample.codes, ["FALSE", "TRUE"] if has_tabs else ["0", "1"])
-    else:
+    elif sample.has_labels:
         columns[_AS_NAMED] = spelled(sample.codes, list(map(cell_text, sample.classes)))
     # Without its count, the row of an empty trace or session would be blank.
-    if (sample.counts != 1).any() or ((sample.per_step or isinstance(sample, Log)) and "" in texts):
+    if (sample.counts != 1).any() or ((sample.per_step or not sample.has_labels) and "" in texts):
         columns["count"] = list(map(str, sample.counts.tolist()))
     is_plain = list(columns) == ["string", "label"] and "".join(sample.alphabet).isalnum()
     header = [] if has_tabs and is_plain and texts else [columns]

@@ -9,12 +9,11 @@ import re
 from dmmkit.data.sample import Sample
 from dmmkit.formats.samples.symbols import strings_of
 from dmmkit.formats.source import Source
-from dmmkit.formats.text.header import Column
 
 ACCEPTED = r"(?i:(?:positive|pos|accept(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
 REJECTED = r"(?i:(?:negative|neg|reject(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
-_TITLED = re.compile(rf"[# ]*(?:({ACCEPTED})|{REJECTED})(?: *[:=](.*)| *)")
-_SIGNED = re.compile(r" *(?:(\+)|-)(?: ([^\t]*))?")
+_TITLED = re.compile(rf"[# ]*(?:(?P<accepted>{ACCEPTED})|{REJECTED})(?: *[:=](?P<rest>.*)| *)")
+_SIGNED = re.compile(r" *(?:(?P<accepted>\+)|-)(?: (?P<rest>[^\t]*))?")
 
 
 def is_named(head: str) -> bool:
@@ -23,8 +22,8 @@ def is_named(head: str) -> bool:
     if all(map(_SIGNED.fullmatch, lines)):
         return True
     titles = [found for line in lines if (found := _TITLED.fullmatch(line))]
-    is_titled = _TITLED.fullmatch(lines[0]) and not all(title[1] for title in titles)
-    return bool(is_titled) and "\t" not in lines[0]
+    has_rejected = any(title["accepted"] is None for title in titles)
+    return bool(_TITLED.fullmatch(lines[0])) and has_rejected and "\t" not in lines[0]
 
 
 def read(source: Source) -> Sample:
@@ -32,7 +31,7 @@ def read(source: Source) -> Sample:
     texts, labels = [], []
     for number, line in enumerate(source.text.split("\n"), 1):
         if found := (_SIGNED if is_signed else _TITLED).fullmatch(line):
-            is_accepted, line = bool(found[1]), found[2] or ""
+            is_accepted, line = bool(found["accepted"]), found["rest"] or ""
         elif is_signed and line.strip():
             raise source.error("expected + or -, and then a string.", number)
         if is_signed:
@@ -41,4 +40,4 @@ def read(source: Source) -> Sample:
             listed = [text.strip() for text in line.strip("{}[] ").split(",") if text.strip()]
         texts += listed
         labels += [is_accepted] * len(listed)
-    return Sample(strings_of(Column("", texts)), labels)
+    return Sample(strings_of(texts), labels)

@@ -16,8 +16,6 @@ from dmmkit.formats.samples.packing import split_symbols
 from dmmkit.formats.samples.symbols import strings_of
 from dmmkit.formats.source import Source, shown
 from dmmkit.formats.stating import named, stated
-from dmmkit.formats.text.grid import Grid
-from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import is_label
 from dmmkit.support import phrases
 
@@ -26,9 +24,8 @@ TABLE_OR_LINES = (
     "--case and --event. If each line is a session, add --format log-lines."
 )
 _SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as common, the first wins.
-_NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')
+_NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')  # A name, and then the events.
 _LIST = re.compile(r"[\[(<⟨]([^][()<>⟨⟩]*)[])>⟩]")  # As in ['a', 'b'] or <a, b>.
-_NAMED = re.compile(r"\S+:\s")
 _DOCUMENT = re.compile(
     r"""(?mx) ^(?:[%#]+\ \w | ``` | (?:-+>|→)\ ?\*?\w)  # A heading, a code fence or an arrow.
     | ^\|[ :]*---                                     # The rule under a Markdown table's header.
@@ -60,7 +57,7 @@ class SessionLines:
         lines = [line.strip() for line in head.split("\n") if line.strip()]
         words = Counter(re.findall(r"""[^\s,;|"]+?(?=:?(?:[\s,;|"]|$))""", head))
         found = list(map(_NAME.fullmatch, lines))
-        is_telling = len(lines) >= _TELLING_LINES or all(map(_NAMED.match, lines))
+        is_telling = len(lines) >= _TELLING_LINES or all(re.match(r"\S+:\s", s) for s in lines)
         has_names = is_telling and all(
             each and words[each[1]] == 1 and each[1] not in (alphabet or ()) for each in found
         )
@@ -75,13 +72,14 @@ class SessionLines:
         filled = {number: line.strip() for number, line in numbered if line.strip().strip(blank)}
         lines, numbers, cases = list(filled.values()), list(filled), None
         if self.has_names:
+            # With a blank after it, a name alone matches too, and has an empty session.
             found = [_NAME.match(line + " ") or ("", line, "") for line in lines]
             cases, lines = [each[1] for each in found], [each[2].strip() for each in found]
         if self.separator == "":
-            table = Table(Grid(source, ""), [], numbers, [])  # It names a damaged line.
-            return Log(strings_of(Column("", lines), table), cases)
+            strings = strings_of(lines, error_at=lambda cause, at: source.error(cause, numbers[at]))
+            return Log(strings, cases)
         if self.are_lists:
-            lines = [re.sub("'", "", line.strip("[]()<>⟨⟩")) for line in lines]
+            lines = [line.strip("[]()<>⟨⟩").replace("'", "") for line in lines]
         if '"' in text:
             lines = [line.replace('"', "") for line in lines]
         if self.separator is not None:  # A spreadsheet pads the shorter rows with empty cells.
@@ -101,7 +99,8 @@ def _separator(lines: list[str], alphabet: alphabets.Alphabet | None) -> str | N
     n_spaced, has_tags = sum(" " in line for line in lines), any("<" in line for line in lines)
     signs = [sign for sign in _SEPARATORS if not (sign == ">" and has_tags)]
     uses = {sign: sum(sign in line for line in lines) for sign in signs}
-    if 2 * uses[best := max(uses, key=uses.__getitem__)] > n_spaced:
+    best = max(uses, key=uses.__getitem__)
+    if 2 * uses[best] > n_spaced:
         return best
     if alphabet is not None and " " in "".join(alphabet):
         return "\t"  # Events have blanks in them, so each line is one event.
@@ -156,6 +155,7 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     rows = [word for word in words if len(word) == width]
     columns = list(map(set, zip(*rows, strict=True)))
     has_header = set(words[0]).isdisjoint(symbol for word in words[1:] for symbol in word)
+    # Each column has words of its own, and some column has more than one.
     is_apart = sum(map(len, columns)) == len(set().union(*columns)) > width and times == len(words)
     if has_header or (lines.separator is not None and is_apart):
         raise source.error(TABLE_OR_LINES, 0)

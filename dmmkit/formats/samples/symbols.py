@@ -5,6 +5,7 @@ One rule holds for a whole column. A heading can declare it, by ending in "(spac
 """
 
 import re
+from collections.abc import Callable
 
 from dmmkit.data import alphabets
 from dmmkit.data.strings import Strings
@@ -12,9 +13,9 @@ from dmmkit.formats.samples.packing import split_symbols
 from dmmkit.formats.source import Unfit, shown
 from dmmkit.formats.text.cells import cell_text
 from dmmkit.formats.text.grid import Cells
-from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import heading
 
+ErrorAt = Callable[[str, int], Exception]  # It makes the error for a cause and a cell's position.
 _SEPARATORS = {"(space-separated)": None, "(comma-separated)": ","}
 _ITEM = r"""(?:[^\s,'"()[\]](?:[^,'"()[\]]*[^\s,'"()[\]])?|'[^,']+'|"[^,"]+")"""
 _ITEMS = rf"(?:{_ITEM}(?:, ?{_ITEM})*)?"
@@ -26,19 +27,15 @@ _EMPTY_NAMES = ("ε", "λ", "<eps>", "<empty>", "(empty)", "epsilon", "eps", "la
 _UNSPACED_PER_SLIP = 3
 
 
-def declares_separator(title: str) -> bool:
-    return heading(title).endswith(tuple(_SEPARATORS))
-
-
-def strings_of(column: Column, table: Table | None = None) -> Strings:
-    """Return a column's strings. Given its `table`, refuse cells that look damaged."""
+def strings_of(cells: Cells, title: str = "", error_at: ErrorAt | None = None) -> Strings:
+    """Return the strings of a column. Given `error_at`, refuse cells that look damaged."""
     for ending, separator in _SEPARATORS.items():
-        if heading(column.title).endswith(ending):
-            return split_symbols(column.cells, separator)
-    joined = "\n".join(column.cells)
-    texts = _without_empty_names(column.cells, joined)
-    if table is not None:
-        _refuse_damaged(table, texts, joined)
+        if heading(title).endswith(ending):
+            return split_symbols(cells, separator)
+    joined = "\n".join(cells)
+    texts = _without_empty_names(cells, joined)
+    if error_at is not None:
+        _refuse_damaged(texts, joined, error_at)
     if "," in joined and all(map(_LIST.fullmatch, texts)):
         return split_symbols([re.sub(r"""[][()'"]|,(?=\)$)""", "", text) for text in texts], ",")
     return split_symbols(texts) if " " in joined else Strings.of(texts)
@@ -57,25 +54,21 @@ def _without_empty_names(texts: Cells, joined: str) -> Cells:
     return texts
 
 
-def _refuse_damaged(table: Table, texts: Cells, joined: str) -> None:
+def _refuse_damaged(texts: Cells, joined: str, error_at: ErrorAt) -> None:
     rounded = _SCIENTIFIC.search(joined) if "+" in joined else None
     if len(texts) > 2 and all(re.fullmatch(r"(?:[01]+\.0)?", text) for text in texts):
-        rounded = re.search(".+", joined)
+        rounded = re.search(".+", joined)  # Every string has become a number such as 10.0.
     if rounded:
-        raise table.error(
-            f"a spreadsheet has rounded this string to the number {rounded[0]}. "
-            "Format the column as text, and enter the strings again.",
-            joined.count("\n", 0, rounded.start()),
-        )
+        cause = f"a spreadsheet has rounded this string to the number {rounded[0]}."
+        advice = "Format the column as text, and enter the strings again."
+        raise error_at(f"{cause} {advice}", joined.count("\n", 0, rounded.start()))
     if " " in joined and "," not in joined:
         spaced = [text for text in texts if " " in text]
         unspaced = {text for text in texts if len(text) > 1 and " " not in text}
         if spaced and len(unspaced) > _UNSPACED_PER_SLIP * len(spaced):
-            raise table.error(
-                "this string has a space in it, and most have none. If spaces part its symbols, "
-                "head the column 'symbols (space-separated)'.",
-                texts.index(spaced[0]),
-            )
+            cause = "this string has a space in it, and most have none."
+            advice = "If spaces part its symbols, head the column 'symbols (space-separated)'."
+            raise error_at(f"{cause} {advice}", texts.index(spaced[0]))
 
 
 def cells_of(strings: Strings, always_parted: bool = False) -> tuple[str, Cells]:

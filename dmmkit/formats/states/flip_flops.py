@@ -7,6 +7,7 @@ A table that leaves anything open is a Mealy machine, since a circuit has no don
 
 import re
 from dataclasses import replace
+from operator import eq
 from typing import NamedTuple
 
 from dmmkit.automata.machine import Machine
@@ -16,7 +17,7 @@ from dmmkit.formats.states.table import side_by_side
 from dmmkit.formats.stating import named, stated, unused
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
-from dmmkit.formats.text.labels import LONGEST_HEADING, roles
+from dmmkit.formats.text.labels import LONGEST_HEADING
 from dmmkit.logic import bdd
 from dmmkit.logic.circuit import circuit_of_bdds
 from dmmkit.logic.signals import Signature, alphabetical
@@ -42,12 +43,13 @@ class _Signals(NamedTuple):
     present: dict[str, Cells]
     inputs: dict[str, Cells]
     following: dict[str, Cells]
+    """The flip-flops' next values."""
     outputs: dict[str, Cells]
     unused: list[str]
 
 
 def is_named(table: Table) -> bool:
-    return _signals(table.head) is not None
+    return _signals(table.first_rows) is not None
 
 
 def _signals(table: Table) -> _Signals | None:
@@ -58,38 +60,42 @@ def _signals(table: Table) -> _Signals | None:
         return None
     if not titles[-1]["next"] and titles[-1]["name"] in (t["name"] for t in titles if t["next"]):
         titles, columns = titles[::-1], columns[::-1]  # The table runs from right to left.
-    signals = _Signals({}, {}, {}, {}, passed_over)
-    # These columns stand before the next values. The flip-flops are moved out of them at the end.
-    before = signals.inputs
-    has_primes = any(title["next"] in ("'", "′") for title in titles)
-    for title, (text, cells, _) in zip(titles, columns, strict=True):
+    # `given` has the inputs and the flip-flops' present values, which are told apart at the end.
+    given, following, outputs = dict[str, Cells](), dict[str, Cells](), dict[str, Cells]()
+    for title, column in zip(titles, columns, strict=True):
         name, group = title["name"], (title["group"] or "").lower()
+        is_next = bool(title["next"]) or group.startswith("next")
         # Textbooks write y for a flip-flop and Y for its next value.
-        if (re.fullmatch(r"Y_?\d*", name) or group.startswith("next")) and name.lower() in before:
+        if (re.fullmatch(r"Y_?\d*", name) or group.startswith("next")) and name.lower() in given:
             name = name.lower()
-        if title["next"] and name not in before and f"{name}n" in before:  # As in Qn and Qn+1.
+        if title["next"] and name not in given and f"{name}n" in given:  # As in Qn and Qn+1.
             name += "n"
-        # The inputs of the flip-flops A, Q and Q1 are headed as JA, J and J1 are.
-        stems = "|".join(f"{n}|{re.sub('^[Qq]|^y(?=.)', '', n)}" for n in signals.following)
-        is_register = name in before and name not in signals.following
-        if is_register and (title["next"] or "output" not in roles(name)):
-            signals.following[name] = cells
-        elif title["next"] or group.startswith("next") or name in before or name in signals.outputs:
+        is_group = re.fullmatch("(?i)(?:in|out)puts?", name)  # Merged cells repeat these words.
+        if name in given and name not in following and (is_next or not is_group):
+            following[name] = column.cells
+        elif is_next or name in given or name in outputs:
             return None
-        elif stems and re.fullmatch(rf"(?i)[JKDTSR]_?(?:{stems})", name) and "output" not in group:
-            signals.unused.append(text)  # What drives a flip-flop follows from its next value.
-        elif group.startswith("output") or (signals.following and not group.startswith("input")):
-            signals.outputs[name] = cells
+        elif any(_drives(name, flip_flop) for flip_flop in following) and "output" not in group:
+            passed_over.append(column.title)  # What drives a flip-flop follows from its next value.
+        elif group.startswith("output") or (following and not group.startswith("input")):
+            outputs[name] = column.cells
         else:
-            before[name] = cells
-    ever_kept = any(any(map(str.__eq__, new, before[n])) for n, new in signals.following.items())
-    if has_primes and not ever_kept:
-        return None  # Every primed column is a complement, as in a truth table.
-    signals.present.update({name: before.pop(name) for name in signals.following})
-    if not signals.outputs:  # A counter's outputs are its flip-flops.
-        signals.outputs.update({f"{name}_out": cells for name, cells in signals.present.items()})
-    inputs = {name: before[name] for name in alphabetical(before)}
-    return signals._replace(inputs=inputs) if signals.following else None
+            given[name] = column.cells
+    has_primes = any(title["next"] in ("'", "′") for title in titles)
+    is_ever_kept = any(any(map(eq, given[name], cells)) for name, cells in following.items())
+    if not following or (has_primes and not is_ever_kept):
+        return None  # If every primed column is a complement, this is a truth table.
+    present = {name: given.pop(name) for name in following}
+    inputs = {name: given[name] for name in alphabetical(given)}
+    # A counter's outputs are its flip-flops.
+    outputs = outputs or {f"{name}_out": cells for name, cells in present.items()}
+    return _Signals(present, inputs, following, outputs, passed_over)
+
+
+def _drives(name: str, flip_flop: str) -> bool:
+    """Say whether a name is that of a flip-flop's own input: JA for A, J for Q, or J1 for Q1."""
+    suffix = re.sub("^[Qq]|^y(?=.)", "", flip_flop)
+    return bool(re.fullmatch(rf"(?i)[JKDTSR]_?(?:{flip_flop}|{suffix})", name))
 
 
 def _respelled(title: str) -> str:
@@ -105,10 +111,11 @@ def read(table: Table) -> Machine:
     kinds = {"flip-flop": signals.present, "input": signals.inputs, "output": signals.outputs}
     parts = [named(noun, list(names)) for noun, names in kinds.items()] + unused(signals.unused)
     given = signals.present | signals.inputs
-    cubes = truth_table.cubes_of(table, list(given.values()))
-    roots, delays = {}, list(reversed(range(len(given))))
+    rows = truth_table.cubes_of(table, list(given.values()))
+    # Each signal becomes a binary decision diagram (BDD), whose variables count from the right.
+    roots, variables = {}, list(reversed(range(len(given))))
     for name, cells in (signals.following | signals.outputs).items():
-        roots[name], dont_care, no_row = truth_table.values_of(table, cubes, delays, cells)
+        roots[name], dont_care, no_row = truth_table.values_of(table, rows, variables, cells)
         if (dont_care | no_row).satisfiable():
             return _mealy_machine(table, signals, f"an incomplete table of {', '.join(parts)}")
     outputs = {name: roots[name] for name in signals.outputs}
@@ -126,8 +133,7 @@ def _mealy_machine(table: Table, signals: _Signals, layout: str) -> Machine:
         Column(title, side_by_side([Column(name, cells) for name, cells in bits.items()]))
         for title, bits in (groups | {"output": signals.outputs}).items()
     ]
-    machine = transition_rows.machine_of_rows(replace(table, columns=columns), layout)
+    machine = transition_rows.read(replace(table, columns=columns), layout)
     # The frozen machine keeps the signals' names, so that its equations can use them.
-    names = tuple(signals.present), tuple(signals.inputs), tuple(signals.outputs)
-    vars(machine)["headings"] = names
+    vars(machine)["headings"] = (*signals.present,), (*signals.inputs,), (*signals.outputs,)
     return machine

@@ -3,15 +3,13 @@
 In the first, each symbol has a column of next states. The second is the first turned round. The
 third is a matrix, whose cells hold the inputs that lead from the row's state to the column's.
 
-A column that holds next states is a symbol's, unless its heading gives it another role. If both
-fit, the role goes to the weightiest clue: a mark outranks a word, and a word outranks a letter. So
-with `->` in use, a column headed `start` is a symbol's. A tie is refused. A *mark* is a sign on a
-state, such as `->` or `*`. The *corner* heads the first column. A table's *answers* are its outputs
-or its accepting states.
+A *mark* is a sign on a state, such as `->` for the start or `*` for accepting. The *corner* heads
+the first column. A table's *answers* are its outputs or its accepting states. Each `is_named_`
+function says whether the headings or the marks call for its layout.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from itertools import chain, groupby
 
@@ -19,17 +17,24 @@ from dmmkit.automata.events import CLOCK
 from dmmkit.formats.source import shown
 from dmmkit.formats.states.diagram import Listed
 from dmmkit.formats.states.table import Roles, are_bits, machine_of, side_by_side, split_pair
-from dmmkit.formats.states.table_states import States, are_marks, flags_of, has_marks, split_marks
+from dmmkit.formats.states.table_states import States, are_marks, flags_of, has_marks, unmarked
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import LONGEST_HEADING, NOWHERE, heading, roles
 
+ROW_PER_STATE = "a table with a row for each state"
+_WORD = re.compile(r"\w+")
 _INPUT_CORNER = re.compile("(?i)input|symbol|event")
 _MATRIX_CORNER = re.compile(r"(?i)from ?(?:[\\/] ?to|→)")
 # The usual names of an output function. f and g are those of textbooks on discrete mathematics.
 _OUTPUT = r"(?:out(?:puts?)?|[yzλ](?!\ ?=)|[gω](?=\ (?:input|\d)))(?![a-z])"
-_OUTPUT_TITLE = re.compile(rf"^(?:present |state |moore )?{_OUTPUT}(?![^=]*next)|(?<!^on) output$")
-_FILLER = re.compile(
+_OUTPUT_TITLE = re.compile(  # "Output, next state" heads pairs, and "on output" a symbol.
+    rf"^(?:present |state |moore )?{_OUTPUT}(?![^=]*(?:next.?state|[/,] ?next))|(?<!^on) output$"
+)
+_OUTPUT_PHRASE = re.compile("output | output")  # No symbol is headed as "output x=0" is.
+# A merged "Next state" fills the empty cells beside it, and so may reach over "Accepting" too.
+_OVERREACH = re.compile(r"(?i)^(?:next state|input) (?=(?:output|accept\w*|final|start|initial)$)")
+_AROUND_SYMBOL = re.compile(
     rf"""(?ix) ^(?: (?: (?:next[ _]?)?states? | next | ns | inputs? | symbols? | on | when | if
                       | for | of | with | delta | δ | [xfν](?=\ (?:input|\d)) | {_OUTPUT}
                     ) (?![a-z]) [ _,:/]*      # The words before a symbol, as in "next state on a".
@@ -37,131 +42,133 @@ _FILLER = re.compile(
     | \)$ | \ (?:next\ state|state|output)$   # What may follow the symbol."""
 )
 _VALUE = re.compile("(?i)[01x]|true|false|yes|no")  # These are not taken for states with no row.
-# The weights of the clues to a column's role: a heading such as "z"; one such as "output"; that
-# word above cells that cannot be next states; a heading such as "output x=0"; a mark such as `*`.
-_LETTER, _WORD, _NO_STATES, _PHRASE, _MARK = range(5)
 
 
 def is_named_down(table: Table) -> bool:
-    """Say whether a column is headed or marked as the states, and is not one of transitions."""
-    column, titles = _state_column(table.columns), table.titles
-    if not any(titles) or any(map(_MATRIX_CORNER.fullmatch, titles)):
+    states, others = _state_column(table.columns)
+    if not any(table.titles) or any(map(_MATRIX_CORNER.fullmatch, table.titles)):
         return False
-    if column.has_repeats and "next" in roles(*titles) and len(titles) > 2:
-        return False
-    is_marked = has_marks(column.head) or (column.title == "Q" and not column.has_repeats)
-    others = [each for each in table.columns if each is not column]
-    return "state" in roles(column.title) or (is_marked and _names_any(column.head, others))
+    if states.has_repeats and "next" in roles(*table.titles):
+        return False  # It has a row for each transition.
+    is_marked = has_marks(states.first_cells) or (states.title == "Q" and not states.has_repeats)
+    return "state" in roles(states.title) or (is_marked and _names_any(states.first_cells, others))
 
 
 def is_named_across(table: Table) -> bool:
-    """Say whether the corner heads the inputs, or the header's states have marks."""
     corner, *names = table.titles
-    if _MATRIX_CORNER.fullmatch(corner) or not _names_any(names, table.columns[1:]):
-        return False
-    return has_marks(names) or bool(_INPUT_CORNER.match(corner) and len(names) > 1)
+    is_marked = has_marks(names) or bool(_INPUT_CORNER.match(corner) and len(names) > 1)
+    return is_marked and _names_any(names, table.columns[1:])
 
 
 def is_named_matrix(table: Table) -> bool:
-    """Say whether the states head the rows and the columns, above cells with no states."""
-    corner, *others = _corner_first(table)
-    holds_inputs = len(others) > 1 and not _names_any(corner.head, others)
-    return bool(_MATRIX_CORNER.match(corner.title)) or (holds_inputs and _is_square(corner, others))
+    states, *others = _corner_first(table)
+    holds_inputs = len(others) > 1 and not _names_any(states.first_cells, others)
+    return bool(_MATRIX_CORNER.match(states.title)) or (holds_inputs and _is_square(states, others))
 
 
-def _is_square(corner: Column, others: list[Column]) -> bool:
-    names = {split_marks(column.title)[0] for column in others}
-    return len(others) == len(corner.cells) and names == {split_marks(c)[0] for c in corner.cells}
+def _is_square(states: Column, others: list[Column]) -> bool:
+    names = [unmarked(column.title) for column in others]
+    return len(names) == len(states.cells) and set(names) == set(map(unmarked, states.cells))
 
 
 def _names_any(names: Cells, columns: list[Column]) -> bool:
     """Say whether the first word of any of the names begins a cell in the columns."""
-    texts = (names, chain.from_iterable(column.head for column in columns))
-    first, second = ({m[0] for text in each if (m := re.search(r"\w+", text))} for each in texts)
-    return not first.isdisjoint(second)
+    cells = [cell for column in columns for cell in column.first_cells]
+    words = {word[0] for word in map(_WORD.search, names) if word}
+    return any(word[0] in words for word in map(_WORD.search, cells) if word)
 
 
 def _corner_first(table: Table) -> list[Column]:
     return sorted(table.columns, key=lambda column: not _MATRIX_CORNER.fullmatch(column.title))
 
 
-def _state_column(columns: list[Column]) -> Column:
-    """Return the column with an arrow, or the one headed as states, or the first with no role."""
+def _state_column(columns: list[Column]) -> tuple[Column, list[Column]]:
+    """Return the column of states, and the others.
 
-    def weight(column: Column) -> tuple[bool, bool, bool]:
-        found = roles(column.title)
-        is_headed = "state" in found or (column.title == "Q" and column is columns[0])
-        is_distinct = column is columns[0] or not column.has_repeats
-        other_roles = found & {"index", "start", "accepting", "output", "note"}
-        has_arrow = column is columns[0] and has_marks(c for c in column.head if c[:1] in "-→")
-        return has_arrow, is_headed and is_distinct, not (other_roles or are_marks(column.head))
-
-    return max(columns, key=weight)
+    It is the first column if that has an arrow or is headed as states. Failing that, it is another
+    that is headed so, or else the first that has no other role.
+    """
+    first, other_roles = columns[0], {"index", "start", "accepting", "output", "note"}
+    has_arrow = has_marks(cell for cell in first.first_cells if cell.startswith(("-", "→")))
+    if has_arrow or first.title == "Q" or "state" in roles(first.title):
+        return first, columns[1:]
+    headed = (c for c in columns if "state" in roles(c.title) and not c.has_repeats)
+    free = (c for c in columns if not (roles(c.title) & other_roles or are_marks(c.first_cells)))
+    found = next(chain(headed, free), first)
+    return found, [column for column in columns if column is not found]
 
 
 def read_matrix(table: Table) -> Listed:
-    corner, *others = _corner_first(table)
-    table.require(_is_square(corner, others), "a matrix has a row and a column for each state.")
-    states = States(table, corner.cells, {column.title for column in others})
-    inputs = ["" if cell in NOWHERE else cell for column in others for cell in column.cells]
-    ends = [column.title for column in others for _ in column.cells]
-    targets = [end if text else "" for text, end in zip(inputs, ends, strict=True)]
+    names, *others = _corner_first(table)
+    table.require(_is_square(names, others), "a matrix has a row and a column for each state.")
+    states = States(table, names.cells, next_cells={column.title for column in others})
+    cells = [(cell, column.title) for column in others for cell in column.cells]
+    inputs = ["" if cell in NOWHERE else cell for cell, _ in cells]
+    targets = ["" if cell in NOWHERE else target for cell, target in cells]
     layout = "a matrix of inputs from each state to each"
-    return machine_of(layout, states, defaultdict(list), inputs, targets)
+    return machine_of(layout, states, inputs, targets, by_role=Roles(list))
 
 
 def read_across(table: Table) -> Listed:
-    names, corner = table.titles[1:], table.columns[0]
-    if corner.head[1:2] == [""] and not any(table.titles):  # The outputs stand above the states.
+    corner, *others = table.columns
+    names, has_header = table.titles[1:], any(table.titles)
+    if not has_header and corner.cells[1:2] == [""]:  # A row of outputs may stand above the states.
         names = table.grid.row(1)[1:] if _OUTPUT_TITLE.search(heading(corner.cells[0])) else []
-    are_states = len(names) > 1 and _names_any(names, table.columns[1:])
+    are_states = len(names) > 1 and _names_any(names, others)
     table.require(are_states or is_named_across(table), "the first row must name the states.")
     rows = zip(*([column.title, *column.cells] for column in table.columns), strict=True)
     columns = [Column(title, cells) for title, *cells in rows if title or any(cells)]
-    turned = replace(table, columns=columns, lines=[0] * (len(table.columns) - 1))
-    state_column = columns[0 if any(table.titles) else 1]
-    return _machine("a table with a column for each state", turned, state_column)
+    turned = replace(table, columns=columns, lines=[0] * len(others))  # No state has a line.
+    return _machine("a table with a column for each state", turned, columns[0 if has_header else 1])
 
 
 def read_down(table: Table) -> Listed:
     table = replace(table, columns=_with_bits_joined(table.columns))
-    column = _state_column(table.columns)
-    others = [each for each in table.columns if each is not column]
-    leads_on = "state" in roles(column.title) or _names_any(column.head, others)
-    table.require(any(table.titles) and leads_on, "a row needs a state, and then its next states.")
-    return _machine("a table with a row for each state", table, column)
+    states, others = _state_column(table.columns)
+    are_states = "state" in roles(states.title) or _names_any(states.first_cells, others)
+    table.require(
+        any(table.titles) and are_states, "a row needs a state, and then its next states."
+    )
+    return _machine(ROW_PER_STATE, table, states)
 
 
 def _machine(layout: str, table: Table, state_column: Column) -> Listed:
-    others = [column for column in table.columns if column is not state_column]
-    table.require(others and table.lines, "the table needs symbols on which its states move.")
-    cells, first, by_role = state_column.cells, others[0], Roles(list)
-    if first is table.columns[0] and roles(first.title) <= {"index"} and first.is_index:
-        # The numbers could be the states, and the column that is headed as states a symbol's.
-        names = [cell.partition("/")[0] for cell in cells]
-        is_repeated = names == first.cells and state_column is table.columns[1]
-        if set(names) <= set(first.cells) and not is_repeated:
-            raise table.question("does the first column number the rows, or name states? Head it.")
-        del others[0]
-    mentions = set().union(*(column.cells for column in others))
-    corner = state_column.title
-    is_state = has_marks([corner]) or (corner and corner in mentions and not roles(corner))
+    others = _without_index(table, state_column)
+    corner, names, by_role = state_column.title, state_column.cells, Roles(list)
+    next_cells = set().union(*(column.cells for column in others))
+    is_state = has_marks([corner]) or (corner and corner in next_cells and not roles(corner))
     table.require(not is_state, "the table has no header. Name the symbols in one.")
-    if all("/" in cell and cell not in mentions for cell in cells):  # As in "A/0".
-        cells, outputs = ([cell.split("/", 1)[at].strip() for cell in cells] for at in (0, 1))
+    if all("/" in cell and cell not in next_cells for cell in names):  # As in "A/0".
+        names, outputs = ([cell.split("/", 1)[half].strip() for cell in names] for half in (0, 1))
         by_role["state output"].append(Column("", outputs))
-    states = States(table, cells, mentions)
-    refuse_repeats(states)
-    _sort_columns(others, states, by_role)
-    moves = by_role["symbol"]
+    states = States(table, names, next_cells)
+    states.refuse_repeats()
+    found = _roles_of(others, states, has_outputs=bool(by_role["state output"]))
+    for role, column in zip(found, others, strict=True):
+        by_role[role].append(column)
+    moves, output_columns = by_role["symbol"], by_role["output"]
     symbols = _symbols(moves, states)
-    output_titles = [column.title for column in by_role["output"]]
-    if not (per_symbol := _outputs_per_symbol(by_role["output"], moves, symbols, table)):
-        by_role["state output"] += by_role["output"]
-    by_role["output"] = per_symbol
-    machine = machine_of(layout, states, by_role, *transitions_of(symbols, moves))
-    _keep_signal_names(machine, moves[0].title, output_titles)
+    by_role["output"] = _outputs_per_symbol(output_columns, moves, symbols, table)
+    if not by_role["output"]:
+        by_role["state output"] += output_columns
+    inputs, targets = transitions_of(symbols, moves)
+    machine = machine_of(layout, states, inputs, targets, by_role)
+    _keep_signal_names(machine, moves[0].title, [column.title for column in output_columns])
     return machine
+
+
+def _without_index(table: Table, state_column: Column) -> list[Column]:
+    """Return the columns other than the states and a first column that numbers the rows."""
+    first, others = table.columns[0], [each for each in table.columns if each is not state_column]
+    table.require(others, "the table needs symbols on which its states move.")
+    if first is state_column or not (roles(first.title) <= {"index"} and first.is_index):
+        return others
+    # The numbers could be the states, and the column that is headed as states a symbol's.
+    names = [cell.partition("/")[0] for cell in state_column.cells]
+    are_the_same = names == first.cells and state_column is table.columns[1]
+    if set(names) <= set(first.cells) and not are_the_same:
+        raise table.question("does the first column number the rows, or name states? Head it.")
+    return others[1:]
 
 
 def _keep_signal_names(machine: Listed, move_title: str, output_titles: Cells) -> None:
@@ -169,14 +176,13 @@ def _keep_signal_names(machine: Listed, move_title: str, output_titles: Cells) -
     inputs = re.findall(r"\b([A-Za-z]\w*) ?= ?[01]\b", move_title)
     found = (re.fullmatch(r"(?i)(?:output )?([a-z]\d?)(?: \w+ ?=.*)?", t) for t in output_titles)
     outputs = list(dict.fromkeys(name[1] for name in found if name))
-    kept = [
-        tuple(names) if all(re.fullmatch("[01]" * len(names), value) for value in values) else ()
-        for names, values in ((inputs, machine.alphabet), (outputs, machine.output_alphabet))
-    ]
+    for names, values in ((inputs, machine.alphabet), (outputs, machine.output_alphabet)):
+        if not all(re.fullmatch("[01]" * len(names), value) for value in values):
+            names.clear()  # The values do not have one bit for each name.
     # Equations call the flip-flops Q0, Q1 and so on, and any unnamed signals x and y.
-    every = [*(kept[0] or "x"), *(kept[1] or "y")]
+    every = [*(inputs or ["x"]), *(outputs or ["y"])]
     if len(set(every)) == len(every) and not any(name.startswith("Q") for name in every):
-        vars(machine)["headings"] = (), *kept
+        vars(machine)["headings"] = (), tuple(inputs), tuple(outputs)  # No flip-flop is named.
 
 
 def transitions_of(symbols: Cells, moves: list[Column]) -> tuple[Cells, Cells]:
@@ -185,110 +191,116 @@ def transitions_of(symbols: Cells, moves: list[Column]) -> tuple[Cells, Cells]:
     return list(inputs), list(chain.from_iterable(column.cells for column in moves))
 
 
-def refuse_repeats(states: States) -> None:
-    """Refuse a table in which a state has two rows."""
-    if len(states.positions) < len(states.of_rows):
-        row, name = next((at, n) for at, n in enumerate(states.of_rows) if states.positions[n] < at)
-        line = states.table.lines[states.positions[name]]
-        where = f"has a row on line {line} too" if line else "comes twice"
-        raise states.table.error(f"the state {shown(name)} {where}.", row)
-
-
-def _sort_columns(columns: list[Column], states: States, by_role: Roles) -> None:
-    """Put each column under its role, and read the columns of marks."""
-    hold_states = [
-        all(states.targets(cell) is not None for cell in column.head)
-        or all(split_pair(cell, states) for cell in column.head)
-        for column in columns
-    ]
-    clues = list(map(_clue, columns, hold_states))
-    moves = [column for at, column in enumerate(columns) if hold_states[at] and not clues[at]]
+def _roles_of(columns: list[Column], states: States, has_outputs: bool) -> list[str]:
+    """Return each column's role, and give `states` the marks of a column that holds only marks."""
+    overreaches = any(_OVERREACH.match(column.title) for column in columns)
+    columns = [column._replace(title=_OVERREACH.sub("", column.title)) for column in columns]
+    hold_states = [_holds_states(column, states) for column in columns]
+    found = list(map(_role_in_heading, columns, hold_states))
     for at, column in enumerate(columns):
-        if not (clues[at] or any(map(states.targets, column.head))) and are_marks(column.cells):
+        names_a_state = any(map(states.targets, column.first_cells))
+        if not found[at] and not names_a_state and are_marks(column.cells):
             states.read_marks(column.cells)
-            clues[at] = "marks", _MARK
-    has_pairs = any("/" in c and c not in states.positions for move in moves for c in move.head)
-    is_answered = has_pairs or bool(by_role["state output"]) or "accepting" in states.marked
-    # The weights of the clues to two questions: where the machine starts, and what it answers.
-    start = [_MARK] if "start" in states.marked else []
-    answer = [_MARK] if is_answered else []
-    rivals = {"start": start, "accepting": answer, "output": answer}
-    for role, weight in filter(None, clues):
-        rivals.get(role, []).append(weight)
+            found[at] = "marks"
+    moves = [column for at, column in enumerate(columns) if hold_states[at] and not found[at]]
+    has_pairs = any("/" in c and c not in states.positions for m in moves for c in m.first_cells)
+    is_answered = has_outputs or has_pairs or "accepting" in states.marked
     # Beside headings such as "x=0" and "x=1", a bare one cannot be one more symbol.
-    are_phrases = bool(moves) and all(_symbol_in(column.title) for column in moves)
-    titles = set[str]()
-    for column, holds_states, clue in zip(columns, hold_states, clues, strict=True):
-        role, weight = clue or ("symbol", _LETTER)
-        if role in rivals and holds_states and weight < _PHRASE and not are_phrases:
-            if weight < max(rivals[role]):
-                role = "symbol"
-            elif rivals[role].count(weight) > 1:
-                raise states.table.question(
-                    f"the column {shown(column.title)} could be a symbol's, or have the role that "
-                    "it names. Head each symbol's column as in 'on a', or use the marks -> and *."
-                )
-        elif not (clue or is_answered) and column.title in titles:
-            role = "output"  # The symbols head the next states, and then the outputs.
-        elif not (clue or holds_states):
-            role = _unnamed_role(column, states, moves, is_answered)
-        by_role[role].append(column)
-        titles.add(column.title)
+    if overreaches or not (moves and all(_symbol_in(move.title) for move in moves)):
+        starts = [at for at, role in enumerate(found) if role == "start"]
+        answers = [at for at, role in enumerate(found) if role in ("accepting", "output")]
+        for rivals, is_marked in ((starts, "start" in states.marked), (answers, is_answered)):
+            titles = {at: heading(columns[at].title) for at in rivals}
+            for at in _symbols_among(titles, hold_states, is_marked, states.table):
+                found[at] = "symbol"
+    last_at: dict[str, int] = {}
+    for at, column in enumerate(columns):
+        # The symbols may head the next states, and then the outputs. Equal neighbours are merged.
+        if last_at.get(column.title, at) < at - 1 and not (found[at] or is_answered):
+            found[at] = "output"
+        elif not (found[at] or hold_states[at]):
+            found[at] = _role_of_unknown(column, states, moves, is_answered)
+        last_at[column.title] = at
+    return [role or "symbol" for role in found]
 
 
-def _clue(column: Column, holds_states: bool) -> tuple[str, int] | None:
-    """Return the role that a column's heading names and its cells allow, and that clue's weight."""
+def _symbols_among(
+    titles: dict[int, str], hold_states: list[bool], is_marked: bool, table: Table
+) -> set[int]:
+    """Of the columns whose `titles` all claim the start, or all the answers, return the symbols'.
+
+    A column is in doubt if it holds next states too, as `start` does with the states 0 and 1. It is
+    a symbol's if marks, or a column that is not in doubt, do its job. Otherwise it must be the only
+    one to claim that job. An abbreviation such as "z" counts only where no whole word does.
+    """
+    in_doubt = {at for at in titles if hold_states[at] and not _OUTPUT_PHRASE.search(titles[at])}
+    words = {at for at in titles if len(titles[at]) > len("out")}
+    if is_marked or words - in_doubt:
+        return in_doubt
+    claims = words or set(titles)
+    if len(claims) > 1 and in_doubt:
+        raise table.question(
+            f"the column {shown(titles[min(claims & in_doubt)])} could be a symbol's, or have the "
+            "role that it names. Head each symbol's column as in 'on a', or use the marks -> and *."
+        )
+    return in_doubt - claims
+
+
+def _holds_states(column: Column, states: States) -> bool:
+    are_states = all(states.targets(cell) is not None for cell in column.first_cells)
+    return are_states or all(split_pair(cell, states) for cell in column.first_cells)
+
+
+def _role_in_heading(column: Column, holds_states: bool) -> str:
+    """Return the role that a column's heading names and its cells allow, or else ""."""
     title, found, cells = heading(column.title), roles(column.title), column.cells
-    is_derived = title.endswith("*") or "clos" in title or "code" in title  # These name states.
+    is_derived = re.search(r"clos|code|\*$", title)  # A closure or a code names states.
     is_remark = "note" in found and (is_derived or not holds_states)
     if is_remark or (found & {"start", "note"} and not any(cells)):
-        return "note", _WORD
-    for role in {"accepting"} if title == "f" else found & {"start", "accepting"}:
-        flags = flags_of(role, cells)
-        fits = flags.keys() == set(cells)
-        if fits and role == "start":
-            fits = sum(map(flags.__getitem__, cells)) == 1
-        if not holds_states and (fits or role in found):
-            return role, _NO_STATES
-        if fits:
-            return role, _WORD if role in found else _LETTER
-    if not (_OUTPUT_TITLE.search(title) or "output" in found):
-        return None
-    if "output" in title:
-        if " " in title:
-            return "output", _PHRASE
-        return "output", _WORD if holds_states else _NO_STATES
-    return ("output", _LETTER) if are_bits(column) or not holds_states else None
+        return "note"
+    for role in ("start", "accepting"):
+        if role in found and not holds_states:
+            return role
+        if role in found or (role, title) == ("accepting", "f"):
+            flags = flags_of(role, cells)
+            are_flags = flags.keys() == set(cells)
+            if are_flags and (role != "start" or [flags[cell] for cell in cells].count(True) == 1):
+                return role
+    is_output = _OUTPUT_TITLE.search(title) or "output" in found
+    if is_output and ("output" in title or are_bits(column) or not holds_states):
+        return "output"
+    return ""
 
 
-def _unnamed_role(column: Column, states: States, moves: list[Column], is_answered: bool) -> str:
+def _role_of_unknown(column: Column, states: States, moves: list[Column], is_answered: bool) -> str:
     """Return the role of a column with an unknown heading, and with a cell that is no next state.
 
     It is a symbol's with a mistake in it, unless its cells or its heading set it apart.
     """
     title, values = column.title, set(column.cells) - NOWHERE
-    if title.isdigit() or not title:
+    if title.isdigit() or not title or ("next" in roles(title) and not _symbol_in(title)):
         return "symbol"
     if all(map(_VALUE.fullmatch, values)) and not values <= {"x", "X"}:
         return "symbol" if is_answered else "output"
-    if any(states.targets(re.split("[/,]", cell)[0].strip()) for cell in column.head):
+    if any(states.targets(re.split("[/,]", cell)[0].strip()) for cell in column.first_cells):
         return "symbol"
-    is_prose = len(values) == sum(map(bool, column.cells)) and any(" " in cell for cell in values)
-    if is_prose and len(title) > 2 and not roles(title):
-        return "unknown"
-    are_phrases = all(_symbol_in(move.title) for move in moves) and not _symbol_in(title)
+    are_distinct, is_word = len(values) == len([*filter(None, column.cells)]), len(title) > 2
+    if is_word and not roles(title) and are_distinct and any(" " in cell for cell in values):
+        return "unknown"  # These are remarks.
+    # "Light" is unlike the headings "x=0" and "x=1", and unlike "a" and "b".
+    are_phrases = all(_symbol_in(move.title) for move in moves)
     are_letters = all(len(move.title) == 1 or move.title.isdigit() for move in moves)
-    is_apart = are_phrases or (are_letters and len(title) > 2)
-    return "output" if is_apart and len(values) > 1 and not is_answered else "symbol"
+    is_unlike = (are_phrases and not _symbol_in(title)) or (are_letters and is_word)
+    return "output" if is_unlike and len(values) > 1 and not is_answered else "symbol"
 
 
 def _symbol_in(title: str) -> str:
     """Return the symbol in a heading that says more than the symbol, or else ""."""
     if values := re.findall(r"\w ?= ?([^\s,;()]+)", title):
         return "".join(values)
-    if title.startswith("on ") and not title.startswith("on input "):
-        return title.removeprefix("on ")
-    rest = _FILLER.sub("", title).strip() if len(title) < LONGEST_HEADING else title
+    if plain := re.fullmatch(r"on (?!input )(.+)|(?i:next state|input|output) (\w+)", title):
+        return plain[1] or plain[2]  # This may be a word that is dropped below, as in "on output".
+    rest = _AROUND_SYMBOL.sub("", title).strip() if len(title) < LONGEST_HEADING else title
     return rest if rest != title.rstrip(")") else ""
 
 
@@ -305,7 +317,7 @@ def _symbols(moves: list[Column], states: States) -> Cells:
     for symbol, count in Counter(symbols).items():
         if count > 1:
             raise states.table.error(f"two columns are headed {shown(symbol)}.")
-        if has_marks([symbol]) and split_marks(symbol)[0] in states.positions:
+        if has_marks([symbol]) and unmarked(symbol) in states.positions:
             raise states.table.error(f"the heading {shown(symbol)} is a state, not a symbol.")
     return symbols
 
@@ -335,13 +347,12 @@ def _outputs_per_symbol(
 
 def _with_bits_joined(columns: list[Column]) -> list[Column]:
     """Where a state is several columns of bits, join those of each present and next state."""
-    bits = [
-        c for c in columns if re.match(r"(?i)\w+ state \w", c.title) and "state" in roles(c.title)
-    ]
+    bits = [column for column in columns if " " in column.title and "state" in roles(column.title)]
     if len(bits) < 2 or not all(map(are_bits, bits)):
         return columns
 
     def group(column: Column) -> object:
+        """Return what neighbours share if they are to be joined."""
         if "=" in column.title:  # As in "Next state x=0 A".
             return _symbol_in(column.title), "out" in heading(column.title)
         return "state" if column in bits else id(column)

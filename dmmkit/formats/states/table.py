@@ -3,6 +3,8 @@
 A layout finds the states of the rows, gives the other columns their roles, and lists the inputs and
 the next states. Everything else is the same for all layouts, and is done here: pairs such as `q/1`,
 sets of next states, the kind of machine, and its start. The time is linear in the number of cells.
+An *edge* is one transition, and its *label* is its input. An *event machine* has neither accepting
+states nor outputs. A next state or an output that is *open* is a don't-care.
 """
 
 import re
@@ -13,7 +15,6 @@ from itertools import chain
 import numpy as np
 
 from dmmkit.automata.machine import MISSING, Kind
-from dmmkit.data.alphabets import BINARY
 from dmmkit.formats.source import shown
 from dmmkit.formats.states.diagram import Builder, EdgeColumns, Listed
 from dmmkit.formats.states.edge_labels import OPEN_MARKS
@@ -29,15 +30,16 @@ Roles = defaultdict[str, list[Column]]
 # Besides "q/1", a next state and its output may be "q,1" or "(q, 1)", and "q (1)" or "q 1".
 _PAIRS = re.compile(r"\(?([^{[]*?),(.*?)\)?"), re.compile(r"(\S+) \(?(\S+?)\)?")
 _HEADS_STATES = re.compile("(?i)state|from|source|src|current|present|event")
-_PARTLY_OPEN = re.compile("(?i)[01]+[x-][01x-]*|[x-]+[01][01x-]*")
+_PARTLY_OPEN = re.compile("(?i)[01]+[x-][01x-]*|[x-]+[01][01x-]*")  # As in the code 1X.
 
 
 def machine_of(
     layout: str,
     states: States,
-    roles: Roles,
     inputs: Cells,
     targets: Cells,
+    by_role: Roles,
+    *,
     declared: Collection[str] = (),
     open_marks: str = OPEN_MARKS + " ",
 ) -> Listed:
@@ -49,25 +51,25 @@ def machine_of(
     """
     table, source = states.table, states.table.grid.source
     for role in ("start", "accepting"):
-        for column in roles[role]:
+        for column in by_role[role]:
             states.read_flags(role, column.cells)
-    for column in roles["unknown"]:
+    for column in by_role["unknown"]:
         title = shown(column.title)
         source.warn(f"the column {title} was left out. If it matters, head it 'output'.")
     per_row = len(inputs) // len(table.lines)
-    sources = np.arange(len(table.lines), dtype=np.int32)
-    if len(states.positions) < len(sources):
-        sources = looked_up(states.of_rows, states.positions)
-    outputs = list(chain.from_iterable(column.cells for column in roles["output"]))
-    edges = EdgeColumns(
-        np.tile(sources, per_row), inputs, targets, outputs, [*table.lines] * per_row
-    )
-    state_outputs = side_by_side(roles["state output"])
+    row_states = np.arange(len(table.lines), dtype=np.int32)
+    if len(states.positions) < len(row_states):
+        row_states = looked_up(states.of_rows, states.positions)
+    sources, lines = np.tile(row_states, per_row), [*table.lines] * per_row
+    outputs = list(chain.from_iterable(column.cells for column in by_role["output"]))
+    edges = EdgeColumns(sources, inputs, targets, outputs, lines)
+    state_outputs = side_by_side(by_role["state output"])
     if not (declared or outputs or state_outputs or "accepting" in states.marked):
         edges = _with_pairs_split(edges, states)
     _check_inputs(edges, states, declared)
 
-    built = Builder(_kind(states, bool(edges.outputs), state_outputs), source.error, edges)
+    kind = _kind(states, state_outputs, is_mealy=bool(edges.outputs))
+    built = Builder(kind, fail=source.error, edges=edges)
     built.positions, built.names = states.positions.copy(), list(states.positions)
     built.read_labels(declared)
     _read_targets(built, states)
@@ -75,12 +77,12 @@ def machine_of(
     built.outputs = _state_outputs(states, built.names, state_outputs)
     diagram = built.diagram(open_marks)
     diagram.outputs[[built.positions[name] for name in states.undecided]] = MISSING
-    # An unreachable state suggests another start, but in an event machine it is a finding.
-    if "start" not in states.marked and (
-        built.kind == "events" or len(diagram.reached_from(0)) == len(built.names)
-    ):
-        diagram.starts = [0]
-    remarks = unused([column.title for column in roles["note"] + roles["unknown"]])
+    if "start" not in states.marked:
+        # The first row's state is the start, unless an unreachable state suggests another. In an
+        # event machine, such a state is more likely the fault that the user is looking for.
+        is_start = kind == "events" or len(diagram.reached_from(0)) == len(built.names)
+        diagram.starts = [0] if is_start else []
+    remarks = unused([column.title for column in by_role["note"] + by_role["unknown"]])
     if rowless := built.names[len(states.positions) :]:
         remarks.insert(0, f"no row for the {named('state', rowless)}")
     return stated_machine(built.machine(diagram), layout, *remarks)
@@ -95,13 +97,8 @@ def split_pair(cell: str, states: States) -> tuple[str, str] | None:
             return None
         first, second = pair.groups()
     first = first.strip()
-    if (
-        first in states.positions
-        or OPEN_STATE.fullmatch(first)
-        or states.targets(first) is not None
-    ):
-        return first, second.strip()
-    return None
+    is_state = first in states.positions or states.targets(first) is not None  # The first is fast.
+    return (first, second.strip()) if is_state or OPEN_STATE.fullmatch(first) else None
 
 
 def _with_pairs_split(edges: EdgeColumns, states: States) -> EdgeColumns:
@@ -121,23 +118,23 @@ def _with_pairs_split(edges: EdgeColumns, states: States) -> EdgeColumns:
         parts = label.split(",")  # As in `a/0, b/1`.
         choices.append(parts if all("/" in part for part in parts) else [label])
     edges = edges.expanded("labels", choices)
-    inputs, outputs = ([c.partition("/")[at].strip() for c in edges.labels] for at in (0, 2))
+    halves = [label.partition("/") for label in edges.labels]
+    inputs, outputs = [half[0].strip() for half in halves], [half[2].strip() for half in halves]
     return edges._replace(labels=inputs, outputs=outputs)
 
 
 def _check_inputs(edges: EdgeColumns, states: States, declared: Collection[str]) -> None:
     """Refuse a missing input, and an arrow on one, which shows that the layout is wrong."""
-    error = states.table.grid.source.error
-    for label in dict.fromkeys(edges.labels):
-        if re.match(r"(?:->|→) ?[*\w]", label) and not declared:
-            raise error(f"{shown(label)} is marked as a state, but is none.", 0)
-        if not label:
-            for text, cell, line in zip(edges.labels, edges.targets, edges.lines, strict=True):
-                if not text and states.targets(cell) != []:
-                    raise error("this row has no input. Write ε for the empty word.", line)
+    error, labels = states.table.grid.source.error, set(edges.labels)
+    if not declared and (marked := [s for s in labels if re.match(r"(?:->|→) ?[*\w]", s)]):
+        raise error(f"{shown(min(marked))} is marked as a state, but is none.", line=0)
+    if "" in labels:
+        for label, cell, line in zip(edges.labels, edges.targets, edges.lines, strict=True):
+            if not label and states.targets(cell) != []:
+                raise error("this row has no input. Write ε for the empty word.", line)
 
 
-def _kind(states: States, is_mealy: bool, state_outputs: Cells) -> Kind:
+def _kind(states: States, state_outputs: Cells, is_mealy: bool) -> Kind:
     error, accepting = states.table.error, states.marked.get("accepting")
     if is_mealy and state_outputs:
         raise error("both the states and the transitions have outputs. Keep one of the two.")
@@ -176,7 +173,7 @@ def _read_targets(built: Builder, states: States) -> None:
         if names is None or (rowless and built.kind == "moore"):
             raise built.fail(f"{shown(cell)} is not a state: it has no row.", line)
         for name in dict.fromkeys(rowless):
-            built.state(name, name)
+            built.state(key=name, name=name)
         meanings[cell] = [built.positions[name] for name in names]
     choices = list(map(meanings.__getitem__, edges.targets))
     for at, output in enumerate(edges.outputs):  # An output is kept though its next state is open.
@@ -188,8 +185,8 @@ def _read_targets(built: Builder, states: States) -> None:
 def _state_outputs(states: States, names: Cells, outputs: Cells) -> Cells:
     """Return each state's output in a Moore machine, and otherwise 1 for each that accepts."""
     if not outputs:
-        accepts = map(states.marked.get("accepting", set()).__contains__, names)
-        return list(map(BINARY.__getitem__, accepts))
+        accepting = states.marked.get("accepting", set())
+        return ["1" if name in accepting else "0" for name in names]
     given: dict[str, str] = {}
     for row, (name, cell) in enumerate(zip(states.of_rows, outputs, strict=True)):
         if given.setdefault(name, cell) != cell and cell:

@@ -15,10 +15,10 @@ from dmmkit.automata.machine import MISSING
 from dmmkit.formats.source import Target, Unfit, shown
 from dmmkit.formats.states.diagram import Diagram, Listed, distinct, plain_diagram
 from dmmkit.formats.states.edge_labels import OPEN_MARKS, input_cubes, is_empty_word
-from dmmkit.formats.states.state_rows import refuse_repeats, transitions_of
+from dmmkit.formats.states.state_rows import ROW_PER_STATE, transitions_of
 from dmmkit.formats.states.table import Roles, machine_of
 from dmmkit.formats.states.table_states import UNDECIDED, States
-from dmmkit.formats.states.transition_rows import LAYOUT
+from dmmkit.formats.states.transition_rows import ROW_PER_TRANSITION
 from dmmkit.formats.text.cells import cell_text, csv_text
 from dmmkit.formats.text.codes import spelled
 from dmmkit.formats.text.grid import Cells
@@ -27,7 +27,7 @@ from dmmkit.formats.text.header import Table
 _EDGE_TITLES = ["from", "symbol", "to", "start"]
 _EVENT_TITLES = ["from", "event", "to", "start"]
 _ANSWERS = {"dfa": "accepting", "nfa": "accepting", "moore": "state output", "mealy": "output"}
-# In Mealy tables with a row for each state, only a dash or an empty cell is a don't-care.
+# Under headings such as `on a`, the only don't-cares are a dash and an empty cell (here a blank).
 _DASH_OR_EMPTY = "- "
 
 
@@ -40,14 +40,16 @@ def is_named(table: Table) -> bool:
         moves = columns[1 : 1 + len(symbols)]
     else:
         return False
-    rowless = {cell for column in moves for cell in column.head}.difference([""], columns[0].cells)
+    rowless = {cell for column in moves for cell in column.first_cells}.difference(
+        [""], columns[0].cells
+    )
     has_flags = set(columns[titles.index("start")].cells) <= {"0", "1"}
     return has_flags and not rowless
 
 
 def _symbols_in(titles: list[str]) -> list[str] | None:
     """Return the symbols of a header that dmmkit would write above a row for each state."""
-    if titles[0] != "state" or titles[-1] != "start" or len(titles) < 3:
+    if titles[0] != "state" or titles[-1] != "start" or len(set(titles)) < len(titles):
         return None
     if titles[-2] in ("accepting", "output"):
         moves = titles[1:-2]
@@ -63,30 +65,27 @@ def _symbols_in(titles: list[str]) -> list[str] | None:
 
 def read(table: Table) -> Listed:
     (names, *columns), by_role = table.columns, Roles(list)
-    states, symbols = States(table, names.cells, None), _symbols_in(table.titles)
+    states, symbols = States(table, names.cells, next_cells=None), _symbols_in(table.titles)
     if symbols is None:
-        inputs, targets, *others = columns
-        by_role |= {column.title: [column] for column in others}
-        declared = _literal(inputs.cells, table.titles[-1])
-        return machine_of(LAYOUT, states, by_role, inputs.cells, targets.cells, declared)
-    refuse_repeats(states)
-    if len(set(symbols)) < len(symbols):
-        raise table.error("each symbol needs just one column.")
+        inputs, targets = columns[0].cells, columns[1].cells
+        by_role |= {column.title: [column] for column in columns[2:]}
+        declared = _literal(inputs, table.titles[-1])
+        return machine_of(ROW_PER_TRANSITION, states, inputs, targets, by_role, declared=declared)
+    states.refuse_repeats()
     for column in columns[len(symbols) :]:
         role = "state output" if column.title == "output" else column.title.split()[0]
         by_role[role].append(column)
     marks = _DASH_OR_EMPTY if columns[0].title.startswith("on ") else OPEN_MARKS + " "
-    transitions = transitions_of(symbols, columns[: len(symbols)])
-    layout = "a table with a row for each state"
-    return machine_of(layout, states, by_role, *transitions, symbols, marks)
+    moves = transitions_of(symbols, columns[: len(symbols)])  # Their inputs and next states.
+    return machine_of(ROW_PER_STATE, states, *moves, by_role, declared=symbols, open_marks=marks)
 
 
-def _literal(inputs: Iterable[str], answers: str) -> frozenset[str]:
-    """Return the inputs that are one symbol: all but cubes, the empty word and lists of letters."""
+def _literal(inputs: Iterable[str], last_title: str) -> frozenset[str]:
+    """Return the inputs that are one symbol: all but ε, `a,b` and a Mealy machine's cube `1-0`."""
     texts = set(inputs) - {""}
-    if answers == "output" and input_cubes(texts):
+    if last_title == "output" and input_cubes(texts):
         return frozenset()
-    if "output" not in answers:
+    if "output" not in last_title:
         texts = {text for text in texts if not is_empty_word(text)}
     letters = re.compile(r"\{?\w(?:(?: ?[,;|] ?| or | )\w)+\}?")
     return frozenset(text for text in texts if not letters.fullmatch(text))
@@ -151,7 +150,7 @@ def _edge_rows(diagram: Diagram, names: Cells, starts: Cells, answers: Cells) ->
     rows += [(0, texts[label], "", MISSING) for label in diagram.unused_symbols()]
     rows.sort(key=lambda row: row[0])
     yield titles
-    answers = [*answers, ""]
+    answers = [*answers, ""]  # `MISSING` is -1, so it picks the empty text here and in `ends`.
     for state, symbol, end, edge in rows:
         answer = answers[edge if diagram.kind == "mealy" else state]
         yield [names[state], symbol, end, starts[state], answer][: len(titles)]

@@ -2,6 +2,7 @@
 
 A table can say that in three ways: by marks on a name (`->p`, `*q`, `z1±`, `q (final)`), by a
 column, or by a note such as "Accepting: q1, q2". Where it uses several of them, they must agree.
+The cells of such a column are *flags*. A *gloss* explains a name, as in "S0 (idle)" or "S0 = 00".
 """
 
 import re
@@ -15,7 +16,7 @@ from dmmkit.formats.text.header import Table
 from dmmkit.formats.text.labels import NOWHERE, label_of
 
 UNDECIDED = "?"  # In a column of acceptance a dash is a no, so this sign is the don't-care.
-OPEN_STATE = re.compile("[xX×]+|d{2,}|-+")  # In a machine with outputs, the next state is open.
+OPEN_STATE = re.compile("[xX×]+|d{2,}|-+")  # A don't-care in the place of a next state.
 _LONGEST_CELL = 1000  # Only so many characters are searched for marks, which bounds the time.
 _SIGN = r"(?:-{1,3}>|=>|[→⇒⟶➔➜>*∗✱⋆★←↔±])"
 _WORDS = r"(?:(?:start|initial|reset|final|accept(?:ing)?)(?: state)?(?:[,/&+ ]|and ){0,3}){1,3}"
@@ -23,7 +24,7 @@ _MARKED = re.compile(  # The marks before a name, the name, and the marks after 
     rf"(?is)((?:{_SIGN}\s*|\({_WORDS}\)\s*)*)(.*?)((?:\s*[*∗✱⋆★±]|\s*\({_WORDS}\))*)"
 )
 _SIGNED = re.compile(r"(?s)([-−+]{0,2})\s*(.*?)\s*([-−+]{0,2})")  # - marks a start, + accepts.
-_GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")  # As in "S0 (idle)" or "S0 = 00".
+_GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")
 _MARKS_ALONE = re.compile(
     rf"(?i)(?:{_SIGN}\s*)*|{_WORDS}|[-–—+]|normal|reject(?:ing)?|non-?(?:final|accepting)"
 )
@@ -41,15 +42,19 @@ _NOTES = {
 }
 
 
-def split_marks(cell: str) -> tuple[str, str]:
+def _split_marks(cell: str) -> tuple[str, str]:
     """Return the name in a cell, and the arrows, stars and words that mark it."""
     parts = None if cell.isalnum() or len(cell) > _LONGEST_CELL else _MARKED.fullmatch(cell)
     return (parts[2], parts[1] + parts[3]) if parts else (cell, "")
 
 
+def unmarked(cell: str) -> str:
+    return _split_marks(cell)[0]
+
+
 def has_marks(cells: Iterable[str]) -> bool:
     """Say whether some cell is a name with a mark."""
-    return any(all(split_marks(cell)) for cell in cells)
+    return any(all(_split_marks(cell)) for cell in cells)
 
 
 def are_marks(cells: Cells) -> bool:
@@ -75,18 +80,18 @@ def flags_of(role: str, cells: Cells) -> dict[str, bool]:
 class States:
     """The state of each row, and `marked[role]`, the states that are the start or are accepting.
 
-    A role is missing from `marked` if the table says nothing about it. `mentions` are the cells
-    that may name next states; without them, each name is taken exactly as it stands. With
-    `need_rows`, a next state must be the state of some row.
+    A role is missing from `marked` if the table says nothing about it. `cells` hold the rows'
+    states, and `next_cells` may hold next states. Without the latter, each name is taken exactly as
+    it stands. With `need_rows`, a next state must be the state of some row.
     """
 
     def __init__(
-        self, table: Table, cells: Cells, mentions: set[str] | None, need_rows: bool = True
+        self, table: Table, cells: Cells, next_cells: set[str] | None, need_rows: bool = True
     ) -> None:
-        self.table, self.mentions, self.need_rows = table, mentions or set(), need_rows
+        self.table, self.next_cells, self.need_rows = table, next_cells or set(), need_rows
         self.of_rows, self.marked, self.undecided = cells, dict[str, set[str]](), set[str]()
         self._has_signs = self._has_glosses = False
-        if mentions is not None:
+        if next_cells is not None:
             self._read_marked_names()
         self.positions = dict(zip(self.of_rows, count()))
         if len(self.positions) < len(self.of_rows):  # Some states have several rows.
@@ -96,37 +101,47 @@ class States:
         for note in table.notes:
             for role, pattern in _NOTES.items():
                 if found := pattern.search(note.text[:_LONGEST_CELL]):
-                    names_text = (found[1] or found[2]).strip()
-                    self._declare(role, self._names_in(names_text, note.line), note.line)
+                    names = self._names_in((found[1] or found[2]).strip(), note.line)
+                    self._declare(role, names, note.line)
+
+    def refuse_repeats(self) -> None:
+        """Refuse a table in which a state has two rows."""
+        if len(self.positions) < len(self.of_rows):
+            row = next(at for at, name in enumerate(self.of_rows) if self.positions[name] < at)
+            line = self.table.lines[self.of_rows.index(self.of_rows[row])]
+            where = f"has a row on line {line} too" if line else "comes twice"
+            raise self.table.error(f"the state {shown(self.of_rows[row])} {where}.", row)
 
     def _read_marked_names(self) -> None:
-        parts = {cell: split_marks(cell) for cell in filterfalse(str.isalnum, self.of_rows)}
+        """Take the marks off the rows' states, and note them and those on next states."""
+        parts = {cell: _split_marks(cell) for cell in filterfalse(str.isalnum, self.of_rows)}
         if unusual := {name for name, _ in parts.values() if not name.isalnum()}:
             # A name such as `-1` or `3+` keeps its sign if the next states have that sign too.
             signed = {name for name in unusual if name.strip("-−+") != name}
-            self._has_signs = bool(signed) and signed.isdisjoint(self.mentions)
-            plain = {split_marks(cell)[0] for cell in self.of_rows}
-            self._has_glosses = len({_GLOSS.sub("", name) for name in plain}) == len(plain)
+            self._has_signs = bool(signed) and signed.isdisjoint(self.next_cells)
+            names = set(map(unmarked, self.of_rows))  # A gloss stays if it tells two states apart.
+            self._has_glosses = len({_GLOSS.sub("", name) for name in names}) == len(names)
             parts = {cell: self._parsed(cell) for cell in parts}
         if parts:
             self.of_rows = [parts[cell][0] if cell in parts else cell for cell in self.of_rows]
-        # Next states may be marked too, but a pair such as `*q/1` is not the name of a state.
-        on_targets = [each for each in map(self._parsed, self._marked_mentions()) if all(each)]
-        known = set(self.of_rows) if on_targets and self.need_rows else None
-        self._mark([*parts.values(), *(e for e in on_targets if known is None or e[0] in known)])
-
-    def _marked_mentions(self) -> list[str]:
-        cells = filterfalse(str.isalnum, self.mentions)
-        return [cell for cell in cells if not (cell[:1] + cell[-1:]).isalnum()]
+        # Only a cell with a sign at one end can have a mark, so few are parsed.
+        cells = filterfalse(str.isalnum, self.next_cells)
+        parsed = (self._parsed(cell) for cell in cells if not (cell[:1] + cell[-1:]).isalnum())
+        marked = [(name, marks) for name, marks in parsed if name and marks]
+        if marked and self.need_rows:  # A pair such as `*q/1` is not the name of a state.
+            names = set(self.of_rows)
+            marked = [(name, marks) for name, marks in marked if name in names]
+        self._mark([*parts.values(), *marked])
 
     def _parsed(self, cell: str) -> tuple[str, str]:
-        name, marks = split_marks(cell)
+        """Return a cell's name and marks, allowing for the signs and glosses of this table."""
+        name, marks = _split_marks(cell)
         if self._has_signs and (parts := _SIGNED.fullmatch(name)):
             name, marks = parts[2], f"{marks} {parts[1]} {parts[3]}".strip()
         return (_GLOSS.sub("", name) if self._has_glosses else name), marks
 
     def _mark(self, marked_names: Iterable[tuple[str, str]]) -> None:
-        by_marks = defaultdict(list)
+        by_marks = defaultdict(list)  # A large table has few different marks to search.
         for name, marks in marked_names:
             by_marks[marks].append(name)
         for role, pattern in _MEANINGS.items():
@@ -139,8 +154,8 @@ class States:
         self._mark(pair for pair in zip(self.of_rows, cells, strict=True) if pair[1] not in blanks)
 
     def _names_in(self, text: str, line: int) -> set[str]:
-        known = {*self.positions} if self.need_rows else {*self.positions, *self.mentions}
-        if text in known or self.targets(text) == []:
+        known = {*self.positions} if self.need_rows else {*self.positions, *self.next_cells}
+        if text in known or self.targets(text) == []:  # The note has one name, or an empty set.
             return {text} & known
         names = set(re.findall(r"[^\s,;{}()*]+", text)) - ({"and"} - known)
         if not names or not names <= known:
@@ -163,6 +178,7 @@ class States:
         self._declare(role, chosen, None)
 
     def _declare(self, role: str, names: set[str], line: int | None) -> None:
+        """Note which states have a role, unless the table has named others for it already."""
         if (known := self.marked.setdefault(role, names)) is not names and known != names:
             name, what = shown(min(known ^ names)), role.replace("start", "the start")
             cause = f"the table says both that {name} is {what} and that it is not."
@@ -175,11 +191,13 @@ class States:
         if cell in NOWHERE or cell.lower() in ("none", "null", "nil", "n/a", "#n/a"):
             return []
         inner = re.sub(r"^[{[(](.*)[]})]$", r"\1", cell)
-        ways = [cell], re.split("[,;|]", inner), re.split(r"[,;|\s]+", inner)
-        found = [[self._parsed(part.strip("'\" "))[0] for part in parts] for parts in ways]
-        for names in found:
-            if all(map(self.positions.__contains__, names)):
+        whole, by_commas, by_blanks = (
+            [self._parsed(part.strip("'\" "))[0] for part in parts]
+            for parts in ([cell], re.split("[,;|]", inner), re.split(r"[,;|\s]+", inner))
+        )
+        for names in (whole, by_commas, by_blanks):
+            if all(name in self.positions for name in names):
                 return names
         # Some of these states have no row, so only brackets can show that they are a set.
-        names = found[2] if cell[0] in "{[" else found[0]
+        names = by_blanks if cell[0] in "{[" else whole
         return None if self.need_rows or not all(names) or re.search("[,;|]", names[0]) else names

@@ -1,8 +1,9 @@
 """Transition tables with a row for each transition: a state, an input and a next state.
 
 Headings give the columns their roles, in any order. Other columns of bits are inputs if they stand
-before the next state, and outputs if they stand after it. Without headings that dmmkit knows, the
-order is state, input, next state and perhaps output.
+before the next state, and outputs if they stand after it. Beside a column headed as the input, `z`
+is an output anywhere. Without headings that dmmkit knows, the order is state, input, next state and
+perhaps output. A *mark* is a sign on a state, such as `->`.
 """
 
 import unicodedata
@@ -12,21 +13,23 @@ from itertools import accumulate
 from dmmkit.formats.source import shown
 from dmmkit.formats.states.diagram import Listed
 from dmmkit.formats.states.table import Roles, are_bits, machine_of, side_by_side
-from dmmkit.formats.states.table_states import States, are_marks, has_marks, split_marks
+from dmmkit.formats.states.table_states import States, are_marks, has_marks, unmarked
+from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import NOWHERE, heading, roles
 
-LAYOUT = "a table with a row for each transition"
+ROW_PER_TRANSITION = "a table with a row for each transition"
 _OUTLINE = "a row needs a state, an input and a next state. Head them so."
 _SIGNAL_LETTERS = 2  # After the next state, a heading this short names an output, as z and LA do.
 _ROLES = ("state output", "state", "next", "input", "output", "start", "accepting", "note")
 
 
 def is_named(table: Table) -> bool:
-    found, sources = roles(*table.titles), table.columns[0].head
+    """Say whether the headings or the marks call for this layout."""
+    found, first = roles(*table.titles), table.columns[0]
     if "next" in found:
-        return _is_headed(table) and ({"state", "input"} <= found or table.columns[0].has_repeats)
-    return _is_in_order(table) and ("state" in found or has_marks(sources))
+        return _is_headed(table) and ({"state", "input"} <= found or first.has_repeats)
+    return _is_in_order(table) and ("state" in found or has_marks(first.first_cells))
 
 
 def _is_headed(table: Table) -> bool:
@@ -42,10 +45,13 @@ def _is_headed(table: Table) -> bool:
     states, corner = {*sources, *targets}, table.titles[0]
     is_state = corner in states and not roles(corner)
     is_state |= following[0].title in states and corner in (*states, "")
-    # A lone name above binary codes is that of a signal, so its row belongs to the header.
-    words = [cell for cell in targets if not cell[:1].isdigit()]
-    is_cut_short = len(targets) > 2 and words == targets[:1] and sources[0] not in sources[1:]
-    return not (is_state or is_cut_short or has_marks([corner]))
+    if is_state or has_marks([corner]):
+        return False
+    # The header is cut short if the first row names signals, as `Q,x,Q+` does: its "states" occur
+    # nowhere else, and it has a name above a column of numbers.
+    is_apart = len(sources) > 2 and {sources[0], targets[0]}.isdisjoint(sources[1:] + targets[1:])
+    initials = ("".join(cell[:1] for cell in column.first_cells) for column in table.columns)
+    return not (is_apart and any(each[:1].isalpha() and each[1:].isdigit() for each in initials))
 
 
 def _is_in_order(table: Table) -> bool:
@@ -58,25 +64,21 @@ def _is_in_order(table: Table) -> bool:
         return False
     # In a table with a row for each state, the second column holds states too.
     has_inputs = not (states.issuperset(inputs) or ("/" in inputs[0] and "/" in targets[0]))
-    if any(table.titles):
-        is_header = states.isdisjoint(split_marks(title)[0] for title in table.titles)
-        is_one_row = all(table.titles) and len(table.grid.lines) == len(table.lines) + 1
-        return is_header and is_one_row and has_repeats and has_inputs
-    first = table.columns[0].cells[0]
+    if any(table.titles):  # The headings are unknown, as in another language.
+        is_header = all(table.titles) and states.isdisjoint(map(unmarked, table.titles))
+        return is_header and has_repeats and has_inputs
+    first, *others = (column.cells[0] for column in table.columns)
+    is_header = "state" in roles(first) or "next state" in map(heading, others)
     is_transition = has_marks([first]) or first in sources[1:] + targets
-    return is_transition and (has_repeats or has_inputs) and "state" not in roles(first)
+    return is_transition and not is_header and (has_repeats or has_inputs)
 
 
-def _names(column: Column) -> list[str]:
-    return [split_marks(cell)[0] for cell in column.head]
+def _names(column: Column) -> Cells:
+    return list(map(unmarked, column.first_cells))
 
 
-def read(table: Table) -> Listed:
+def read(table: Table, layout: str = ROW_PER_TRANSITION) -> Listed:
     table.require(_is_headed(table) or _is_in_order(table), _OUTLINE)
-    return machine_of_rows(table, LAYOUT)
-
-
-def machine_of_rows(table: Table, layout: str) -> Listed:
     by_role = _columns_by_role(table)
     for role in ("state", "input", "next"):
         table.require(by_role[role], _OUTLINE)
@@ -94,11 +96,11 @@ def machine_of_rows(table: Table, layout: str) -> Listed:
         inputs = [on if guard in NOWHERE else f"{on} [{guard.strip('[]')}]" for on, guard in rows]
     if "" in given:  # A merged cell leaves empty cells below it.
         given = list(accumulate(given, lambda above, cell: cell or above, initial=""))[1:]
-    states = States(table, given, set(targets), need_rows=False)
+    states = States(table, given, next_cells=set(targets), need_rows=False)
     _refuse_two_spellings(states, targets)
     for column in by_role["marks"]:
         states.read_marks(column.cells)
-    machine = machine_of(layout, states, by_role, inputs, targets)
+    machine = machine_of(layout, states, inputs, targets, by_role)
     # Where conditions name the input signals, several columns of one bit name the outputs.
     are_signals = all(name.isidentifier() and name not in machine.input_names for name in signals)
     if machine.input_names and are_signals and 1 < len(signals) == max(map(len, outputs)):
@@ -108,14 +110,14 @@ def machine_of_rows(table: Table, layout: str) -> Listed:
 
 def _refuse_two_spellings(states: States, targets: list[str]) -> None:
     """A state needs no row here, so `IDLE` typed for `idle` would silently be one more state."""
-    names = states.mentions.union(states.positions)
+    names = states.next_cells.union(states.positions)
     if len(set(map(_spelling, names))) == len(names):
         return
     first_of: dict[str, str] = {}
     for at, name in enumerate(states.of_rows + targets):
         if len(name) > 1 and (other := first_of.setdefault(_spelling(name), name)) != name:
             cause = f"are {shown(other)} and {shown(name)} one state? If not, rename one."
-            raise states.table.error(cause, at % len(targets))
+            raise states.table.error(cause, row=at % len(targets))
 
 
 def _spelling(name: str) -> str:
@@ -125,9 +127,8 @@ def _spelling(name: str) -> str:
 
 def _columns_by_role(table: Table) -> Roles:
     by_role, headed = Roles(list), roles(*table.titles)
-    for title, count in Counter(filter(None, table.titles)).items():
-        if count > 1:
-            raise table.error(f"two columns are headed {shown(title)}.")
+    if repeated := [title for title, count in Counter(table.titles).items() if title and count > 1]:
+        raise table.error(f"two columns are headed {shown(repeated[0])}.")
     if "next" not in headed and len(table.columns) <= 4:
         usual = zip(("state", "input", "next", "output"), table.columns, strict=False)
         by_role |= {role: [column] for role, column in usual}

@@ -67,7 +67,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**30))  # A cell may be a very
 class Row(NamedTuple):
     line: int
     cells: list[str]
-    blank_lines_above: int
+    blank_lines_above: int = 0
 
     @property
     def text(self) -> str:
@@ -75,7 +75,7 @@ class Row(NamedTuple):
 
 
 def with_separators(text: str, head: str) -> tuple[str, list[str]]:
-    """Rewrite, line for line, a table whose cells have no plain separator between them.
+    """Rewrite, line for line, a table whose first lines (its `head`) have no plain separator.
 
     The second result is the header that the notation implies, as `δ(p, a) = q` does, if any.
     """
@@ -111,15 +111,17 @@ def separator_of(text: str) -> str:
         return max(Counter(map(len, found)).values(), default=0)
 
     scores = {each: score(each) for each in ("\t", BARS, ";", ",", ALIGNED, BLANKS) if each in head}
-    # Prose falls into columns by chance, so blanks must part most rows, and must have no rival.
+    # Prose falls into columns by chance, so blanks must part most rows, and must have no rival:
+    # bars in three rows, or a stronger separator that does as well but for one row.
     n_rows = sum(1 for _ in rows(head, WHOLE_LINES))
     for blanks in [each for each in (ALIGNED, BLANKS) if each in scores]:
-        wider = max(scores.get(each, 0) for each in ("\t", ";", ALIGNED) if each != blanks)
-        has_rival = scores.get(BARS, 0) > 2 or wider >= max(2, scores[blanks] - 1)
+        stronger = max(scores.get(each, 0) for each in ("\t", ";", ALIGNED) if each != blanks)
+        has_rival = scores.get(BARS, 0) > 2 or stronger >= max(2, scores[blanks] - 1)
         is_rare = 2 * scores[blanks] < (n_rows + 1 if blanks == BLANKS else max(n_rows, 3))
         if is_rare or has_rival:
             del scores[blanks]
-    return max(filter(scores.get, scores), key=scores.__getitem__, default=WHOLE_LINES)
+    useful = [separator for separator, count in scores.items() if count]
+    return max(useful, key=scores.__getitem__, default=WHOLE_LINES)  # The first wins a tie.
 
 
 def rows(text: str, separator: str) -> Iterator[Row]:
@@ -138,7 +140,7 @@ def rows(text: str, separator: str) -> Iterator[Row]:
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    delimiter = "\0" if separator == WHOLE_LINES else separator
+    delimiter = "\0" if separator == WHOLE_LINES else separator  # No text has a zero byte.
     reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1
     for cells in reader:
         yield line, [cell.strip() for cell in cells]
@@ -150,10 +152,8 @@ def _typed_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         if separator == BARS:
             framed = re.fullmatch(r"(?:> ?)*\|(.*?)\|?", line)
             yield number, list(map(_without_markup, (framed[1] if framed else line).split("|")))
-        elif line.strip("-=_+ ") or not re.search("[-=_]{3}|^$", line):
+        elif line.strip("-=_+ ") or not re.search("[-=_]{3}", line):  # Otherwise it is a rule.
             yield number, words(line, separator)
-        elif not line:
-            yield number, []
 
 
 def words(text: str, separator: str = BLANKS) -> list[str]:

@@ -89,10 +89,10 @@ def _scan(data: bytes) -> tuple[Codes, Codes, Codes]:
         while _ZERO <= data[at] <= _NINE and at - begin < _DIGITS:
             value = 10 * value + data[at] - _ZERO
             at += 1
-        if data[at] > _SPACE or (data[begin] == _ZERO and at - begin > 1):
+        if data[at] > _SPACE or (data[begin] == _ZERO and at - begin > 1):  # A word, or 007.
             at, key, value = begin, 0, -1
             while data[at] > _SPACE:
-                key = (key & 0xFFFFFFFFFFFF) << 8 | data[at]
+                key = (key & 0xFFFFFFFFFFFF) << 8 | data[at]  # It keeps the last seven bytes.
                 at += 1
             keys[n_keys] = key if at - begin <= _PACKED else ~(begin << 32 | at)
             n_keys += 1

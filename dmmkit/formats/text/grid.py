@@ -1,7 +1,8 @@
-"""A table's grid of cells, apart from the title and the notes that stand above or below it.
+"""A table's grid of cells, apart from the notes, such as a title, that stand above or below it.
 
 Only rows at either end can be notes, and nothing inside the grid is passed over. A row above the
-grid may be a title or a part of the header, and `header.py` tries it as both. The time is linear.
+grid may be a note or a part of the header, and `header.py` tries it as both. The time is linear.
+A *typed* table has bars or blanks between its cells, and `roles` are what a heading may mean.
 """
 
 import unicodedata
@@ -36,8 +37,8 @@ class Grid:
     """The notes below the grid, and prose that stands apart above it."""
     above: list[Row] = field(default_factory=list)
     """The other notes above it, and rows with too few cells, as merged headings leave them."""
-    most_titles: int = 0
-    """How many rows, from the first of `above` on, may be passed over as a title."""
+    most_notes: int = 0
+    """How many rows, from the first of `above` on, may be passed over as notes."""
 
     def row(self, index: int) -> Cells:
         return [column[index] for column in self.columns]
@@ -53,7 +54,7 @@ def grid_of(source: Source) -> Grid:
     widths = Counter(len(row.cells) for row in reversed(head) if len(row.cells) > 1)
     width = max(widths, key=widths.__getitem__, default=1)
     _take_rows_above(grid, head, Shape(width, grid.separator))
-    grid.above += [Row(0, implied, 0)] if implied else []
+    grid.above += [Row(line=0, cells=implied)] if implied else []
     columns = _split_plainly(grid, text, head[0]) or _split_by_rows(grid, text, head[0])
     if "'" in text or '="' in text:
         columns = [list(map(cells.unescaped, column)) for column in columns]
@@ -67,28 +68,27 @@ def grid_of(source: Source) -> Grid:
 
 
 def _take_rows_above(grid: Grid, head: list[Row], shape: Shape) -> None:
-    """Take the notes and the short rows off the start of `head`."""
+    """Take the notes and the short rows off the start of `head`, which is the first rows."""
     headed = next((at for at, row in enumerate(head) if roles(*row.cells)), 0)
-    header = head[headed]
+    header = head[headed]  # This is the first row with a heading that dmmkit knows.
     if "state" in roles(header.cells[0]) and stands_apart(header, head[headed + 1 :]):
-        # No row of the body comes before a header of states, so all above that is its title.
+        # No row of the body comes before a header of states, so all above that are notes.
         grid.notes, head[:] = head[:headed], head[headed:]
     while len(head) > 1:
         row, *others = head
         is_apart = stands_apart(others[0], others[1:])
-        if shape.is_note(row, others, is_apart):
-            if is_apart and shape.is_prose(row, others):  # Anything else may be a short header.
-                grid.notes += [*grid.above, head.pop(0)]
-                grid.above, grid.most_titles = [], 0
-                continue
-            grid.most_titles = len(grid.above) + 1
-        elif not 1 < len(row.cells) < shape.width:
-            # A title may have the grid's shape by chance, and then it is tried as both.
-            is_caption = others[0] is header and roles(*header.cells) >= {"string", "label"}
-            if grid.most_titles == len(grid.above) and (is_caption or shape.is_prose(row, others)):
-                grid.most_titles += 1
+        is_note, is_prose = shape.is_note(row, others, is_apart), shape.is_prose(row, others)
+        if not (is_note or 1 < len(row.cells) < shape.width):
+            # A note may have the grid's shape by chance, so such a row is tried both ways.
+            is_over_sample = others[0] is header and roles(*header.cells) >= {"string", "label"}
+            if grid.most_notes == len(grid.above) and (is_over_sample or is_prose):
+                grid.most_notes += 1
             return
         grid.above.append(head.pop(0))
+        if is_note and is_apart and is_prose:  # Any other note may yet be a short header.
+            grid.notes, grid.above, grid.most_notes = grid.notes + grid.above, [], 0
+        elif is_note:
+            grid.most_notes = len(grid.above)
 
 
 def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
@@ -105,10 +105,11 @@ def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
     if len(flat) != width * n_rows or "".join(flat[::width]).count("\n") != n_rows - 1:
         return None
     columns = [list(map(str.strip, flat[column::width])) for column in range(width)]
-    last = Row(0, [column[-1] for column in columns], 0)
+    last = Row(line=0, cells=[column[-1] for column in columns])
     grid.lines = range(first.line, first.line + n_rows)
-    may_be_note = not any(last.cells[1:]) or is_statement(last, sum(map(any, columns)))
-    return None if may_be_note or not any(map(all, columns)) else columns
+    may_be_note = not any(last.cells[1:]) or is_statement(last, width=sum(map(any, columns)))
+    has_a_full_column = any(map(all, columns))  # Without one, some row may be blank.
+    return columns if has_a_full_column and not may_be_note else None
 
 
 def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
@@ -144,7 +145,7 @@ def _restore_merged_cells(rows: list[Cells], width: int) -> None:
 
     Such a row begins with an input: a text that recurs, and that only the second column has.
     """
-    inputs = Counter(row[1 - width] for row in rows if len(row) >= width - 1)
+    inputs = Counter(row[-(width - 1)] for row in rows if len(row) >= width - 1)
     others = {cell for row in rows if len(row) == width for cell in (row[0], *row[2:])}
     for row in rows:
         if len(row) == width - 1 and inputs[row[0]] > 1 and row[0] not in others:
@@ -170,6 +171,7 @@ def _subcolumns(column: Cells) -> list[Cells]:
     if count < 2 or len(column) < 2 or column[-1].endswith(")"):
         return [column]
     parts = list(map(cells.words, column))
+    # The rows above `top` have other numbers of words, and must be headings over the whole column.
     top = max((at + 1 for at, part in enumerate(parts) if len(part) != count), default=0)
     are_groups = all(roles(cell) - {"string", "label"} for cell in column[:top])
     if top >= len(column) - 1 or not are_groups:

@@ -1,12 +1,12 @@
-"""The ways in which a grid can be parted into a title, a header and a body.
+"""The ways in which a grid can be parted into notes, a header and a body.
 
-    table  = title, header, body      # The title or the header may be missing.
+    table  = notes, header, body      # The notes or the header may be missing.
     header = up to two rows of groups, then a row with a heading for each column
 
-A *group* is a heading such as "Next state" that stands over several columns. Nothing here decides
-where the title ends or how deep the header is. Each choice gives a `Table`, and the reader of a
-layout (such as a truth table) keeps the first in which it can account for every cell. A column's
-`title` is all its headings joined, as in "Next state x=0". The *corner* heads the first column.
+A *group* is a heading such as "Next state" that stands over several columns. A column's `title` is
+all its headings joined, as in "Next state x=0". The *corner* is the first cell of a header's row.
+Nothing here decides where the notes end or how deep the header is. Each choice gives a `Table`, and
+the reader of a layout (such as a truth table) keeps the first in which every cell has a role.
 """
 
 import re
@@ -33,14 +33,14 @@ class Column(NamedTuple):
     """The number of bars or empty columns to the left of this one."""
 
     @property
-    def head(self) -> Cells:
-        """The first cells, which show what the column holds at little cost in a large file."""
+    def first_cells(self) -> Cells:
+        """Enough cells to show what the column holds, at little cost in a large file."""
         return self.cells[:HEAD_ROWS]
 
     @property
     def has_repeats(self) -> bool:
         """Whether one of the first cells comes twice, or is empty as under a merged cell."""
-        return len(set(self.head) - {""}) < len(self.head)
+        return len(set(self.first_cells) - {""}) < len(self.first_cells)
 
     @property
     def is_index(self) -> bool:
@@ -58,6 +58,7 @@ class Table:
     grid: Grid
     columns: list[Column]
     lines: Sequence[int]
+    """The line of the file on which each row of the body stands."""
     notes: list[Row]
 
     @property
@@ -75,41 +76,71 @@ class Table:
     def require(self, condition: object, cause: str) -> None:
         """Refuse a table that lacks a layout's outline. Line 0 says that no row could be read."""
         if not condition:
-            raise self.grid.source.error(cause, 0)
+            raise self.grid.source.error(cause, line=0)
 
     @property
-    def head(self) -> "Table":
-        """The table with only its first rows."""
-        columns = [column._replace(cells=column.head) for column in self.columns]
+    def first_rows(self) -> "Table":
+        columns = [column._replace(cells=column.first_cells) for column in self.columns]
         return Table(self.grid, columns, self.lines[:HEAD_ROWS], self.notes)
 
 
 def tables_of(grid: Grid) -> Iterator[Table]:
     """Yield a table for each possible header, the shallowest first, and last one with no header."""
-    n_above, width = len(grid.above), len(grid.columns)
+    n_above = len(grid.above)  # These rows lack the grid's shape, so the body begins after them.
     top = enumerate(grid.lines[: _MOST_HEADER_ROWS + 1])
-    rows = grid.above + [Row(line, grid.row(at), 0) for at, line in top]
-    for first, end in _header_spans(grid, rows):
-        titles, depth = [""] * width, end - n_above
+    rows = grid.above + [Row(line, grid.row(at)) for at, line in top]
+    last_end = max(n_above + 1, len(rows) - 1)  # A header of several rows leaves one for the body.
+    headers = [
+        (first, end)
+        for end in range(max(1, n_above), last_end + 1)
+        for first in range(max(0, end - _MOST_HEADER_ROWS), min(grid.most_notes + 1, end))
+        if _is_header(grid, rows[first:end])
+    ]
+    if grid.most_notes >= n_above:
+        headers.append((n_above, n_above))
+    for first, end in headers:
+        titles, depth = [""] * len(grid.columns), end - n_above
         for row in reversed(rows[first:end]):
             titles = _joined(_spread(row.cells, titles), titles)
         bodies = (cells[depth:] for cells in grid.columns)
         columns = list(map(Column, titles, bodies, grid.sections))
-        yield Table(grid, columns, grid.lines[depth:], rows[:first] + grid.notes)
+        yield Table(grid, columns, grid.lines[depth:], notes=rows[:first] + grid.notes)
 
 
-def _header_spans(grid: Grid, rows: list[Row]) -> Iterator[tuple[int, int]]:
-    """Yield each `first` and `end` for which `rows[first:end]` may be the header, under a title."""
-    n_above = len(grid.above)  # These rows are too short for the body, so it begins after them.
-    last_end = max(n_above + 1, len(rows) - 1)  # A header of several rows leaves one for the body.
-    for end in range(max(1, n_above), last_end + 1):
-        for first in range(max(0, end - _MOST_HEADER_ROWS), min(grid.most_titles + 1, end)):
-            lower_rows = range(max(min(first, n_above) + 1, n_above), end)
-            are_headings = all(_is_no_body(grid, rows, at, at == first) for at in lower_rows)
-            if are_headings and _is_header(rows[first:end], len(grid.columns)):
-                yield first, end
-    if grid.most_titles >= n_above:
-        yield n_above, n_above
+def _is_header(grid: Grid, rows: list[Row]) -> bool:
+    width, top = len(grid.columns), rows[0]
+    if any(is_statement(row, width) or any(row.cells[width:]) for row in rows if row.text):
+        return False
+    # If the grid's first row is taken for a note, the next must show that it is not of the body.
+    if top.line > grid.lines[0] and not (roles(*top.cells) or _has_only_new_words(grid, top)):
+        return False
+    if len(rows) == 1:  # It may lack its corner, and no other cell.
+        return len(top.cells) >= width - 1 and (any(top.cells[1:]) or width <= 2)
+    return all(_stands_over(grid, upper.cells, lower) for upper, lower in pairwise(rows))
+
+
+def _stands_over(grid: Grid, upper: Cells, lower: Row) -> bool:
+    """Say whether one row has groups, and the next has their headings and is not of the body.
+
+    Without the second test, a mistake in the body's first row would move that row into the header.
+    """
+    merged = [left for left, right in pairwise(upper) if left and right in ("", left)]
+    if not (any(map(_is_group, upper)) or (merged and not upper[0])):
+        return False
+    if lower.line < grid.lines[0]:
+        return True  # It has too few cells for the body.
+    (corner, *others), spans = lower.cells, bool(merged) or len(upper) < len(lower.cells)
+    # The first column has one heading, which may stand in either row or in both.
+    is_repeated = corner == upper[0] and any(map(_is_group, merged))
+    is_heading = is_repeated or "" in (corner, upper[0]) or "state" in roles(corner)
+    if (spans and is_heading) or ("=" in lower.text and (spans or not corner)):
+        return True
+    # Any other row of headings names signals, as `A B x A B` does. Above cells that are not bits,
+    # a corner that comes again in its row is a state with a loop.
+    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in _cells_under(grid, lower))
+    are_names = all(cell[:1].isalpha() for cell in lower.cells)
+    are_signals = are_names if are_bits else spans and corner not in others
+    return are_signals and _has_only_new_words(grid, lower)
 
 
 def _is_group(cell: str) -> bool:
@@ -118,60 +149,35 @@ def _is_group(cell: str) -> bool:
     return "=" in cell or bool(has_role)
 
 
-def _spans(cells: Cells) -> bool:
-    return any(left and right in ("", left) for left, right in pairwise(cells))
+def _has_only_new_words(grid: Grid, row: Row) -> bool:
+    below = re.findall(r"\w+", " ".join(_cells_under(grid, row)))
+    return set(re.findall(r"\w+", row.text)).isdisjoint(below)
 
 
-def _is_header(rows: list[Row], width: int) -> bool:
-    """Say whether rows have a header's form: upper ones group the columns that the last names."""
-    if any(is_statement(row, width) or any(row.cells[width:]) for row in rows if row.text):
-        return False
-    *uppers, lowest = (row.cells for row in rows)
-    if not uppers:
-        return len(lowest) >= width - 1 and (any(lowest[1:]) or width <= 2)
-    return all(any(map(_is_group, upper)) or (not upper[0] and _spans(upper)) for upper in uppers)
-
-
-def _is_no_body(grid: Grid, rows: list[Row], at: int, is_under_title: bool) -> bool:
-    """Say whether a row of the grid is so unlike the body that it may be in the header.
-
-    Otherwise a mistake in the body's first row would make that row a part of the header.
-    """
-    upper, lower, corner = rows[at - 1].cells, rows[at].cells, rows[at].cells[0]
-    is_grouped = is_under_title or _spans(upper) or len(upper) < len(lower)
-    if not corner:  # A row of the body has its first cell.
-        return is_grouped or "=" in rows[at].text
-    if not upper[0] and _spans(upper):
-        return True  # These groups leave the first column for a lower row to head.
-    below = at + 1 - len(grid.above)
-    body = [cell for column in grid.columns for cell in column[below : below + HEAD_ROWS]]
-    known = set(re.findall(r"\w+", " ".join(body)))
-    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in body)
-    if is_grouped and ("state" in roles(corner) or corner == upper[0] or "=" in rows[at].text):
-        # The corner is a heading, unless it is a state: one that is reached, or that leads on.
-        states = " ".join(grid.columns[0][below : below + HEAD_ROWS])
-        leads_on = not set(re.findall(r"\w+", states)).isdisjoint(lower[1:])
-        return not leads_on and known.isdisjoint(re.findall(r"\w+", corner))
-    if not known.isdisjoint(words := re.findall(r"\w+", rows[at].text)):
-        return False
-    # Signals repeat over columns of bits, as in `A B x A B`. Elsewhere, that is a state's loop.
-    names_signals = are_bits and all(cell[:1].isalpha() for cell in lower)
-    return names_signals or (is_grouped and set(words[:1]).isdisjoint(words[1:]))
+def _cells_under(grid: Grid, row: Row) -> Cells:
+    below = grid.lines.index(row.line) + 1
+    return [cell for column in grid.columns for cell in column[below : below + HEAD_ROWS]]
 
 
 def _joined(upper: Cells, lower: Cells) -> Cells:
-    """Put each heading before the one under it, unless it is a caption over distinct ones."""
+    """Put each upper heading before the one under it.
+
+    A word that is no group, as in "Lamps" over `R` and `G`, adds nothing to distinct headings.
+    """
     titles = []
     for top, title in zip(upper, lower, strict=True):
-        is_caption = title and not _is_group(top) and re.search("[a-z]{3}", top)
-        if top == title or (is_caption and upper.count(top) > lower.count(title) == 1):
+        is_plain_word = not _is_group(top) and re.search("[a-z]{3}", top)
+        if top == title or (title and is_plain_word and upper.count(top) > lower.count(title) == 1):
             top = ""
         titles.append(f"{top} {title}".strip())
     return titles
 
 
 def _spread(upper: Cells, lower: Cells) -> Cells:
-    """Return a row of the header with each cell repeated over all the columns that it spans."""
+    """Return a row of the header with each cell repeated over all the columns that it spans.
+
+    `lower` has each column's title from the rows under this one, and is all empty for the lowest.
+    """
     width = len(lower)
     if len(upper) == width:  # A merged cell leaves empty cells to its right.
         spread = list(upper)
@@ -184,12 +190,13 @@ def _spread(upper: Cells, lower: Cells) -> Cells:
     if not any(lower):  # The lowest row has a cell for each column, but perhaps no corner.
         corner = [] if has_corner else [""]
         return [*corner, *upper, *[""] * width][:width]
-    # Headings at the sides reach down to the body. The others share the columns evenly.
+    # At each side, some columns may have nothing in the lower rows, and each takes one cell of this
+    # row if it has any for them. The remaining cells share the columns in between evenly.
     under = [at for at, cell in enumerate(lower) if cell and (at or "state" not in roles(cell))]
-    left, right = (under[0], width - under[-1] - 1) if under else (0, 0)
-    if len(upper) <= left + right or not (has_corner or right):
-        upper = [""] * left + upper + [""] * right
-    inner = upper[left : len(upper) - right]
-    share, remainder = divmod(width - left - right, len(inner))
-    middle = [cell for cell in inner for _ in range(share)]
-    return [""] * width if remainder else upper[:left] + middle + upper[len(upper) - right :]
+    n_left, n_right = (under[0], width - under[-1] - 1) if under else (0, 0)
+    if len(upper) <= n_left + n_right or not (has_corner or n_right):
+        upper = [""] * n_left + upper + [""] * n_right
+    groups, right = upper[n_left : len(upper) - n_right], upper[len(upper) - n_right :]
+    share, remainder = divmod(width - n_left - n_right, len(groups))
+    middle = [cell for cell in groups for _ in range(share)]
+    return [""] * width if remainder else upper[:n_left] + middle + right

@@ -8,11 +8,9 @@ from itertools import compress, count
 
 from dmmkit.formats.source import Source, shown
 
-_ENDS = ("e", "end", "end_kiss")
-
 
 class Keywords:
-    """A file's keywords, with their `values` and `lines`, and its other `rows` with theirs."""
+    """Each keyword's text in `values` and line in `lines`; and the `rows`, on their `row_lines`."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.ended = source, False
@@ -24,17 +22,15 @@ class Keywords:
             if not self.values:  # As in Espresso, text above the first keyword is a title.
                 lines[:at] = ["" if re.match(r"\S*[^\W\d]", line) else line for line in lines[:at]]
             word, *rest = lines[at][1:].split(None, 1) or [""]
-            self._note(word.lower(), "".join(rest), at + 1)
-            lines[at] = ""
-            if self.ended:
+            word, value = word.lower(), "".join(rest)
+            if word in ("i", "o", "r", "type") and self.values.get(word, value) != value:
+                raise source.error(f".{word} was given on line {self.lines[word]} too.", at + 1)
+            self.values[word], self.lines[word], lines[at] = value, at + 1, ""
+            if word in ("e", "end", "end_kiss"):
+                self.ended = True
                 del lines[at:]
                 break
         self.rows, self.row_lines = list(filter(None, lines)), list(compress(count(1), lines))
-
-    def _note(self, word: str, value: str, number: int) -> None:
-        if word in ("i", "o", "r", "type") and self.values.get(word, value) != value:
-            raise self.source.error(f".{word} was given on line {self.lines[word]} too.", number)
-        self.values[word], self.lines[word], self.ended = value, number, word in _ENDS
 
     def number(self, word: str, what: str, least: int = 0) -> int:
         """Return the value of a keyword that the file must have. `what` says what it counts."""

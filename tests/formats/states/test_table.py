@@ -650,3 +650,34 @@ def test_the_signals_in_the_headings_reach_the_equations(read):
 )
 def test_a_title_a_header_and_a_row_are_not_taken_for_each_other(read, text, reading):
     assert reading in read("t.csv", text).read_as
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        (",Next state,,\nState,a,b,Accepting\np,q,p,no\nq,q,p,yes\n", "a DFA with states p, q;"),
+        (
+            "State,Input,Next state,Outputs,\nS,x,S+,LA,LB\nA,0,A,0,1\nA,1,B,0,1\nB,0,A,1,0\n",
+            "states A, B; inputs 0, 1; outputs 01, 10;",
+        ),
+        ("Input,Input,Output\nA,B,Y\n0,0,0\n0,1,1\n1,0,1\n1,1,1\n", "inputs A as u1, B as u0;"),
+    ],
+    ids=["accepting under a merged cell", "signals under groups", "a group in each of its cells"],
+)
+def test_a_headers_second_row_names_its_columns(read, text, reading):
+    assert reading in read("t.csv", text).read_as
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ("state,y,z,output\n0,1,0,0\n1,1,0,1\n", "a Moore machine with states 0, 1; inputs y, z;"),
+        ("state,y,z,output\n0,1,0,0\n*1,1,0,1\n", "a DFA with states 0, 1; inputs output, y, z;"),
+        ("state,a,z\n0,1,0\n1,1,1\n", "a Moore machine with states 0, 1; input a;"),
+        ("state,string,label\n->p,q,p\n*q,q,p\n", "a DFA with states p, q; inputs label, string;"),
+        ("id,string,label,source\n1,ab,1,web\n2,b,0,book\n3,a,1,web\n", "unused column source."),
+    ],
+    ids=range(5),
+)
+def test_a_mark_outranks_a_word_and_a_word_an_abbreviation(read, text, reading):
+    assert reading in read("t.csv", text).read_as
