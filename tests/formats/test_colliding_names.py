@@ -259,11 +259,26 @@ def outcomes(path, seeds):
 
 
 @pytest.mark.parametrize(
-    "text", ["0 y q0,start\n0,out\n", "F2F  2\n2  2\n2zF  0\n2FF  0\n"], ids=["header", "abbadingo"]
+    "text",
+    ["0 y q0,start\n0,out\n", "F2F  2\n2  2\n2zF  0\n2FF  0\n", "b a  0\n2  2\nb 2 a  2\nb  0\n"],
+    ids=["header", "abbadingo", "abbadingo under a title"],
 )
 def test_a_first_row_that_looks_like_a_header_is_kept_or_asked_about(read, text):
     with suppress(dmmkit.FileError):
         assert len(read("t.txt", text)) == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "states"),
+    [
+        (",b,next,z\noutput,z,z,b\ny,next,b,z\noutput,F,out,out\n", "b next z"),
+        ("input,input,next,0\ninput,0,input,1\n->next,input,next,0\nnext,0,next,1\n", "input next"),
+        (",Next state,,output,initial\n,0,1,,\nstate,state,A,go,1\nA,A,A,go,0\n", "state A"),
+    ],
+    ids=range(3),
+)
+def test_a_state_may_be_named_like_a_heading(read, text, states):
+    assert list(read("t.csv", text).names) == states.split()
 
 
 def test_a_table_is_read_as_it_was_written_or_is_refused(tmp_path):

@@ -45,14 +45,15 @@ def is_named(head: str) -> bool:
     rows = [line.split() for line in head[header.end() :].split("\n") if line.strip()]
     with_label = sum(row[1:2] == [str(len(row) - 2)] for row in rows)
     without = sum(row[0] == str(len(row) - 1) for row in rows)
+    title = head[: header.start()].strip()
+    are_labelled = all(row[0][0].isdigit() or is_label(row[0]) for row in rows)
     if not any(len(row) > 2 for row in rows):
         # Two columns are a table, unless the header's counts are true and no line is left over.
-        has_title = bool(head[: header.start()].strip())
-        are_labelled = all(row[0].isdigit() or is_label(row[0]) for row in rows)
         are_counts = header["strings"] == str(len(rows)) and header["symbols"] > "1"
-        if has_title or not (are_labelled and are_counts):
+        if title or not (are_labelled and are_counts):
             return False
-    return 2 * max(with_label, without) >= len(rows)
+    is_table = title[-1:].isdigit() and not are_labelled  # The "title" is a string with its class.
+    return 2 * max(with_label, without) >= len(rows) and not is_table
 
 
 def read(source: Source) -> Sample:

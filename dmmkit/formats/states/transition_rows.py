@@ -44,8 +44,8 @@ def _is_headed(table: Table) -> bool:
     sources, targets = _names(table.columns[0]), _names(following[0])
     states, corner = {*sources, *targets}, table.titles[0]
     is_state = corner in states and not roles(corner)
-    is_state |= following[0].title in states and corner in (*states, "")
-    if is_state or has_marks([corner]):
+    is_target = any(following[0].title in _names(column) for column in table.columns)
+    if is_state or (is_target and corner in (*states, "")) or has_marks([corner]):
         return False
     # The header is cut short if the first row names signals, as `Q,x,Q+` does: its "states" occur
     # nowhere else, and it has a name above a column of numbers.

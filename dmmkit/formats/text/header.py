@@ -130,16 +130,18 @@ def _stands_over(grid: Grid, upper: Cells, lower: Row) -> bool:
     if lower.line < grid.lines[0]:
         return True  # It has too few cells for the body.
     (corner, *others), spans = lower.cells, bool(merged) or len(upper) < len(lower.cells)
+    below = _cells_under(grid, lower)
+    is_state = bool(corner) and corner in others + below  # A loop or another row leads to it.
     # The first column has one heading, which may stand in either row or in both.
     is_repeated = corner == upper[0] and any(map(_is_group, merged))
     is_heading = is_repeated or "" in (corner, upper[0]) or "state" in roles(corner)
-    if (spans and is_heading) or ("=" in lower.text and (spans or not corner)):
+    has_values = "=" in lower.text  # As in "x=0".
+    if (has_values and not corner) or (spans and not is_state and (is_heading or has_values)):
         return True
-    # Any other row of headings names signals, as `A B x A B` does. Above cells that are not bits,
-    # a corner that comes again in its row is a state with a loop.
-    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in _cells_under(grid, lower))
+    # Any other row of headings names signals. Above bits they may repeat, as in `A B x A B`.
+    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)
     are_names = all(cell[:1].isalpha() for cell in lower.cells)
-    are_signals = are_names if are_bits else spans and corner not in others
+    are_signals = (are_bits and are_names) or (spans and not is_state)
     return are_signals and _has_only_new_words(grid, lower)
 
 

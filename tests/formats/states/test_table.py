@@ -661,8 +661,9 @@ def test_a_title_a_header_and_a_row_are_not_taken_for_each_other(read, text, rea
             "states A, B; inputs 0, 1; outputs 01, 10;",
         ),
         ("Input,Input,Output\nA,B,Y\n0,0,0\n0,1,1\n1,0,1\n1,1,1\n", "inputs A as u1, B as u0;"),
+        ("Inputs,,Output\nA,B,~(A B)\n0,0,1\n0,1,1\n1,0,1\n1,1,0\n", "output ~(A B)."),
     ],
-    ids=["accepting under a merged cell", "signals under groups", "a group in each of its cells"],
+    ids=["accepting under a merged cell", "signals", "a repeated group", "a formula"],
 )
 def test_a_headers_second_row_names_its_columns(read, text, reading):
     assert reading in read("t.csv", text).read_as
