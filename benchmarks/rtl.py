@@ -132,7 +132,7 @@ module bench;
   end
 endmodule
 """)
-    files = [folder / "tb.v", path, *(path.with_name(name) for name in whole.neighbours)]
+    files = [folder / "tb.v", path, *(path.parent / name for name in whole.neighbours)]
     options = ["-DSYNTHESIS", "-s", "bench", "-I", path.parent, "-o", folder / "sim"]
     for language in "-g2005", "-g2012":
         with suppress(subprocess.SubprocessError):

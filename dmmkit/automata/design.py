@@ -56,6 +56,8 @@ class Design(NamedTuple):
     """The value of each input bit that is held."""
     parameters: Mapping[str, str] = {}
     """The value of each of the module's parameters, as a Verilog number."""
+    reset_cycles: int = 1
+    """For how many cycles a testbench must hold reset, to bring the design to its start."""
 
     def words(self, bits: Iterable[str]) -> list[Word]:
         """Group some signals into words, with a port's bits in the port's own order."""
@@ -123,3 +125,13 @@ def word_names(bits: Sequence[str]) -> list[str]:
             first, *rest = (index for _, index in run)
             names.append(f"{word.name}[{first}:{rest[-1]}]" if rest else f"{word.name}[{first}]")
     return names
+
+
+def outside_brackets(text: str) -> str:
+    """Put an underscore for each character inside brackets, so that `a[i] + b` gives `a[_] + b`."""
+    depth, shown = 0, []
+    for character in text:
+        depth -= character in ")]}"
+        shown.append("_" if depth else character)
+        depth += character in "([{"
+    return "".join(shown)

@@ -11,28 +11,25 @@ A state's `Behaviour` has the condition for each of its `targets`, the function 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 
 from dmmkit.automata.design import Word, words_of
 from dmmkit.automata.machine import Machine
-from dmmkit.drawing.machine_graph import Arrow, MachineGraph
+from dmmkit.drawing.condition_text import condition_text, formula_text, short_formula
+from dmmkit.drawing.machine_graph import LONGEST_ON_EDGE, Arrow, MachineGraph
 from dmmkit.errors import LimitError, MachineError, unknown
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.controller import Behaviour, Controller, main_register, state_registers
-from dmmkit.logic.shorten import short_expression
 from dmmkit.logic.signals import Signal
-from dmmkit.logic.syntax.expression import Expression
 
 _WHOLE_STATES = 24  # With more, a design's state register says more than all its registers do.
 _EDGES_PER_STATE = 4  # With more, machines that run side by side are clearer one at a time.
 _MOST_STATES, _MOST_EDGES = 256, 1024  # No layout has room for the labels of more.
 _STATES_FOR_COMMON_EDGE = 7  # With fewer states, an edge from each is clearer than a sentence.
-_MOST_LITERALS = 40  # A longer condition could not be read on an edge.
 _LONG_CONDITION = 30  # In characters. Past this, a state's loop or longest condition is `else`.
-_SIGNS = {"and": " & ", "or": " | ", "xor": " ^ ", "iff": " == "}
-_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
 def condition_graph(machine: Machine) -> "ConditionGraph | None":
@@ -84,6 +81,8 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
             f"The whole design is too large to show. This is the machine of the {shown} alone, "
             "with what it reads from other registers as free inputs."
         )
+        if followed := [word.name for word in controller.followed]:
+            notes[0] += f" Only the values that can occur in {', '.join(followed)} are shown."
         if others:
             notes[0] += f" --state draws the {names_text('register', others)}."
     names = {state: design.state_name(state) for state in states}
@@ -150,6 +149,9 @@ class ConditionGraph(MachineGraph):
         self.size, self.notes, self._variables = len(states), notes, variables
         self._keys, self._names = list(states), list(names.values())
         self._states = list(states.values())
+        self._text = cache(
+            lambda function, cared_for: condition_text(function, variables, ~cared_for)
+        )
         self._moore = [
             word
             for word in outputs
@@ -165,7 +167,8 @@ class ConditionGraph(MachineGraph):
         """Whether it has few edges for its size, and no condition that is too long to write."""
         if self.n_moves > _EDGES_PER_STATE * self.size:
             return False
-        return not any("…" in move.symbol for s in range(self.size) for move in self.moves(s))
+        texts = (move.symbol for state in range(self.size) for move in self.moves(state))
+        return not any("…" in text or len(text) > LONGEST_ON_EDGE for text in texts)
 
     def note_common_edges(self) -> None:
         """Put a sentence in place of an edge that every state has, as on an abort."""
@@ -177,15 +180,18 @@ class ConditionGraph(MachineGraph):
             common = bdd.combine("and", [possible, *conditions])
             if not common.satisfiable() or common == possible:
                 continue
-            if "…" in (condition := self._text(common, possible)):  # It is too long to write.
+            if (formula := short_formula(common, free=~possible)) is None:
                 continue
-            note = f"From every state, {condition} leads to {name}."
+            # A state may allow values that another does not, so the formula is tested in each.
+            holds = formula.to_bdd()
+            if not all((holds & b.possible).imp(b.targets[target]).valid() for b in self._states):
+                continue
+            note = f"From every state, {formula_text(formula, self._variables)} leads to {name}."
             self.notes = [f"{note} The edges are for when that does not hold.", *self.notes]
-            rest = bdd.without(possible, common)
-            for state, (targets, outputs, _) in enumerate(self._states):
-                narrowed = {key: when & rest for key, when in targets.items()}
+            for state, (targets, outputs, allowed) in enumerate(self._states):
+                narrowed = {key: bdd.without(when, holds) for key, when in targets.items()}
                 left = {key: when for key, when in narrowed.items() if when.satisfiable()}
-                self._states[state] = Behaviour(left, outputs, rest)
+                self._states[state] = Behaviour(left, outputs, bdd.without(allowed, holds))
             return
 
     def name(self, state: int) -> str:
@@ -247,9 +253,6 @@ class ConditionGraph(MachineGraph):
                 parts.append(f"{word.name}={value}" if len(word.bits) > 1 else word.bits[0])
         return ", ".join(parts)
 
-    def _text(self, function: Bdd, cared_for: Bdd) -> str:
-        return condition_text(function, self._variables, ~cared_for)
-
 
 def _value(word: Word, behaviour: Behaviour, when: Bdd) -> int | None:
     """The one value that a word has under a condition, or None if it has several."""
@@ -259,35 +262,3 @@ def _value(word: Word, behaviour: Behaviour, when: Bdd) -> int | None:
             return None
         value = 2 * value + is_one
     return value
-
-
-def cubes_text(cubes: Iterable[str], signals: Sequence[str]) -> str:
-    """Write the condition under which named input bits match one of some patterns like `1-0`."""
-    function = bdd.combine("or", (bdd.cube(cube[::-1]) for cube in cubes))
-    return "always" if function.valid() else condition_text(function, signals)
-
-
-def condition_text(function: Bdd, variables: Sequence[str], free: Bdd | None = None) -> str:
-    """Write a function in Verilog's signs, with any value where `free` is 1.
-
-    Of a function that is too long, this writes the values that it needs, as in `go & ~ack & …`.
-    """
-
-    def write(node: Expression, parts: list[str]) -> str:
-        if not parts:
-            return variables[node.value] if node.operator == "tap" else str(node.value)
-        if node.is_literal and " " in parts[0]:  # A negated comparison: `n == 3` becomes `n != 3`.
-            return " ".join(_OPPOSITES.get(word, word) for word in parts[0].split())
-        parts = [f"({part})" if " " in part else part for part in parts]
-        return f"~{parts[0]}" if node.operator == "not" else _SIGNS[node.operator].join(parts)
-
-    try:
-        return short_expression(function, _MOST_LITERALS, free).fold(write)
-    except LimitError:
-        holds = function if free is None else bdd.without(function, free)
-        taps = map(bdd.tap, sorted(bdd.node_table(holds).delays))
-        needed = [each for tap in taps for each in (tap, ~tap) if holds.imp(each).valid()]
-        if not 0 < len(needed) <= _MOST_LITERALS:
-            return "…"
-        parts = [short_expression(each).fold(write) for each in needed]
-        return " & ".join([*(f"({part})" if " " in part else part for part in parts), "…"])

@@ -265,7 +265,9 @@ def _machine(spec: MachineLike, reading: Reading) -> Machine:
     except TooMuchToModel as refusal:
         with suppress(FileError):
             part = resolve.machine(spec, **reading | {"state": refusal.state})
-            cause = f"The whole design cannot be read, so only {refusal.state} is drawn. {refusal}"
+            cause = (
+                f"The whole design cannot be read, so only {refusal.state[0]} is drawn. {refusal}"
+            )
             vars(part)["read_as"] = f"{cause}\n{part.read_as}"  # An `Automaton` is frozen.
             return part
         raise

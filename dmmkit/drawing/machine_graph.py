@@ -28,6 +28,9 @@ from dmmkit.errors import LimitError, MachineError
 _NEIGHBOURHOOD = 64  # About so many states of a large circuit are drawn, each with all its symbols.
 _DEEPEST_WINDOW = 13  # Every window is tried, and 2^13 is as many states as are drawn by default.
 
+LONGEST_ON_EDGE = 80
+"""In characters, which make four or five lines. A longer condition is put under the picture."""
+
 
 class Arrow(NamedTuple):
     """A transition between numbered states."""

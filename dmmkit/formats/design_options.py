@@ -32,9 +32,10 @@ class NotInDesign(UsageError):
 
 
 class TooMuchToModel(FileError):
-    """A whole design cannot be modelled, though perhaps its register `state` can be alone."""
+    """A whole design cannot be modelled, though perhaps its state register can be alone."""
 
-    state: str
+    state: list[str]
+    """That register, and then any that are copied into it."""
 
 
 class DesignOptions(NamedTuple):

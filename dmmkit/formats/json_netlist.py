@@ -71,6 +71,7 @@ def _design(fields: Fields) -> Design:
         conditions={wire: str(text) for wire, text in fields["conditions"].items()},
         ties={bit: int(bool(value)) for bit, value in fields["ties"].items()},
         parameters=fields["parameters"],
+        reset_cycles=max(1, int(fields.get("reset_cycles", 1))),
     )
 
 

@@ -2,29 +2,27 @@
 
 The chosen registers, whose bits are *held*, are searched from the start. The inputs and the other
 registers are *free*, and are never listed: in each state the gates are evaluated on binary decision
-diagrams (BDDs), which gives one condition for each next state.
+diagrams (BDDs), which gives one condition for each next state. The variables of a condition are the
+free bits, and the wires that the source names or writes as tests, such as `count == limit`.
 
-A wire that the source names or writes as a comparison, such as `count == limit`, is an *atom*: it
-stands in conditions as one variable, in place of its gates. Values that the atoms cannot have
-together, such as `count == 0` and `count == 9`, are found from their gates and left out. A wire
-that reads the held bits is an atom only in the states in which its own condition would be long.
+A register that is copied into a held one, such as a state to return to, is *followed*. If it were
+free, it would lead to every code. So the search also notes which values it can have in each state,
+and a condition tests it by a variable for each of them, such as `next == IDLE`.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from dmmkit.automata.design import Word, words_of
 from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
+from dmmkit.logic.atoms import Evaluator, named_nodes
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.netlist import OPERATORS
 from dmmkit.logic.signals import Signal
 
-# An atom whose gates need a larger BDD, as a product's do, is taken to be free of the others.
-_LARGEST_ATOM = 5000
-_LARGEST_SPELLED_OUT = 12  # A BDD with more nodes makes a condition of over a line.
 _WORK_SHARE = 1 / 2  # Of the work allowed on BDDs: two million gates, or a few seconds.
 # Such as state, rx_state, stato, u0.fsm, and cs or ps for the current or present state.
 _USUAL_NAME = re.compile(r"(?i)(?:^|[._])(?:\w*(?:stat[eo]|fsm)\w*|[cp]s)$")
@@ -37,8 +35,32 @@ def state_registers(registers: Sequence[Word]) -> list[Word]:
 
 
 def main_register(registers: Sequence[Word]) -> Word:
-    """Choose the least nested register, then the one with most named values, then the widest."""
-    return max(registers, key=lambda w: (-w.name.count("."), len(w.values), len(w.bits)))
+    """Choose the least nested, then the one with most named values, then `state`, or the widest."""
+
+    def rank(word: Word) -> tuple[int, ...]:
+        return -word.name.count("."), len(word.values), word.name == "state", len(word.bits)
+
+    return max(registers, key=rank)
+
+
+def copied_registers(
+    receivers: Sequence[Word], registers: Sequence[Word], bits_read_by: Callable[[str], set[str]]
+) -> list[Word]:
+    """Find the other registers that are copied into one of the `receivers`, perhaps in steps.
+
+    A register counts as copied if each bit of the receiver reads just its bit at the same position.
+    `bits_read_by` gives the stored bits that a bit's next value reads, except through a test such
+    as `next == IDLE`. Each result gets its receiver's names for its values.
+    """
+    found, others = list(receivers), [word for word in registers if word not in receivers]
+    for receiver in found:  # The list grows.
+        alike = [word for word in others if len(word.bits) == len(receiver.bits) > 1]
+        read = list(map(bits_read_by, receiver.bits)) if alike else []
+        for word in alike:
+            if [bits.intersection(word.bits) for bits in read] == [{bit} for bit in word.bits]:
+                others.remove(word)
+                found.append(word._replace(values=receiver.values or word.values))
+    return found[len(receivers) :]
 
 
 class Behaviour(NamedTuple):
@@ -52,82 +74,97 @@ class Behaviour(NamedTuple):
     """The values that the variables can have together."""
 
 
+class _Step(NamedTuple):
+    """The circuit's functions in one state, whatever values the followed registers have."""
+
+    next_held: list[Bdd]
+    next_followed: list[Bdd]
+    outputs: list[Bdd]
+    possible: Bdd
+
+
 class Controller:
     """A state is a string with a digit for each of the `held` bits."""
 
     def __init__(self, circuit: Circuit, held: Sequence[Signal]) -> None:
-        netlist = self._netlist = circuit.netlist
+        self._circuit, self._held = circuit, held
         self._work = bdd.Work("Finding the conditions", _WORK_SHARE)
-        self.start = "".join("01"[signal in circuit.ones] for signal in held)
-        self._held = [netlist.node_of[signal] for signal in held]
-        following = dict(zip(circuit.stored, netlist.results[len(circuit.outputs) :], strict=True))
-        self._following = [following[signal] for signal in held]
-        from_held = netlist.readers_of(self._held)
-        self.outputs = _decided_outputs(circuit, held, from_held)
-        results = dict(zip(circuit.outputs, netlist.results, strict=False))
-        self._outputs = {bit: results[bit] for word in self.outputs for bit in word.bits}
-
-        roots = [*self._following, *self._outputs.values()]
-        texts = circuit.design.conditions if circuit.design else {}
-        named = {netlist.node_of[Signal(name)]: text for name, text in texts.items()}
-        atoms = {node for node in named if node >= netlist.first_gate} - from_held
-        cone = netlist.cone(roots, stops=atoms)
-        self._gates = netlist.gates_of(cone - atoms)
-        read_atoms = [node for node in named if node in atoms and node in cone]
-        free = _free_bits(circuit, netlist.cone(roots).difference(self._held))
-        by_state = sorted((named.keys() & from_held & cone).difference(roots, self._held))
-        nodes = *free, *read_atoms, *by_state
-        self.variables = [(named.get(node) or free[node]) for node in nodes]
-        """The text of each BDD variable. Variable number `i` is `bdd.tap(i)`."""
-        self._leaves = {0: bdd.constant(False), 1: bdd.constant(True)}
-        self._leaves |= {node: bdd.tap(delay) for delay, node in enumerate([*free, *read_atoms])}
-        self._meanings = dict(enumerate(map(self._meaning, read_atoms), len(free)))
-        self._by_state = {node: at for at, node in enumerate(by_state, len(nodes) - len(by_state))}
-
-    def _meaning(self, atom: int) -> Bdd:
-        """The values of the variables on which an atom agrees with its gates."""
-        values = dict(self._leaves)
-        for node, gate, left, right in self._netlist.gates_of(self._netlist.cone([atom])):
-            values[node] = OPERATORS[gate](values[left], values[right])
-            if values[node].node_count() > _LARGEST_ATOM:
-                return bdd.constant(True)
-        return self._leaves[atom].equiv(values[atom])
+        netlist = circuit.netlist
+        output_nodes = dict(zip(circuit.outputs, netlist.results, strict=False))
+        next_nodes = dict(zip(circuit.stored, netlist.results[len(circuit.outputs) :], strict=True))
+        self.outputs = _decided_outputs(circuit, held)
+        self._output_bits = [bit for word in self.outputs for bit in word.bits]
+        self.followed = _followed_registers(circuit, held, next_nodes)
+        self._followed_bits = [Signal(bit) for word in self.followed for bit in word.bits]
+        results = [
+            *(next_nodes[signal] for signal in (*held, *self._followed_bits)),
+            *(output_nodes[bit] for bit in self._output_bits),
+        ]
+        held_nodes = [netlist.node_of[signal] for signal in held]
+        self._evaluator = Evaluator(circuit, held_nodes, results, self._work)
+        self.variables = list(self._evaluator.texts)
+        """The text of each variable of the conditions. Variable number `i` is `bdd.tap(i)`."""
 
     @bdd.limited()
     def search(self, most: int) -> dict[str, Behaviour]:
         """Find the behaviour of each state that the start reaches, or refuse more than `most`."""
-        found, queue = {}, [self.start]
-        for state in queue:
-            found[state] = self._behaviour(state, most)
-            queue += [target for target in found[state].targets if target not in queue]
-            if len(queue) > most:
+        step_in, n_held = cache(self._step), len(self._held)
+        start, followed_start = map(self._start_of, (self._held, self._followed_bits))
+        # For each state, the set of values that the followed registers can have in it.
+        reached = {start: self._have_digits(self._followed_bits, followed_start)}
+        waiting = [start]
+        while waiting:
+            step = step_in(state := waiting.pop(0))
+            next_bits, here = step.next_held + step.next_followed, step.possible & reached[state]
+            for digits in regions(next_bits, here, self._work, most * (1 + len(self.followed))):
+                target, values = digits[:n_held], digits[n_held:]
+                before = reached.get(target, bdd.constant(False))
+                reached[target] = before | self._have_digits(self._followed_bits, values)
+                if reached[target] != before and target not in waiting:
+                    waiting.append(target)
+            if len(reached) > most:
                 raise LimitError(f"It has more than {most} states.")
-        return found
+        return {state: self._behaviour(step_in(state), held) for state, held in reached.items()}
 
-    def _behaviour(self, state: str, most: int) -> Behaviour:
-        values, meanings = dict(self._leaves), dict(self._meanings)
-        values |= {node: values[int(bit)] for node, bit in zip(self._held, state, strict=True)}
-        for node, gate, left, right in self._gates:
-            values[node] = value = self._work.made(OPERATORS[gate](values[left], values[right]))
-            if node in self._by_state and value.node_count() > _LARGEST_SPELLED_OUT:
-                values[node] = bdd.tap(self._by_state[node])
-                if value.node_count() <= _LARGEST_ATOM:
-                    meanings[self._by_state[node]] = values[node].equiv(value)
-        following = [values[node] for node in self._following]
-        outputs = {bit: values[node] for bit, node in self._outputs.items()}
-        possible = self._possible({*following, *outputs.values()}, meanings)
-        return Behaviour(regions(following, possible, self._work, most), outputs, possible)
+    def _start_of(self, bits: Iterable[Signal]) -> str:
+        return "".join("1" if bit in self._circuit.ones else "0" for bit in bits)
 
-    def _possible(self, functions: Iterable[Bdd], meanings: Mapping[int, Bdd]) -> Bdd:
-        """The values that the variables of some functions can have together."""
-        read = set().union(*(bdd.node_table(function).delays for function in functions))
-        involved = set(read)
-        for delay in sorted(meanings, reverse=True):  # An atom's gates read only lower variables.
-            if delay in involved:
-                involved |= bdd.node_table(meanings[delay]).delays
-        needed = [meanings[delay] for delay in sorted(involved & meanings.keys())]
-        hidden = bdd.combine("and", map(bdd.tap, involved - read), self._work)
-        return bdd.combine("and", needed, self._work).exists(hidden)
+    def _variable(self, bit: Signal) -> Bdd:
+        return bdd.tap(self._evaluator.variable_of[self._circuit.netlist.node_of[bit]])
+
+    def _have_digits(self, bits: Iterable[Signal], digits: str) -> Bdd:
+        """The condition that some free bits have these values."""
+        pairs = zip(map(self._variable, bits), digits, strict=True)
+        return bdd.combine("and", (bit if digit == "1" else ~bit for bit, digit in pairs))
+
+    def _step(self, state: str) -> _Step:
+        functions, meanings = self._evaluator.evaluate(state)
+        followed = map(self._variable, self._followed_bits)
+        possible = self._evaluator.possible({*functions, *followed}, meanings)
+        first, second = len(self._held), len(self._held) + len(self._followed_bits)
+        return _Step(functions[:first], functions[first:second], functions[second:], possible)
+
+    def _behaviour(self, step: _Step, followed_values: Bdd) -> Behaviour:
+        """Trade the bits of each followed register for a variable for each value that it has."""
+        possible, bits = step.possible & followed_values, bdd.constant(True)
+        for word in self.followed:
+            signals = list(map(Signal, word.bits))
+            variables = list(map(self._variable, signals))
+            for digits in regions(variables, followed_values, self._work):
+                if (text := f"{word.name} == {word.text(digits)}") not in self.variables:
+                    self.variables.append(text)
+                has_value = bdd.tap(self.variables.index(text))
+                possible &= has_value.equiv(self._have_digits(signals, digits))
+            bits &= bdd.combine("and", variables)
+        targets = regions(step.next_held, possible, self._work)
+        outputs = [
+            (each & possible).exists(bits) if self.followed else each for each in step.outputs
+        ]
+        return Behaviour(
+            {target: condition.exists(bits) for target, condition in targets.items()},
+            dict(zip(self._output_bits, outputs, strict=True)),
+            possible.exists(bits),
+        )
 
 
 def regions(
@@ -148,10 +185,11 @@ def regions(
     return parts
 
 
-def _decided_outputs(circuit: Circuit, held: Sequence[Signal], from_held: set[int]) -> list[Word]:
+def _decided_outputs(circuit: Circuit, held: Sequence[Signal]) -> list[Word]:
     """All the outputs or, where registers are left free, those that read only the held ones."""
     netlist, design = circuit.netlist, circuit.design
     words = (design.words if design else words_of)(circuit.outputs)
+    from_held = netlist.readers_of(netlist.node_of[signal] for signal in held)
     from_others = netlist.readers_of(netlist.node_of[s] for s in set(circuit.stored) - set(held))
     results = dict(zip(circuit.outputs, netlist.results, strict=False))
 
@@ -162,13 +200,16 @@ def _decided_outputs(circuit: Circuit, held: Sequence[Signal], from_held: set[in
     return list(filter(is_decided, words)) if from_others else words
 
 
-def _free_bits(circuit: Circuit, read: set[int]) -> dict[int, str]:
-    """The node and the name of each input or stored bit that is read, the most significant first.
+def _followed_registers(
+    circuit: Circuit, held: Sequence[Signal], next_nodes: Mapping[Signal, int]
+) -> list[Word]:
+    netlist, tests = circuit.netlist, named_nodes(circuit)
+    bit_of = {netlist.node_of[signal]: str(signal) for signal in circuit.stored}
 
-    Bits of equal weight stand together, which keeps the BDDs of sums and comparisons small.
-    """
-    signals = *map(Signal, circuit.inputs), *circuit.stored
-    names = {circuit.netlist.node_of[signal]: str(signal) for signal in signals}
-    weight = {bit: at for w in words_of(names.values()) for at, bit in enumerate(reversed(w.bits))}
-    nodes = sorted((node for node in names if node in read), key=lambda n: -weight[names[n]])
-    return {node: names[node] for node in nodes}
+    def bits_read_by(bit: str) -> set[str]:
+        cone = netlist.cone([next_nodes[Signal(bit)]], stops=tests)
+        return {bit_of[node] for node in cone if node in bit_of}
+
+    registers = circuit.design.registers if circuit.design else ()
+    held_words = [word for word in registers if Signal(word.bits[0]) in held]
+    return copied_registers(held_words, registers, bits_read_by)

@@ -89,8 +89,22 @@ def test_a_design_that_cannot_be_modelled_is_drawn_by_its_state_register(tmp_pat
     with pytest.raises(dmmkit.FileError, match="several clocks"):
         dmmkit.check(path)
     path.write_text(text.replace("WHEN", "pin"))
+    assert edges(condition_graph(dmmkit.load(path, state="state")))["OFF", "ON"][0] == "pin"
+    path.write_text(text.replace("WHEN", "clk"))
     with pytest.raises(dmmkit.FileError, match="several clocks"):
         dmmkit.draw(path, tmp_path / "n.svg")
+
+
+@needs_yosys
+def test_a_state_register_may_have_its_own_reset_and_a_clock_that_the_design_makes(tmp_path):
+    (path := tmp_path / "m.v").write_text("""module m(input clk, a, rd_rst, wr_rst, output y);
+    localparam OFF = 0, ON = 1; reg state, slow; assign y = state;
+    always @(posedge clk) slow <= !wr_rst & !slow;
+    always @(posedge slow) if (rd_rst) state <= ON;
+      else case (state) OFF: if (a) state <= ON; ON: state <= OFF; endcase
+    endmodule""")
+    assert "clock slow; reset rd_rst" in str(dmmkit.draw(path, tmp_path / "m.svg"))
+    assert dmmkit.load(path, state="state").run("001") == ["11", "00", "00"]
 
 
 @needs_yosys
@@ -103,12 +117,35 @@ def test_a_design_that_cannot_be_modelled_is_drawn_by_its_state_register(tmp_pat
         ("4 * n > k", "{n,2'b00} > k"),
         ("$signed(n) < $signed(k)", "$signed(n) < $signed(k)"),
         ("{n[3:0], k[7:4]} == k", "{n[3:0],k[7:4]} == k"),
+        ("n[4] & ~n[3] & n[2]", "n[4:2] == 5"),
+        ("n[4] | ~n[3] | n[2]", "n[4:2] != 2"),
+        ("n[k[2:0]]", "n[k[2:0]]"),
+        ("!(n < /* or 9 */ (k[0] ?\n k : 8'd9))", "n >= (k[0] ? k : 8'd9)"),
+        ("!(n >> k == 3)", "~(n >> k == 3)"),
+        ("!(k[0] && n)", "~(k[0] && n)"),
+        ("^n", "^n"),
     ],
 )
 def test_comparisons_are_worded(tmp_path, written, shown):
-    (tmp_path / "m.v").write_text(f"""module m(input clk, input [7:0] n, k, output reg q);
-    always @(posedge clk) q <= {written}; endmodule""")
-    assert edges(condition_graph(dmmkit.load(tmp_path / "m.v")))["0", "1"][0] == shown
+    def design(value):
+        (tmp_path / "m.v").write_text(f"""module m(input clk, input [7:0] n, k, output reg q);
+        always @(posedge clk) q <= {value}; endmodule""")
+        return dmmkit.load(tmp_path / "m.v")
+
+    found = edges(condition_graph(original := design(written)))
+    assert found["0", "1"][0] == shown
+    assert dmmkit.compare(original, design(shown)).equivalent
+    if (opposite := found["0", "0"][0]) != "else":
+        assert dmmkit.compare(original, design(f"1'b1 ^ ({opposite})")).equivalent
+
+
+@needs_yosys
+def test_a_test_in_a_loop_is_not_quoted(tmp_path):
+    (tmp_path / "m.v").write_text("""module m(input clk, input [1:0] n, k, output reg q);
+    integer i; always @(posedge clk) for (i = 0; i < 2; i = i + 1) if (^(n ^ k[i])) q <= i;
+    endmodule""")
+    labels = edges(condition_graph(dmmkit.load(tmp_path / "m.v"))).values()
+    assert not any("[i]" in condition for condition, _ in labels)
 
 
 @needs_yosys
@@ -122,9 +159,45 @@ def test_a_registers_next_value_is_not_called_by_its_name(tmp_path):
 @needs_yosys
 def test_a_condition_that_is_too_long_gives_what_it_needs(tmp_path):
     (tmp_path / "m.v").write_text("""module m(input clk, go, input [63:0] n, output reg q);
-    always @(posedge clk) q <= go & ^n; endmodule""")
+    reg odd; integer i; always @(posedge clk) begin odd = 0;
+      for (i = 0; i < 64; i = i + 1) odd = odd ^ n[i];
+      q <= go & odd; end endmodule""")
     found = edges(condition_graph(dmmkit.load(tmp_path / "m.v")))
     assert (found["0", "1"][0], found["0", "0"][0]) == ("go & …", "else")
+
+
+@needs_yosys
+def test_a_long_condition_is_factored_and_stands_under_the_picture(tmp_path):
+    condition = "(a0 & (b0 | c0 & (a1 | b1 & (c1 | a0 & a2)))) | (b2 & (c2 | b0 & (a3 | b3 & c3)))"
+    condition = condition.replace("a", "alpha").replace("b", "beta").replace("c", "gamma")
+    inputs = ", ".join(f"{name}{n}" for name in ("alpha", "beta", "gamma") for n in range(4))
+    (path := tmp_path / "m.v").write_text(f"""module m(input clk, {inputs}, output reg q);
+    always @(posedge clk) q <= !q & ({condition}); endmodule""")
+    written, _ = edges(condition_graph(dmmkit.load(path)))["0", "1"]
+    assert written.count("&") + written.count("|") <= 12
+    assert dmmkit.compare(f"y = {condition}", f"y = {written}").equivalent
+    dmmkit.draw(path, tmp_path / "m.svg")
+    picture = (tmp_path / "m.svg").read_text()
+    assert picture.count(">[1]<") == 2 and "gamma3" in picture
+
+
+@needs_yosys
+@pytest.mark.parametrize("more", ["", "missing unit(.x(a));"])
+def test_a_state_to_return_to_takes_only_its_own_values(tmp_path, more):
+    (path := tmp_path / "m.v").write_text(f"""module m(input clk, rst, a, output y);
+    localparam IDLE = 0, SEND = 3, STOP = 5, WAIT = 9; reg [3:0] state, back; reg [9:0] n;
+    assign y = state == SEND; {more}
+    always @(posedge clk) if (rst) state <= IDLE; else begin n <= n + 1;
+      case (state) IDLE: if (a) begin state <= WAIT; back <= SEND; end
+        SEND: begin state <= WAIT; back <= STOP; end
+        STOP: state <= IDLE; WAIT: if (n == 7) state <= back; endcase
+    end endmodule""")
+    dmmkit.draw(path, tmp_path / "m.dot")
+    assert "state=" not in (tmp_path / "m.dot").read_text()
+    if not more:
+        found = edges(condition_graph(dmmkit.load(path)))
+        assert {target for source, target in found if source == "WAIT"} == {"WAIT", "SEND", "STOP"}
+        assert found["WAIT", "STOP"][0] == "(n == 7) & (back == STOP)"
 
 
 @needs_yosys
@@ -165,7 +238,7 @@ def test_a_design_with_a_large_memory_is_drawn_by_its_state_register(tmp_path):
     end endmodule""")
     assert "the memory ram has too many bits" in str(dmmkit.draw(path, tmp_path / "m.svg"))
     found = edges(condition_graph(dmmkit.load(path, state="state")))
-    assert found["OFF", "ON"][0] == "… == d"
+    assert found["OFF", "ON"][0] == "ram[at] == d"
 
 
 @needs_yosys

@@ -20,7 +20,7 @@ from dmmkit.data.alphabets import sorted_alphabet
 from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.drawing import text
 from dmmkit.drawing.layout.graph import Edge
-from dmmkit.drawing.machine_graph import Arrow, MachineGraph
+from dmmkit.drawing.machine_graph import LONGEST_ON_EDGE, Arrow, MachineGraph
 from dmmkit.drawing.pictures.diagram import StateDiagram
 from dmmkit.drawing.shapes import NORMAL
 from dmmkit.drawing.text import DONT_CARE
@@ -47,12 +47,18 @@ class ShortNames(NamedTuple):
 
     inputs: Mapping[str, str] = {}
     outputs: Mapping[str, str] = {}
+    footnotes: Mapping[str, str] = {}
+    """For each long condition or list of outputs in a design's diagram, its mark, such as `[1]`."""
 
 
 def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNames]:
     """Each diagram's labels, with one set of short names if the full ones would not fit."""
     if diagrams[0].graph.has_conditions:
-        return list(map(_condition_labels, diagrams)), ShortNames()
+        moves = [edge.moves[0] for diagram in diagrams for edge in diagram.transitions.values()]
+        texts = dict.fromkeys(each for move in moves for each in (move.symbol, move.output or ""))
+        long = [each for each in texts if len(each) > LONGEST_ON_EDGE]
+        marks = {each: f"[{number}]" for number, each in enumerate(long, start=1)}
+        return [_condition_labels(each, marks) for each in diagrams], ShortNames(footnotes=marks)
     full = [_labels(diagram, ShortNames()) for diagram in diagrams]
     edges = [edge for diagram in diagrams for edge in diagram.transitions.values()]
     inputs = {move.symbol for edge in edges for move in edge.moves if move.symbol}
@@ -74,17 +80,18 @@ def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNa
     return [_labels(diagram, names) for diagram in diagrams], names
 
 
-def _condition_labels(diagram: StateDiagram) -> Labels:
+def _condition_labels(diagram: StateDiagram, marks: Mapping[str, str]) -> Labels:
     """Each condition, broken after its operators, and then the outputs after a slash."""
     labels = Labels()
     for edge, transition in diagram.transitions.items():
         [move] = transition.moves
-        terms = text.wrapped(move.symbol.split(" | "), " | ", _CONDITION_EMS)
+        condition, outputs = (marks.get(each, each) for each in (move.symbol, move.output or ""))
+        terms = text.wrapped(condition.split(" | "), " | ", _CONDITION_EMS)
         lines = [
             row for term in terms for row in text.wrapped(term.split(" & "), " & ", _CONDITION_EMS)
         ]
-        if move.output:
-            first, *rest = text.wrapped(f"/ {move.output}".split(", "), ", ", _CONDITION_EMS)
+        if outputs:
+            first, *rest = text.wrapped(f"/ {outputs}".split(", "), ", ", _CONDITION_EMS)
             lines[-1:] = [*text.wrapped([lines[-1], first], " ", _CONDITION_EMS), *rest]
         labels[edge] = lines
     return labels
@@ -168,7 +175,7 @@ def alphabet_note(graph: MachineGraph, labels: Labels, names: ShortNames) -> lis
 def _listed(graph: MachineGraph, symbols: list[str], names: ShortNames) -> list[str]:
     """Symbols as they are shown. A run of letters or numbers is given by its ends."""
     if not graph.circuit and graph.machine.input_names:
-        from dmmkit.drawing.condition_graph import cubes_text  # It loads the BDD library.
+        from dmmkit.drawing.condition_text import cubes_text  # It loads the BDD library.
 
         return [cubes_text(symbols, graph.machine.input_names)]
     if names.inputs:

@@ -11,6 +11,7 @@ from dmmkit.drawing.shapes import GAP, LEFT, NORMAL, RIGHT, Group, Line, Shape, 
 
 _LONGEST_MEANING = 120  # In characters: about the width of a page.
 _LINE_EMS = 34  # In sizes of type: a line of transitions, of which a page holds two columns.
+_FOOTNOTE_EMS = 64  # A line of a long condition is about as wide as a page.
 _LEAST_ROWS = 8  # A table is not broken into columns that are shorter than this.
 _MOST_ROWS = 40  # A table that would be longer takes up to three columns, however wide that is.
 
@@ -40,6 +41,12 @@ def short_name_tables(names: ShortNames, width: float) -> list[Group]:
         entries = [(short, text.shortened(full, _LONGEST_MEANING)) for full, short in part.items()]
         if entries:
             tables.append(_table(title, entries, width))
+    footnotes = []
+    for full, mark in names.footnotes.items():
+        first, *rest = text.wrapped(full.split(" "), " ", _FOOTNOTE_EMS)
+        footnotes += [(mark, first), *(("", line) for line in rest)]
+    if footnotes:
+        tables.append(_table("The labels that are too long for their edges", footnotes, width))
     return shapes.in_rows(tables, width=width)
 
 

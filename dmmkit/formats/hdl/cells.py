@@ -14,11 +14,10 @@ from dmmkit import limits
 from dmmkit.automata.design import Word, words_of
 from dmmkit.formats.hdl import registers
 from dmmkit.formats.hdl.conditions import condition_texts
-from dmmkit.formats.hdl.graph import ONE, ZERO, FlipFlop, Graph, Net, Operator
+from dmmkit.formats.hdl.graph import ONE, TRI_STATE, ZERO, FlipFlop, Graph, Net, Operator
 from dmmkit.formats.hdl.wires import Bit, Json, by_preference, named_bits
 from dmmkit.formats.hdl.yosys import Elaborated, located
 
-_TRI_STATE = "{} is a tri-state signal, which dmmkit cannot model"
 _LATCH = (
     "{} is a latch, which dmmkit cannot model. If it is meant as logic, give it a value on every "
     "path, as with a `default` or an `else`"
@@ -29,17 +28,16 @@ def graph_of(elaborated: Elaborated) -> Graph:
     cells = _Cells(elaborated)
     graph = cells.graph
     registers.add_registers(graph, elaborated, cells.stored_by)
-    if elaborated.words:
-        # A net of Yosys's own has no driver if it is a word past a memory's end, which is x.
-        own = {net for wire in cells.wires.values() for net in cells.nets(wire["bits"])}
-        for net in own - cells.driven - cells.on_unknown_cells - graph.names.keys() - {ZERO, ONE}:
-            graph.gates[net] = "or", ()
-        graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph)
-        graph.parameters = registers.settable_parameters(graph, elaborated)
-        graph.neighbours = [path.name for path in elaborated.neighbours]
-        undriven = cells.on_unknown_cells - cells.driven - {ZERO, ONE}
-        graph.from_gaps = {name: net for net, name in graph.names.items() if net in undriven}
-        graph.gap = elaborated.gap or graph.gap
+    if (sources := elaborated.sources) is None:
+        return graph
+    graph.neighbours, graph.gap = sources.neighbours.names, sources.neighbours.gap or graph.gap
+    every_net = {net for wire in cells.wires.values() for net in cells.nets(wire["bits"])}
+    undriven = every_net - cells.driven - graph.faults.keys() - {ZERO, ONE}
+    graph.from_gaps = {name: net for net, name in graph.names.items() if net in undriven}
+    for net in undriven - graph.names.keys():  # It is a word past a memory's end, which is x.
+        graph.gates[net] = "or", ()
+    graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph, sources.copies)
+    graph.parameters = registers.settable_parameters(graph, elaborated.gates, sources.text)
     return graph
 
 
@@ -50,7 +48,7 @@ class _Cells:
         self.elaborated, self.graph = elaborated, Graph(elaborated.module)
         graph, self.wires = self.graph, elaborated.gates["netnames"]
         self.constants = {"0": ZERO, "1": ONE, "x": ZERO, "z": graph.new_net()}
-        graph.faults[self.constants["z"]] = _TRI_STATE
+        graph.faults[self.constants["z"]] = TRI_STATE
         self.initial: dict[Bit, int] = {}
         for wire in self.wires.values():
             digits = zip(wire["bits"], reversed(wire["attributes"].get("init", "")), strict=False)
@@ -58,7 +56,6 @@ class _Cells:
         self.inverse = cache(partial(graph.gate, "not"))
         """Gives the one inverter of a net, which all that need it share."""
         self.driven: set[Net] = set()
-        self.on_unknown_cells: set[Net] = set()
         self.stored_by: dict[Bit, Net] = {}
         """For the output of each flip-flop, the net of the bit that it stores."""
         for name, wire in by_preference(elaborated.gates).items():
@@ -93,7 +90,7 @@ class _Cells:
             if direction != "input":
                 graph.outputs |= bits
             if direction == "inout" and self.elaborated.words:  # BLIF may list an input as both.
-                graph.faults |= dict.fromkeys(bits.values(), _TRI_STATE)
+                graph.faults |= dict.fromkeys(bits.values(), TRI_STATE)
         graph.ports = [Word(name, tuple(self._bits(name, self.wires[name]))) for name, _ in ports]
         if not self.elaborated.words:
             graph.ports = [
@@ -121,18 +118,19 @@ class _Cells:
             value = self._sum_of_products(cell["parameters"], pins["A"])
         elif re.fullmatch("FF|(DFF|DFFSR|ALDFF)_[NP01]+", kind):
             value = self._flip_flop(kind, {pin: net for pin, [net] in pins.items()})
-        elif kind.startswith("MEM") or "port_directions" not in cell:  # Or its module is missing.
-            self.on_unknown_cells.update(*pins.values())
-            if name := cell["parameters"].get("MEMID", "").lstrip("\\"):
-                graph.gap = str(limits.REGISTERS.error(f"the memory {name} has too many bits"))
-                for place, net in enumerate(pins["RD_DATA"]):
-                    graph.names.setdefault(net, f"{name}_read[{place}]")
+        elif kind.startswith(
+            "MEM"
+        ):  # A memory stays one cell if it is too large, or lacks its writer.
+            name = cell["parameters"]["MEMID"].lstrip("\\")
+            graph.gap = str(limits.REGISTERS.error(f"the memory {name} has too many bits"))
+            for place, net in enumerate(pins["RD_DATA"]):
+                graph.names.setdefault(net, f"{name}_read[{place}]")
             return
         else:
             fault = f"{{}} comes from a cell of the type {cell['type']}, which dmmkit cannot model"
-            fault = _LATCH if "LATCH" in kind else _TRI_STATE if "BUF" in kind else fault
-            if place := cell["attributes"].get("src"):
-                fault += f" ({located(place.split('|')[-1], self.elaborated.paths)})"
+            fault = _LATCH if "LATCH" in kind else TRI_STATE if "BUF" in kind else fault
+            if (sources := self.elaborated.sources) and (place := cell["attributes"].get("src")):
+                fault += f" ({located(place.split('|')[-1], sources.user_names)})"
             for pin, direction in cell["port_directions"].items():
                 if direction != "input":
                     graph.faults |= dict.fromkeys(pins[pin], fault)

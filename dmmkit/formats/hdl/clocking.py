@@ -9,10 +9,10 @@ flip-flop are the nets that set or clear it at once, without waiting for the clo
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dmmkit.automata.design import Reset
+from dmmkit.automata.design import Reset, Word
 from dmmkit.errors import UsageError
 from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl.graph import Graph, Net
@@ -33,24 +33,30 @@ _SETTLING_GATES, _FEWEST_CYCLES = 2**16, 8
 
 
 def clock_of(
-    graph: Graph, stored: Mapping[str, Net], known: Mapping[Net, int], source: Source
+    graph: Graph, stored: Mapping[str, Net], known: Mapping[Net, int], source: Source, is_part: bool
 ) -> tuple[str | None, bool]:
-    """Return the input that clocks these bits, and whether on its rising edge, or refuse them."""
-    inputs, asked = {net: name for name, net in graph.inputs.items()}, source.design.clock
-    if asked is not None and asked not in graph.inputs:
+    """Return the signal that clocks these bits, and whether on its rising edge, or refuse them.
+
+    The clock must be an input. Only a part of a design may have one that the rest of it makes.
+    """
+    allowed = {net: name for name, net in graph.inputs.items()}
+    if is_part:
+        allowed = graph.names | {net: name for name, net in graph.stored.items()} | allowed
+    asked = source.design.clock
+    if asked is not None and asked not in allowed.values():
         raise NotInDesign("clock", asked, "input", graph.inputs)
     edges: dict[tuple[str, bool], str] = {}
     for bit, net in stored.items():
         flip_flop = graph.flip_flops[net]
         if flip_flop.clock is not None and flip_flop.clock not in known:
             clock, is_inverted = graph.origin(flip_flop.clock, known)
-            if clock not in inputs:
+            if clock not in allowed:
                 name = graph.names.get(flip_flop.clock, "a gate")
                 raise source.error(
                     f"{bit} is clocked by {name}, which is no input. dmmkit models one clock, "
                     "neither gated nor divided. --tie can hold a gate open."
                 )
-            edges.setdefault((inputs[clock], is_inverted != flip_flop.on_rising_edge), bit)
+            edges.setdefault((allowed[clock], is_inverted != flip_flop.on_rising_edge), bit)
     if len(edges) > 1:
         listed = ", ".join(
             f"{'posedge' if rising else 'negedge'} {name} for {bit}"
@@ -71,10 +77,13 @@ def clock_of(
     return asked or next(filter(_CLOCK.fullmatch, unread), None), True
 
 
-def resets_of(graph: Graph, known: Mapping[Net, int], source: Source) -> list[Reset]:
+def resets_of(
+    graph: Graph, known: Mapping[Net, int], source: Source, chosen: Sequence[Word]
+) -> list[Reset]:
     """The resets: those that the user names, or those with a usual name, or the asynchronous one.
 
     An input that is not taken for a reset stays an input, and all that it does is modelled.
+    `chosen` has the registers of `--state`, if any.
     """
     levels = _asynchronous_inputs(graph, known)
     if source.design.resets:
@@ -86,7 +95,12 @@ def resets_of(graph: Graph, known: Mapping[Net, int], source: Source) -> list[Re
     if not names and len(usual) == 1:
         names = [usual[0][0]]
     names = names or [each[0] for each in usual] or [n for n, net in free.items() if net in levels]
-    if len(names) > 1 and not any(each[0] in names and not each["owner"] for each in usual):
+    has_plain_name = any(each[0] in names and not each["owner"] for each in usual)
+    if len(names) > 1 and chosen and not has_plain_name:  # Each clock may have a reset of its own.
+        flip_flops = (graph.flip_flops[graph.stored[bit]] for word in chosen for bit in word.bits)
+        read = set(graph.cone([flip_flop.following for flip_flop in flip_flops], known))
+        names = [name for name in names if free[name] in read] or names
+    if len(names) > 1 and not has_plain_name:
         raise source.error(
             f"the reset could be {' or '.join(names)}. Name it with --reset NAME, with ~NAME if it "
             "is active low, or keep them all as inputs with --reset none."
@@ -146,6 +160,8 @@ class Start(NamedTuple):
     """The flip-flops that have an initial value, or that reset settles."""
     restless: set[Net]
     """The flip-flops that keep changing however long reset is held."""
+    reset_cycles: int = 1
+    """A reset of so many cycles leaves these values."""
 
 
 def at_power_on(graph: Graph) -> Start:
@@ -162,7 +178,7 @@ def after_reset(graph: Graph, held: Mapping[Net, int]) -> Start:
     certain, n_cycles = settled(graph, held)
     is_set = at_power_on(graph).is_set | certain.keys()
     if len(certain) == len(graph.flip_flops):
-        return Start(certain, is_set, set())
+        return Start(certain, is_set, set(), max(n_cycles, _FEWEST_CYCLES))
     inputs = dict.fromkeys([*graph.inputs.values(), *graph.from_gaps.values()], 0) | {**held}
     still = graph.constants(held)
     following = {  # Only an override can change a flip-flop whose clock is held.
@@ -174,10 +190,10 @@ def after_reset(graph: Graph, held: Mapping[Net, int]) -> Start:
         known = graph.constants(inputs | states[-1], following.values())
         states.append({net: known.get(each, states[-1][net]) for net, each in following.items()})
         if states[-1] == states[-2]:
-            return Start(states[-1], is_set, set())
+            return Start(states[-1], is_set, set(), len(states) + n_cycles + _FEWEST_CYCLES)
     start, *later = states[max(n_cycles, 1) :]
     restless = {net for net in start if any(state[net] != start[net] for state in later)}
-    return Start(start, is_set, restless)
+    return Start(start, is_set, restless, max(n_cycles, 1))
 
 
 def settled(graph: Graph, held: Mapping[Net, int]) -> tuple[dict[Net, int], int]:

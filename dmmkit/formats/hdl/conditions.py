@@ -1,16 +1,21 @@
 """The texts by which a diagram may show a design's wires, such as `full` or `count == limit`.
 
-A wire of one bit that the source names is shown by its name. A comparison's text comes from the
-listing that Yosys makes before it turns arithmetic into gates, in which a *cell* is one operator
-on whole words, with the operands A and B and the result Y. No behaviour depends on these texts.
+A *net* is a wire of one bit, known by its number. One that the source names is shown by its name.
+The other texts are those of *tests*: operators such as `==`, with a result of one bit and a wider
+operand. They come from the listing that Yosys makes before it turns arithmetic into gates, in which
+a *cell* is one operator on whole words, with the operands A and B and the result Y.
+
+A comparison of simple operands is worded from its cell, with the values of its constants. Any other
+test is quoted from the source. No behaviour depends on these texts.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from dmmkit.automata.design import word_names, words_of
 from dmmkit.formats.hdl.graph import Graph
+from dmmkit.formats.hdl.quotations import quotations
 from dmmkit.formats.hdl.wires import Bit, Json, by_preference, named_bits, parameter_value
 
 COMPARISONS = {"$eq": "==", "$ne": "!=", "$lt": "<", "$le": "<=", "$gt": ">", "$ge": ">="}
@@ -24,11 +29,18 @@ _WIDE = 8  # From this many bits, half of a comparison's text says more than its
 _DEEPEST = 3  # A comparison with more operators inside one another would not fit on an edge.
 
 
-def condition_texts(gates: Json, words: Json, graph: Graph) -> dict[int, str]:
-    """Find texts for nets of the listing `gates`. `words` is the listing of whole operators."""
+def condition_texts(
+    gates: Json, words: Json, graph: Graph, file_texts: Mapping[str, str]
+) -> dict[int, str]:
+    """Find texts for nets of the listing `gates`.
+
+    `words` is the listing of whole operators, and `file_texts` has the files that Yosys read.
+    """
     wording, texts = _Wording(gates, words, graph), {}
-    for cell in words["cells"].values():
-        if cell["type"] in COMPARISONS and (text := wording.operation(cell, _DEEPEST)):
+    tests = list(filter(_is_test, words["cells"].values()))
+    for cell, quotation in zip(tests, quotations(tests, file_texts), strict=True):
+        worded = wording.operation(cell, _DEEPEST) if cell["type"] in COMPARISONS else ""
+        if text := (worded if worded and "…" not in worded else quotation or worded):
             texts[wording.gate_nets.get(cell["connections"]["Y"][0])] = text
     for name, wire in reversed(by_preference(gates).items()):
         if len(wire["bits"]) == 1:
@@ -36,7 +48,16 @@ def condition_texts(gates: Json, words: Json, graph: Graph) -> dict[int, str]:
     return {net: text for net, text in texts.items() if isinstance(net, int)}
 
 
+def _is_test(cell: Json) -> bool:
+    pins = cell["connections"]
+    is_wide = any(len(_significant(pins.get(pin, ()))) > 1 for pin in "AB")
+    # A multiplexer's B has all its cases, and its place in the source is a whole statement.
+    return is_wide and len(pins.get("Y", ())) == 1 and cell["type"] != "$pmux"
+
+
 class _Wording:
+    """Writes cells as text, by finding the named wires that hold their operands."""
+
     def __init__(self, gates: Json, words: Json, graph: Graph) -> None:
         self.wires, self.names = gates["netnames"], graph.names
         self.value_names = {

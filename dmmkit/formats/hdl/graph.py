@@ -15,6 +15,8 @@ from dmmkit.automata.design import Word
 Net = int
 ZERO, ONE = 0, 1
 """The nets of the constants."""
+TRI_STATE = "{} is a tri-state signal, which dmmkit cannot model"
+"""The fault on a net that the design may leave floating, or that the outside may drive."""
 Operator = Literal["and", "or", "xor", "not"]
 
 
@@ -49,11 +51,11 @@ class Graph:
     """For each latch, the net that opens it. Its gate is that of the open latch."""
     parameters: dict[str, str] = field(default_factory=dict)
     neighbours: Sequence[str] = ()
-    """The names of the files that were read unasked, for the modules that they define."""
+    """The paths of the files that were read unasked, for what the design lacked."""
     gap: str = ""
-    """If a module is missing or a memory is too large, the sentence that refuses the design."""
+    """If a part is unread, such as a missing module, the sentence that refuses the whole design."""
     from_gaps: dict[str, Net] = field(default_factory=dict)
-    """The nets that only such a part can drive. One register alone may read them as inputs."""
+    """The named nets with no driver, such as that part's outputs. One register may read them."""
     faults: dict[Net, str] = field(default_factory=dict)
     """The sentence that refuses a net. `{}` stands for its name."""
 
@@ -64,6 +66,15 @@ class Graph:
         """The sentence that refuses a net with a fault, or with no driver."""
         name = self.names.get(named_after, "a signal")
         return self.faults.get(net, "nothing drives {}").replace("{}", name, 1) + "."
+
+    def cut_out_tri_states(self) -> None:
+        """Treat each named tri-state net as the output of a part that could not be read."""
+        for net, fault in list(self.faults.items()):
+            if fault.startswith(TRI_STATE) and net in self.names:
+                self.gap = self.gap or self.refusal(net, named_after=net)
+                self.from_gaps[self.names[net]] = net
+                self.gates.pop(net, None)
+                del self.faults[net]
 
     def new_net(self) -> Net:
         return next(self._unused)

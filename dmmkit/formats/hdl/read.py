@@ -10,6 +10,7 @@ input is *tied* if the user holds it at a constant.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from dmmkit import formats, limits
 from dmmkit.automata.design import Design, Word, word_names
@@ -20,7 +21,7 @@ from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.hdl.selection import Selection
 from dmmkit.formats.source import Source
 from dmmkit.logic.circuit import Circuit, names_text
-from dmmkit.logic.controller import main_register, state_registers
+from dmmkit.logic.controller import copied_registers, main_register, state_registers
 
 Known = Mapping[Net, int]
 """The values of the nets that are constant."""
@@ -33,16 +34,29 @@ def read(source: Source, format: str) -> Circuit:
     except (FileError, LimitError) as error:
         if source.design.state or not (registers := state_registers(graph.registers)):
             raise
-        refusal = TooMuchToModel(str(error))
-        refusal.state = main_register(registers).name
+        refusal, main = TooMuchToModel(str(error)), main_register(registers)
+        copied = copied_registers([main], graph.registers, partial(_bits_read_by, graph))
+        refusal.state = [word.name for word in (main, *copied)]
         raise refusal from None
 
 
+def _bits_read_by(graph: Graph, bit: str) -> set[str]:
+    """The stored bits that a bit's next value reads, except through a named wire or a test."""
+    following = graph.flip_flops[graph.stored[bit]].following
+    cone = set(graph.cone([following], known=dict.fromkeys(graph.conditions, 0)))
+    return {name for name, net in graph.stored.items() if net in cone}
+
+
 def _circuit(source: Source, graph: Graph) -> Circuit:
-    if graph.gap and not source.design.state:
-        raise source.error(graph.gap)
     options, tied = source.design, _tied(graph, source.design.ties)
-    resets = clocking.resets_of(graph, graph.constants(tied), source)
+    chosen = _chosen(graph, options.state)
+    if chosen:
+        graph.cut_out_tri_states()
+    elif graph.gap:
+        raise source.error(graph.gap)
+    leaves_out_registers = 0 < len(chosen) < len(graph.registers)
+    is_part = leaves_out_registers or bool(chosen and (graph.gap or not graph.outputs))
+    resets = clocking.resets_of(graph, graph.constants(tied), source, chosen)
     active = {graph.inputs[reset.name]: reset.level for reset in resets}
     if resets:
         _refuse_closed_latches(source, graph, tied | active)
@@ -53,17 +67,17 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
     known = graph.constants(running)
     if clocking.apply_overrides_at_edge(graph, known):
         known = graph.constants(running)
-    registers = _chosen(graph, options.state) if options.state else _kept(graph, known)
+    registers = chosen or _kept(graph, known)
     stored = {bit: graph.stored[bit] for word in registers for bit in word.bits}
     limits.REGISTERS.check(len(stored), "The design stores {} bits")
-    clock, on_rising_edge = clocking.clock_of(graph, stored, known, source)
+    clock, on_rising_edge = clocking.clock_of(graph, stored, known, source, is_part)
     following = [  # A flip-flop whose clock is held never changes.
         net if graph.flip_flops[net].clock in known else graph.flip_flops[net].following
         for net in stored.values()
     ]
     inputs = {name: net for name, net in graph.inputs.items() if name != clock and net not in known}
     outputs, ports = graph.outputs, tuple(graph.ports)
-    if options.state and (len(stored) < len(graph.stored) or not outputs or graph.gap):
+    if is_part:
         (inputs, outputs), ports = _part_ports(graph, stored, following, inputs, known), ()
     if not outputs:
         raise source.error(f"{graph.module} has no output. --state REGISTER reads one register.")
@@ -76,6 +90,7 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
         tuple(resets),
         ties={bit: tied[net] for bit, net in graph.inputs.items() if net in tied},
         parameters=graph.parameters,
+        reset_cycles=start.reset_cycles,
     )
     selection = Selection(
         source, graph, design, known, inputs, outputs, stored, following, start.values
@@ -164,7 +179,7 @@ def _part_ports(
     them and on no other register. Its inputs are the ports and the other registers that it reads.
     """
     own, outputs = set(stored.values()), dict(stored)
-    allowed = {*own, *inputs.values(), *graph.gates} - graph.faults.keys()
+    allowed = {*own, *inputs.values(), *graph.gates} - {*graph.faults, *graph.from_gaps.values()}
     for word in graph.ports:
         nets = {bit: graph.outputs[bit] for bit in word.bits if bit in graph.outputs}
         if own.intersection(cone := graph.cone(nets.values(), known)) and allowed.issuperset(cone):
@@ -207,5 +222,5 @@ def _description(selection: Selection, start: clocking.Start) -> str:
         others = "and the outputs of unread parts " if selection.graph.gap else ""
         subject = f"one part of {subject}, with the other registers {others}as free inputs"
     if selection.graph.gap:
-        parts.append(selection.graph.gap.split(". ")[0].partition(":")[0])
+        parts.append(selection.graph.gap.split(". ")[0].partition(":")[0].rstrip("."))
     return f"{subject}: {'; '.join(parts)}"

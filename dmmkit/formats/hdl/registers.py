@@ -7,18 +7,58 @@ name comes from an enum, where Yosys reports one, and otherwise from a search of
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
 
 from dmmkit.automata.design import Word
 from dmmkit.formats.hdl import source_text
 from dmmkit.formats.hdl.graph import Graph, Net
+from dmmkit.formats.hdl.sources import Sources
 from dmmkit.formats.hdl.wires import Bit, Json, by_preference, named_bits, parameter_value
 from dmmkit.formats.hdl.yosys import REGISTER, Elaborated
 
 
+class _Scope(NamedTuple):
+    """The text in which a register's statements are sought, and the constants that it can see."""
+
+    text: str
+    assignments: source_text.Assignments
+    constants: dict[str, int]
+
+
+class _Scopes:
+    """Finds each register's own module, as two modules may give one name different values."""
+
+    def __init__(self, sources: Sources | None) -> None:
+        files, self._text = (sources.copies, sources.text) if sources else ({}, "")
+        self._lines = {name: source_text.lines_in_modules(text) for name, text in files.items()}
+        self._modules = source_text.modules(self._text)
+        # Macros, packages and included files may add constants and statements to any module.
+        macros = re.findall(r"`define.*", self._text)
+        self._shared = "\n".join([*macros, source_text.outside_modules(self._text)])
+        self._shared_constants = source_text.literal_constants(self._shared, {})
+        self._of_module = cache(self._new_scope)
+
+    def of(self, register: str, wire: Json) -> _Scope:
+        """The scope of the module that declares a register, or else of the whole design."""
+        # An older Yosys also gives the places of the instances that hold a wire.
+        for file, number in re.findall(r"([^|]+):([0-9]+)\.", wire["attributes"].get("src", "")):
+            module, line = self._lines.get(file, {}).get(int(number), ("", ""))
+            if register in re.findall(r"[\w$]+", line):
+                return self._of_module(module)
+        return self._of_module("")
+
+    def _new_scope(self, module: str) -> _Scope:
+        own = self._modules.get(module, self._text)
+        text = f"{own};{self._shared}" if module and "`" in own else own
+        constants = source_text.literal_constants(own, self._shared_constants)
+        return _Scope(text, source_text.Assignments(text), constants)
+
+
 def add_registers(graph: Graph, elaborated: Elaborated, stored_by: Mapping[Bit, Net]) -> None:
     """Fill in the graph's registers. `stored_by` maps each flip-flop's output to its state."""
-    text, wires, unnamed = elaborated.text, by_preference(elaborated.gates), dict(stored_by)
-    literals, assignments = source_text.literal_constants(text), source_text.Assignments(text)
+    wires, unnamed = by_preference(elaborated.gates), dict(stored_by)
+    scopes = _Scopes(elaborated.sources)
     parameters = defaultdict[str, dict[str, int]](dict)  # Each instance has its own values.
     for name, wire in wires.items():
         if (value := parameter_value(wire)) is not None:
@@ -30,21 +70,21 @@ def add_registers(graph: Graph, elaborated: Elaborated, stored_by: Mapping[Bit, 
         bits = {b: unnamed.pop(net) for b, net in named_bits(name, wire).items() if net in unnamed}
         if not bits:
             continue
-        values = {}
+        values, scope = {}, scopes.of(own, wire)
         if len(bits) == len(wire["bits"]):  # Names are for the values of the whole word.
-            constants = literals | parameters[instance]
+            constants = scope.constants | parameters[instance]
             values = _enum_values(wire) or source_text.state_names(
-                own, text, assignments, constants
+                own, scope.text, scope.assignments, constants
             )
         values = {n: each for n, each in sorted(values.items()) if n >> len(bits) == 0}
         graph.registers.append(Word(name, tuple(bits), values))
         graph.stored |= bits
-        if text and assignments.is_temporary(own.partition("[")[0]):
+        if elaborated.sources and scope.assignments.is_temporary(own.partition("[")[0]):
             graph.temporaries.add(name)
     for position, net in enumerate(unnamed.values()):
         graph.registers.append(Word(name := f"latch{position}", (name,)))  # AIGER's word for them.
         graph.stored[name] = net
-        if text:  # In Verilog, a flip-flop with no name is one that Yosys made up.
+        if elaborated.sources:  # In Verilog, a flip-flop with no name is one that Yosys made up.
             graph.temporaries.add(name)
 
 
@@ -56,11 +96,11 @@ def _enum_values(wire: Json) -> dict[int, str]:
     }
 
 
-def settable_parameters(graph: Graph, elaborated: Elaborated) -> dict[str, str]:
+def settable_parameters(graph: Graph, gates: Json, text: str) -> dict[str, str]:
     """The top module's parameters as Verilog numbers, but for those that are states' codes."""
     codes = {name for word in graph.registers for name in word.values.values()}
-    wires, found = elaborated.gates["netnames"], {}
-    for name in source_text.parameters(elaborated.text, graph.module):
+    wires, found = gates["netnames"], {}
+    for name in source_text.parameters(text, graph.module):
         value = parameter_value(wires[name]) if name in wires and name not in codes else None
         if value is not None:
             is_integer = value.bit_length() < 32

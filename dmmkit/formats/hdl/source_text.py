@@ -19,8 +19,15 @@ _MODULE = re.compile(r"\bmodule\s+(?:automatic\s+)?([A-Za-z_][\w$]*)(.*?)(?:\ben
 _NUMBER = re.compile(r"(?:[0-9]*\s*'[sS]?([bodhBODH])\s*)?([0-9a-fA-F_]+)")
 # In `for (i = 0; i <= 7; i++)`, the <= is a comparison.
 _LOOP_HEAD = re.compile(r"\bfor\s*\([^;]*;[^;]*;")
+_CONDITIONAL = re.compile(r"`(?:ifn?def\s+\w+|elsif\s+\w+|else|endif)\b")
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _NAME = r"`?[A-Za-z_]\w*"
+# The groups are a keyword that opens or closes a `case`, or else what stands between the end of a
+# statement and a colon, such as `IDLE, codes::WAIT`.
+_CASE_OR_LABELS = re.compile(
+    r"\b(case[xz]?|endcase)\b"
+    r"|(?:;|\bend\b(?:\s*:\s*\w+)?|(?<=endcase))((?:(?!\bend(?:case)?\b)[\w\s`,']|::)+):(?!:)"
+)
 _BIT_INDICES = range(1024)  # A larger constant would make a huge one-hot value, and names no state.
 
 
@@ -28,9 +35,29 @@ def without_comments(text: str) -> str:
     return _COMMENT.sub(" ", text)
 
 
+def with_comments_blank(text: str) -> str:
+    """Put spaces in place of comments and strings, so that all else keeps its line and column."""
+    return _COMMENT.sub(lambda comment: re.sub(".", " ", comment[0]), text)
+
+
 def modules(text: str) -> dict[str, str]:
     """The text of each module, after its name."""
     return dict(_MODULE.findall(text))
+
+
+def outside_modules(text: str) -> str:
+    return _MODULE.sub(" ", text)
+
+
+def lines_in_modules(text: str) -> dict[int, tuple[str, str]]:
+    """For each line of a file that lies in a module, by its number: that module, and the line."""
+    code, lines = with_comments_blank(text), {}
+    number, counted_to = 1, 0
+    for module in _MODULE.finditer(code):
+        number, counted_to = number + code.count("\n", counted_to, module.start()), module.start()
+        for at, line in enumerate(module[0].split("\n"), start=number):
+            lines[at] = module[1], line
+    return lines
 
 
 def definitions(text: str) -> set[str]:
@@ -68,19 +95,36 @@ def number(text: str) -> int | None:
         return None
 
 
-def literal_constants(text: str) -> dict[str, int]:
-    """The macros, parameters and members of enums whose values are plain numbers."""
-    pairs = [(f"`{name}", value) for name, value in re.findall(r"`define\s+(\w+)(.*)", text)]
+def literal_constants(text: str, outer: Mapping[str, int]) -> dict[str, int]:
+    """The macros, parameters and members of enums whose values are plain numbers, or such names.
+
+    They hide the `outer` constants. A name that the text gives two values is left out.
+    """
+    found, doubtful = dict(outer), set()
+    own: dict[str, int | None] = {}
+
+    def define(name: str, value: int | None) -> None:
+        if own.setdefault(name, value) != value or value is None:
+            doubtful.add(name)
+        else:
+            found[name] = value
+
+    def value_of(given: str) -> int | None:
+        return found.get(given.strip(), number(given))
+
+    for name, given in re.findall(r"`define\s+(\w+)(.*)", text):
+        define(f"`{name}", value_of(given))
     for declaration in re.findall(r"\b(?:localparam|parameter)\b[^;]*", text):
-        pairs += re.findall(r"\b(\w+)\s*=([^,)]*)", declaration)
-    found = {name: value for name, given in pairs if (value := number(given)) is not None}
+        for name, given in re.findall(r"\b(\w+)\s*=([^,)]*)", declaration):
+            define(name, value_of(given))
     for members in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", text):
-        value = -1
-        for name, _, given in (member.partition("=") for member in members.split(",")):
-            if (value := number(given) if given else value + 1) is None:
-                break
-            found[name.strip()] = value
-    return found
+        following: int | None = 0
+        for member in members.split(","):
+            name, _, given = _CONDITIONAL.sub(" ", member).partition("=")
+            define(name.strip(), value := value_of(given) if given else following)
+            # After a member that may be compiled or not, the count is unknown.
+            following = None if value is None or _CONDITIONAL.search(member) else value + 1
+    return {name: value for name, value in found.items() if name not in doubtful}
 
 
 class Assignments:
@@ -152,10 +196,10 @@ def _tested(register: str, text: str) -> list[str]:
 def _labels(case: str) -> list[str]:
     """The labels of the case statement whose items begin a text, without those of inner ones."""
     depth, labels = 0, []
-    for token in re.findall(rf"\b(?:case[xz]?|endcase)\b|(?<![\w`]){_NAME}(?=\s*[:,])", case):
-        depth += (token in ("case", "casex", "casez")) - (token == "endcase")
+    for keyword, listed in _CASE_OR_LABELS.findall(f";{_CONDITIONAL.sub(' ', case)}"):
+        depth += (keyword in ("case", "casex", "casez")) - (keyword == "endcase")
         if depth < 0:
             break
         if depth == 0:
-            labels.append(token)
+            labels += re.findall(rf"({_NAME})\s*(?:,|$)", listed)
     return labels

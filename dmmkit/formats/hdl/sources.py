@@ -1,22 +1,20 @@
 """Gathering the files of a Verilog design, as copies that are safe to hand to Yosys.
 
-A design is the files that the user names, those that they include, and the *neighbours*: files in
-the same folders that define a module or a package which the design lacks. A Yosys script can start
-a shell, so no name of the user's may go into one. Files are copied under numbers, and folders are
-linked under numbers.
+A design is the files that the user names, those that they include, and the *neighbours* that were
+found for what it lacked. A Yosys script can start a shell, so no name of the user's may go into
+one. Files are copied under numbers, and folders are linked under numbers. A copy keeps each line of
+its file in place, so that Yosys's messages can be traced back.
 """
 
 import os
 import re
-from collections import defaultdict
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from dmmkit.errors import FileError
+from dmmkit.automata.design import outside_brackets
 from dmmkit.formats.hdl import source_text
+from dmmkit.formats.hdl.neighbours import Neighbours, file_text, has_module
 from dmmkit.formats.source import Source
-from dmmkit.support import files
 
 # Words that promise a synthesizer something about a `case` or an `if`. Where the promise is false,
 # synthesis differs from simulation, so they are taken out.
@@ -35,52 +33,53 @@ _INCLUDE = re.compile(r'(`include\s*|`define\s+\w+\s+(?="[^"\n]+\.s?vh?"))"([^"\
 
 
 class Sources:
-    """The files of the design in `source`, with some `neighbours` added."""
+    """The files of the design in `source`, with its `neighbours`."""
 
-    def __init__(self, source: Source, neighbours: list[Path]) -> None:
+    def __init__(self, source: Source, neighbours: Neighbours) -> None:
         self.source, self.neighbours = source, neighbours
         named = [source, *(Source(Path(path)) for path in source.design.sources)]
-        self.folders = [*(each.path.parent for each in named), *map(Path, source.design.includes)]
-        if missing := [folder for folder in self.folders if not folder.is_dir()]:
-            raise FileError(f"There is no folder {missing[0]} to include files from.")
         texts = {each.path: each.text for each in named}
-        texts |= {path: _text(path) for path in neighbours}
+        # A neighbour may need one that was found after it.
+        texts |= {path: file_text(path) for path in reversed(neighbours.defining)}
         # A file with no module holds macros or packages, which must come before their uses.
-        self._paths = sorted(
-            texts, key=lambda p: (_has_module(texts[p]), "`define" not in texts[p])
-        )
+        self._paths = sorted(texts, key=lambda p: (has_module(texts[p]), "`define" not in texts[p]))
         self.names = list(map(self._copy_name, self._paths))
         """The copies that Yosys must read. They include the others."""
         self.given: dict[str, bytes | Path] = {}
         """The contents of each copy, and the target of each link, by its name."""
         self.user_names: dict[str, str] = {}
         """For each path by which Yosys knows a file or a folder, the user's name for it."""
+        self.copies: dict[str, str] = {}
+        """The text of each copy, by the path by which Yosys knows it."""
         for path in self._paths:  # The list grows as included files are found.
             if path not in texts:
-                texts[path] = _text(path)
+                texts[path] = file_text(path)
             self._copy(path, texts[path])
-        for n, folder in enumerate(self.folders):
-            self._link(f"folder{n}", folder)
-        self.text = source_text.without_comments("\n".join(map(texts.__getitem__, self._paths)))
+        for number, folder in enumerate(neighbours.folders):
+            self._link(f"folder{number}", folder)
+        self.text = source_text.without_comments("\n".join(texts[path] for path in self._paths))
 
     @property
     def arguments(self) -> str:
         """What follows a command that reads Verilog."""
-        return " ".join([*(f"-Ifolder{n}" for n in range(len(self.folders))), *self.names])
+        includes = (f"-Ifolder{number}" for number in range(len(self.neighbours.folders)))
+        return " ".join([*includes, *self.names])
 
     def _copy_name(self, path: Path) -> str:
         number = list(map(path.samefile, self._paths)).index(True)
-        return f"{number}.sv" if path.suffix.lower() == ".sv" else f"{number}.v"
+        return f"{number}.sv" if path.suffix.lower() in (".sv", ".svh") else f"{number}.v"
 
     def _copy(self, path: Path, text: str) -> None:
         text = _PROMISES.sub(lambda promise: f"was_{promise[1]}" if promise[1] else "", text)
         text = _PRINTING_REALS.sub(_without_arguments, text)
         text = _INCLUDE.sub(partial(self._redirected, path.parent), text)
+        for module in self.neighbours.left_out:
+            text = _without_instances(module, text)
         name = self._copy_name(path)
         # The directive makes Yosys look beside the real file for what $readmemh loads.
         beside = f"beside{Path(name).stem}"
         self.given[name] = f'`line 1 "{beside}/{name}" 0\n{text}\n'.encode()
-        self.user_names[f"{beside}/{name}"] = str(path)
+        self.user_names[f"{beside}/{name}"], self.copies[f"{beside}/{name}"] = str(path), text
         self._link(beside, path.parent)
 
     def _link(self, name: str, folder: Path) -> None:
@@ -89,49 +88,41 @@ class Sources:
 
     def _redirected(self, beside: Path, include: re.Match[str]) -> str:
         """Point an `include at the copy of its file. Yosys reports one that is not found."""
-        places = (folder / include[2] for folder in (beside, *self.folders))
-        if (path := next(filter(os.path.isfile, places), None)) is None:
+        directive, name = include.groups()
+        places = (folder / name for folder in (beside, *self.neighbours.folders))
+        path = next(filter(os.path.isfile, places), self.neighbours.included.get(name))
+        if path is None:
             return include[0]
         if not any(map(path.samefile, self._paths)):
             self._paths.append(path)
-        return f'{include[1]}"{self._copy_name(path)}"'
-
-    def completed(self, missing: str) -> "Sources | None":
-        """Add the neighbour that defines a `missing` name, and in turn those that it uses."""
-        defining, added = self._definitions_nearby(), list[Path]()
-        if len(rivals := defining.get(missing, [])) > 1:
-            listed = " and ".join(map(str, rivals))
-            raise self.source.error(f"{missing} is defined in {listed}. Pick one with --source.")
-        known, waiting = source_text.definitions(self.text), [missing]
-        for name in waiting:  # The list grows, which spares a run of Yosys for each file.
-            found = defining.get(name, [])
-            if len(found) == 1 and name not in known:
-                added += found
-                text = source_text.without_comments(_text(found[0]))
-                known |= source_text.definitions(text)
-                waiting += source_text.used_names(text)
-        return Sources(self.source, self.neighbours + added) if added else None
-
-    def _definitions_nearby(self) -> dict[str, list[Path]]:
-        """The unread files that define each name. One that bears the name outranks the others."""
-        nearby = {path.resolve(): path for each in self.folders for path in sorted(each.iterdir())}
-        read, found = {path.resolve() for path in self._paths}, defaultdict(list)
-        for real, path in nearby.items():
-            if path.suffix.lower() in (".v", ".sv") and real.is_file() and real not in read:
-                with suppress(FileError):  # An unreadable file may be no part of the design.
-                    for name in source_text.definitions(source_text.without_comments(_text(path))):
-                        found[name].append(path)
-        return {name: [p for p in each if p.stem == name] or each for name, each in found.items()}
+        return f'{directive}"{self._copy_name(path)}"'
 
 
 def _without_arguments(call: re.Match[str]) -> str:
-    """Have a call print nothing. Its line ends stay, with their backslashes if in a macro."""
-    return call[1] + '""' + "".join(re.findall(r"\\?\n", call[2])) if call[1] else call[0]
+    """Have a call print nothing. A comment, which has no groups, stays as it is."""
+    opening, arguments = call.groups()
+    return f'{opening}""{_line_ends(arguments)}' if opening else call[0]
 
 
-def _text(path: Path) -> str:
-    return files.read_bytes(path).decode("utf-8-sig", errors="replace")
+def _without_instances(module: str, text: str) -> str:
+    """Put an empty block in place of each instance of a module, whose outputs then have no driver.
+
+    An instance is the module's name, then a `#` or its own name and a bracket, and all up to a `;`.
+    A `defparam` goes too, if it sets parameters of such instances alone.
+    """
+    instance = rf"(?<![\w$.`]){re.escape(module)}(?:\s*#|\s+(?:[\w$]+|\\\S+)\s*[(\[])[^;]*;"
+    code = source_text.with_comments_blank(text)
+    statements = list(re.finditer(instance, code))
+    names = {name for each in statements for name in re.findall(r"\w+", outside_brackets(each[0]))}
+    for defparam in re.finditer(r"\bdefparam\b[^;]*;", code):
+        owners = re.findall(r"(\w+)\s*\.\s*\w+\s*=", defparam[0])
+        if owners and names.issuperset(owners):
+            statements.append(defparam)
+    for start, end in sorted((each.span() for each in statements), reverse=True):
+        text = f"{text[:start]}initial begin end{_line_ends(text[start:end])}{text[end:]}"
+    return text
 
 
-def _has_module(text: str) -> bool:
-    return bool(source_text.modules(source_text.without_comments(text)))
+def _line_ends(text: str) -> str:
+    """The line ends of a text, with their backslashes if it is in a macro."""
+    return "".join(re.findall(r"\\?\n", text))

@@ -10,15 +10,14 @@ that, and the pyosys wheel adds *slang*, a reader of all SystemVerilog.
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from dmmkit import limits
-from dmmkit.errors import FileError, UsageError
+from dmmkit.errors import FileError, LimitError, UsageError
 from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl import source_text
-from dmmkit.formats.hdl.conditions import COMPARISONS
+from dmmkit.formats.hdl.neighbours import Neighbours
 from dmmkit.formats.hdl.sources import Sources
 from dmmkit.formats.hdl.wires import Json
 from dmmkit.formats.source import Source
@@ -32,13 +31,29 @@ _READ_SLANG = (
     "-Wno-misplaced-trailing-separator "  # Yosys's own reader allows a last comma too.
     "--unroll-limit 100000000 --max-constexpr-steps 100000000"  # The limit on time bounds these.
 )
-# How Yosys's own reader, and slang, name a module, a package or a macro that no file defines.
-_MISSING = re.compile(
-    r"Module `\\?(.+?)' referenced .* not part of the design"
-    r"|(?:unknown (?:module|interface|(?:class or )?package|macro or compiler directive) '"
+# How Yosys's own reader, or else slang, names what it lacks. A definition is an interface's, a
+# package's or a macro's.
+_MISSING_INCLUDE = re.compile(r"Can't open include file `(.+)'!|'(.+)': No such file")
+_MISSING_MODULE = re.compile(
+    r"Module `\\?(.+?)' referenced .* not part of the design|unknown module '([\w$]+)"
+)
+_MISSING_DEFINITION = re.compile(
+    r"(?:unknown (?:interface|(?:class or )?package|macro or compiler directive) '"
     r"|undefined macro )(`?[\w$]+)"
 )
-_MISSING_MODULE = "the module {} is missing. Add its file with --source."
+# The name that Yosys's own reader, or slang, makes up for a block, as in `$unnamed_block$1.state`.
+_UNNAMED_BLOCK = re.compile(r"\$(?:unnamed_block\$)?([0-9]+)\.")
+# The outputs of a module that is left out must have no driver, or they would be read as 0. slang
+# gives such a variable a buffer of x, which this rule for `techmap` takes away again. An array of
+# them is taken for a memory that nothing writes, which the selection finds among the named ones.
+_UNDRIVE = b"""(* techmap_celltype = "$buf" *) module undrive(A, Y);
+  parameter WIDTH = 1, _TECHMAP_CONSTMSK_A_ = 0, _TECHMAP_CONSTVAL_A_ = 0;
+  input [WIDTH-1:0] A; output [WIDTH-1:0] Y; genvar i;
+  for (i = 0; i < WIDTH; i = i + 1)
+    if (!_TECHMAP_CONSTMSK_A_[i] || _TECHMAP_CONSTVAL_A_[i] !== 1'bx) assign Y[i] = A[i];
+endmodule"""
+_UNWRITTEN_MEMORIES = "r:WR_PORTS=0 c:$* %d"
+_LISTINGS = "gates.json", "words.json"
 # The selection is the wires on the Q pins of all cells.
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Only logic is simplified, so that the registers stay as their author wrote them. The option
@@ -52,8 +67,8 @@ _TO_GATES = (
     "opt_expr -keepdc",
     "opt_expr t:$div t:$mod t:$mul",  # By a power of two these are shifts, of far fewer gates.
     "memory_collect",
-    "select -set large {large_memories}",
-    "memory_map @large %n",
+    "select -set unmapped {unmapped}",  # What is read from these memories has no driver.
+    "memory_map @unmapped %n",
     # Drop unused logic, share equal operators and narrow them, but keep every flip-flop.
     _MARK_REGISTERS,
     "setattr -set keep 1 t:*dff*",
@@ -62,9 +77,10 @@ _TO_GATES = (
     "opt_merge @logic",
     "wreduce -keepdc @logic",
     "opt_clean",
-    # List the words, and keep the result of each comparison so that it is found among the gates.
-    f"select -set comparisons {' '.join(f't:{kind}' for kind in COMPARISONS)}",
-    "setattr -set keep 1 @comparisons %co:+[Y] w:* %i",
+    # List the words. A test on words, such as a comparison, is an operator with a result of one bit
+    # and a wider operand. Keep each one's result, so that it is found among the gates.
+    "select -set tests r:A_WIDTH>1 r:B_WIDTH>1 %u r:Y_WIDTH=1 %i t:$bmux r:WIDTH=1 %i %u",
+    "setattr -set keep 1 @tests %co:+[Y] w:* %i",
     "write_json words.json",
     # Make gates, and flip-flops without enables, and list those.
     "techmap",
@@ -80,44 +96,66 @@ class Elaborated(NamedTuple):
     gates: Json
     words: Json
     """The same module before its arithmetic and its comparisons became gates, if it is Verilog."""
-    text: str
-    """The Verilog without its comments."""
     port_order: list[str]
     """Names in the order of the file, where Yosys does not keep its ports so."""
-    paths: Mapping[str, str]
-    """For each name under which Yosys knows a file, the user's name for it."""
-    neighbours: Sequence[Path] = ()
-    """The files that were added because they define what the design lacked."""
-    gap: str = ""
-    """If a module is missing, the sentence that says so. Its instances are left as they are."""
+    sources: Sources | None = None
+    """The files of the design, if it is Verilog."""
 
 
-def verilog(source: Source, sources: Sources | None = None, gap: str = "") -> Elaborated:
-    """Elaborate the top module, by the first of Yosys's readers that can."""
-    sources = sources or Sources(source, [])
-    top, failure = _top(source, sources.text), ""
-    large = _large_memories()
-    to_gates = [command.format(large_memories=large) for command in _TO_GATES]
-    for commands, more in _readers(sources, top, "" if gap else "-check"):
-        script = [*commands, *to_gates]
-        succeeded, log, written = hdl_tools.run("Yosys", script, sources.given | more)
-        if succeeded:
-            if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", log):
-                raise source.error(f"{conflict[1]} has more than one driver.")
-            gates, words = (_module(written[f"{each}.json"], top) for each in ("gates", "words"))
-            order = []
+def verilog(source: Source) -> Elaborated:
+    """Elaborate the top module. Each time that Yosys lacks something, supply it and start again."""
+    neighbours = Neighbours(source)
+    top, first_error = _top(source, Sources(source, neighbours).text), None
+    while True:
+        try:
+            if elaborated := _attempt(Sources(source, neighbours), top):
+                return elaborated
+        except (FileError, LimitError) as error:
+            first_error = first_error or (source.error(neighbours.gap) if neighbours.gap else error)
+            # The fault may lie in a submodule, which the machine of one register can do without.
+            if not neighbours.leave_out_added_modules(cause=str(error)):
+                raise first_error from None
+
+
+def _attempt(sources: Sources, top: str) -> Elaborated | None:
+    """Try Yosys's readers in turn. Return None if one lacked something that is now supplied."""
+    unmapped = _large_memories()
+    if sources.neighbours.left_out:
+        unmapped += f" {_UNWRITTEN_MEMORIES} %u"
+    to_gates = [command.format(unmapped=unmapped) for command in _TO_GATES]
+    failure = ""
+    for commands, more_files in _readers(sources, top):
+        outcome = hdl_tools.run("Yosys", [*commands, *to_gates], sources.given | more_files)
+        if outcome.succeeded:
+            if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", outcome.log):
+                raise sources.source.error(f"{conflict[1]} has more than one driver.")
+            gates, words = (_module(outcome.files[name], top) for name in _LISTINGS)
+            port_order = []
             if commands[0].startswith(_READ_SLANG):  # slang does not keep the ports' order.
-                order = re.findall(r"[\w$]+", source_text.modules(sources.text)[top])
-            paths, neighbours = sources.user_names, sources.neighbours
-            return Elaborated(top, gates, words, sources.text, order, paths, neighbours, gap)
-        if "No such command: read_slang" not in log:
-            failure = log
-        if not gap and (missing := _MISSING.search(log)):
-            if completed := sources.completed(missing[1] or missing[2]):
-                return verilog(source, completed)
-            if missing[1]:  # Another reader would miss the module too.
-                return verilog(source, sources, _MISSING_MODULE.format(missing[1]))
-    raise source.error(gap) if gap else _error(source, failure, sources.user_names)
+                port_order = re.findall(r"[\w$]+", source_text.modules(sources.text)[top])
+            return Elaborated(top, gates, words, port_order, sources)
+        if _supply(sources, outcome.log):
+            return None
+        if "No such command: read_slang" not in outcome.log:
+            failure = outcome.log
+    if (missing := _MISSING_DEFINITION.search(failure)) and (
+        question := sources.neighbours.rivals(missing[1])
+    ):
+        raise sources.source.error(question)
+    raise _error(sources.source, failure, sources.user_names)
+
+
+def _supply(sources: Sources, log: str) -> bool:
+    """Add or leave out the first thing that a log reports missing. Return whether there was any."""
+    neighbours = sources.neighbours
+    if include := _MISSING_INCLUDE.search(log):
+        return neighbours.add_included(include[1] or include[2])
+    if definition := _MISSING_DEFINITION.search(log):
+        return neighbours.add_definition(definition[1], sources.text)
+    if found := _MISSING_MODULE.search(log):
+        module = found[1] or found[2]
+        return neighbours.add_definition(module, sources.text) or neighbours.leave_out(module)
+    return False
 
 
 def _large_memories() -> str:
@@ -130,26 +168,24 @@ def _large_memories() -> str:
     return f"{sizes} %% r:WR_PORTS>0 %i"
 
 
-def _readers(
-    sources: Sources, top: str, check: str
-) -> Iterator[tuple[list[str], dict[str, bytes]]]:
-    """Yield the commands of each way to read the design, with any more files that they need.
-
-    `check` is the option by which Yosys refuses a missing module, or else empty.
-    """
+def _readers(sources: Sources, top: str) -> Iterator[tuple[list[str], dict[str, bytes]]]:
+    """Yield the commands of each way to read the design, with any more files that they need."""
     values = _parameters(sources, top)
     settings = "".join(f" -G {name}={value}" for name, value in values.items())
     slang = [f"{_READ_SLANG} --top {top}{settings} {sources.arguments}"]
+    slang_files = {}
+    if sources.neighbours.left_out:
+        slang, slang_files = [*slang, "techmap -map undrive.v"], {"undrive.v": _UNDRIVE}
     # Yosys's own reader can take minutes over a function's loops, such as those that set up a CRC.
     has_loop = re.search(r"\bfunction\b(?:(?!\bendfunction\b).)*?\bfor\b", sources.text, re.DOTALL)
     if has_loop:
-        yield slang, {}
-    choose, more = [f"hierarchy {check} -top {top}"], {}
+        yield slang, slang_files
+    choose, more = [f"hierarchy -check -top {top}"], {}
     if values:  # An instance sets them, as the option -chparam would lose a number's sign.
         listed = ", ".join(f".{name}({value})" for name, value in values.items())
         more = {"outer.v": f"module dmmkit_outer; {top} #({listed}) top (); endmodule".encode()}
         choose = [
-            f"hierarchy {check} -top dmmkit_outer",
+            "hierarchy -check -top dmmkit_outer",
             "delete dmmkit_outer",
             "hierarchy -auto-top",
         ]
@@ -159,7 +195,7 @@ def _readers(
         options = f"{dialect} -nodpi -noblackbox -defer -pwires"
         yield [f"read_verilog {options} {sources.arguments} {' '.join(more)}", *choose], more
     if not has_loop:
-        yield slang, {}
+        yield slang, slang_files
 
 
 def netlist(source: Source, format: str) -> Elaborated:
@@ -179,7 +215,7 @@ def netlist(source: Source, format: str) -> Elaborated:
     if not outcome.succeeded:
         raise _error(source, outcome.log, {})
     [(name, gates), *_] = json.loads(outcome.files["gates.json"])["modules"].items()
-    return Elaborated(name if format == "blif" else source.path.stem, gates, {}, "", order, {})
+    return Elaborated(name if format == "blif" else source.path.stem, gates, {}, order)
 
 
 def _blif_top(source: Source, text: str) -> str:
@@ -191,8 +227,16 @@ def _blif_top(source: Source, text: str) -> str:
 
 
 def _module(data: bytes, top: str) -> Json:
+    """The top module of a listing, with a name for each register of a block that has none."""
     modules = json.loads(data)["modules"]
-    return modules.get(top) or next(m for m in modules.values() if "top" in m["attributes"])
+    module = modules.get(top) or next(m for m in modules.values() if "top" in m["attributes"])
+    wires = module["netnames"]
+    for made_up in sorted(name for name in wires if REGISTER in wires[name]["attributes"]):
+        plain, numbered = (_UNNAMED_BLOCK.sub(block, made_up) for block in ("", r"block\1."))
+        name = numbered if plain in wires else plain
+        if name != made_up and name not in wires and "$" not in name.removeprefix("$flatten\\"):
+            wires[name.removeprefix("$flatten\\")] = wires.pop(made_up) | {"hide_name": 0}
+    return module
 
 
 def _top(source: Source, text: str) -> str:
@@ -241,13 +285,12 @@ def located(text: str, paths: Mapping[str, str]) -> str:
 
 
 def _error(source: Source, log: str, paths: Mapping[str, str]) -> FileError:
-    if (missing := _MISSING.search(log)) and missing[1]:
-        return source.error(_MISSING_MODULE.format(missing[1]))
-    if "is not a valid top-level module" in log:
-        return source.error("a parameter of the top module has no value. Give it one with --param.")
+    """Word the first error in a log. `paths` has the user's name for each of Yosys's files."""
     found = re.search(r"(?m)^(.*?)ERROR: (.*)", log)
     place, cause = found.groups() if found else ("", "it stopped without a message.")
-    cause = cause.replace("`\\", "`").rstrip(".!") + "."
+    if "is not a valid top-level module" in cause:
+        return source.error("a parameter of the top module has no value. Give it one with --param.")
+    cause = cause.replace("`\\", "`").rstrip(".!?") + "."
     if "include file" in cause or "No such file" in cause:
         cause += " Add its folder with --include."
     elif cause.startswith(("unknown package", "unknown macro")):

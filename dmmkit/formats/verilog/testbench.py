@@ -36,8 +36,6 @@ _MOST_EXPLORED = 2**14
 _RANDOM_WORDS = 4  # Several words, so that the reset is tested from several states.
 _RANDOM_LENGTH = 1000  # Long enough to fill most delay lines, and still quick to simulate.
 _LONGEST_NUMBER = 1024  # Longer strings of bits are split, as simulators limit a token's length.
-# A design starts in the state that a long reset leaves. This many cycles fill any usual pipeline.
-_DESIGN_RESET_CYCLES = 16
 
 
 def lines(
@@ -72,7 +70,8 @@ def lines(
     yield f"module {bench.module}_tb;"
     restart = "// The design has no reset, and starts from its initial values."
     if tested.resets:
-        yield f"  parameter {reset_cycles} = {_reset_cycles(machine)};"
+        n_cycles = machine.design.reset_cycles if machine.design else 1
+        yield f"  parameter {reset_cycles} = {n_cycles};"
         restart = f"""{reset} = 1;
       {driven} = 0;
       repeat ({reset_cycles}) begin
@@ -113,14 +112,6 @@ input [{longest * outputs.width - 1}:0] {wanted});
         answers = _answers(machine, word)
         yield f"    {check}({len(word)}, {_packed(inputs, word)}, {_packed(outputs, answers)});"
     yield from (f'    $display("PASS: {claim}");', "    $finish;", "  end", "endmodule")
-
-
-def _reset_cycles(machine: Machine) -> int:
-    """Choose for how many cycles reset is held, with the other inputs at 0."""
-    # A free-running counter never settles, so a design with one starts after a short reset. Only
-    # the sentence that says how its file was read records that.
-    never_settles = "the shortest reset" in (machine.read_as or "")
-    return _DESIGN_RESET_CYCLES if machine.design and not never_settles else 1
 
 
 def _answers(machine: Machine, word: Inputs) -> list[str | None]:

@@ -259,6 +259,75 @@ def test_missing_modules_and_packages_are_found_in_the_folder(read, tmp_path):
         assert read(body, "input a, output y", "m.sv").run("01") == ["1", "0"]
 
 
+def test_what_a_design_lacks_is_found_in_its_repository_if_only_one_file_fits(tmp_path):
+    for name, text in {
+        "rtl/top.v": '`include "cfg/ops.vh"\nmodule top(input a, output y); sub u(a `OP `ON, y); endmodule',
+        "inc/cfg/ops.vh": "`define OP ^",
+        "inc/on.vh": "`define ON 1'b1",
+        "lib/cells.v": "module sub(input a, output y); assign y = a; endmodule",
+        "copy/cells.v": "module sub(input a, output y); assign y = a; endmodule",
+        ".hidden/sub.v": "module sub(input a, output y); assign y = 0; endmodule",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    with pytest.raises(dmmkit.FileError, match="--include"):
+        dmmkit.load(tmp_path / "rtl/top.v")
+    (tmp_path / ".git").mkdir()
+    design = dmmkit.load(tmp_path / "rtl/top.v")
+    assert design.run("01") == ["1", "0"]
+    assert all(f"../{n}" in design.read_as for n in ("inc/cfg/ops.vh", "inc/on.vh", "copy/cells.v"))
+    for name, old, new, cause in (
+        ("copy/cells.v", "= a", "= ~a", "sub is defined in .* and .*--source"),
+        ("inc/off.vh", "", "`define ON 1'b0", "`ON is defined in .* and .*--source"),
+    ):
+        path = tmp_path / name
+        path.write_text(path.read_text().replace(old, new) if old else new)
+        with pytest.raises(dmmkit.FileError, match=cause):
+            dmmkit.load(tmp_path / "rtl/top.v")
+
+
+@pytest.mark.parametrize("needs_slang", [False, True])
+@pytest.mark.parametrize("submodule", ["", "module sub(input x, output z); assign z = ; endmodule"])
+def test_one_register_is_read_without_a_missing_or_broken_module(
+    read, tmp_path, needs_slang, submodule
+):
+    if needs_slang and not hdl_tools.find_spec("pyosys"):
+        pytest.skip("needs slang")
+    (tmp_path / "sub.v").write_text(submodule)
+    body = f"""logic state, full; assign y = state;
+    sub #(.N(2)) u(.x(a), // The instance ends here; or later.
+      .z(full));
+    defparam u.M = 3;
+    always @(posedge clk) state <= full {"inside {1}" * needs_slang};"""
+    with pytest.raises(
+        dmmkit.FileError, match="with its submodules" if submodule else "sub is missing"
+    ):
+        read(body, name="m.sv")
+    part = read(body, name="m.sv", state="state")
+    assert part.inputs == ("full",) and part.run("100") == ["00", "11", "00"]
+    body = f"""logic state, ready [2]; assign y = state; sub u(a, ready[0]), v(b, ready[1]);
+    always @(posedge clk) state <= ready[a] {"inside {1}" * needs_slang};"""
+    part = read(body, name="m.sv", state="state")
+    assert part.step(part.start, "1" * len(part.inputs)) == "1"
+
+
+@pytest.mark.parametrize("initial", ["", "= 0"])
+def test_each_module_names_its_own_states_and_an_unnamed_block_its_registers(read, initial):
+    if initial and not hdl_tools.find_spec("pyosys"):
+        pytest.skip("needs slang")
+    body = f"""localparam WIDE = 3; enum {{IDLE, BUSY, DONE}} state; logic [3:0] n; other u(clk, a, y);
+    always @(posedge clk) begin logic seen {initial}; seen <= a;
+      case (state) IDLE: begin state <= BUSY; n <= seen ? WIDE : 0; end
+        BUSY: state <= DONE; default: state <= IDLE; endcase
+    end endmodule
+    module other(input clk, a, output y); localparam DONE = 1, BUSY = 0; logic state;
+    assign y = state; always @(posedge clk) state <= state == BUSY && a ? DONE : BUSY;"""
+    names = {word.name: word.values for word in read(body, name="m.sv").design.registers}
+    assert names["state"] == {0: "IDLE", 1: "BUSY", 2: "DONE"}
+    assert names["u.state"] == {0: "BUSY", 1: "DONE"}
+    assert "seen" in names
+
+
 @pytest.mark.parametrize(
     "loop", ["", "function f(input x); for (int i = 0; i < 1; i++) f = x; endfunction"]
 )
