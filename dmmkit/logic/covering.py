@@ -15,7 +15,8 @@ from heapq import heapify, heappop, heappush
 from operator import and_, or_
 
 from dmmkit import limits
-from dmmkit.logic.primes import set_bits, transposed
+from dmmkit.logic.primes import transposed
+from dmmkit.support.bit_sets import set_bits
 
 # The solver's first branch costs as much as this many later ones, so it is not started for fewer.
 _FEWEST_BRANCHES = 200

@@ -6,23 +6,16 @@ taps, are numbered by their delay. No truth table is listed, but the primes can 
 many, so their number is limited, and `work.spend` raises `LimitError` when the work is too much.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from dmmkit import limits
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.recursion import Steps, recursion
+from dmmkit.support.bit_sets import set_bits
 
 Product = int
 """Bit `2 * delay + value` is set where the product needs that tap to have that value."""
-
-
-def set_bits(mask: int) -> Iterator[int]:
-    """Yield the positions of the set bits, lowest first."""
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
 
 
 def transposed(rows: Sequence[int]) -> dict[int, int]:

@@ -22,6 +22,7 @@ from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.primes import Product
 from dmmkit.logic.shorten import sum_of_products
 from dmmkit.logic.syntax.expression import Expression, joined, literal, negated
+from dmmkit.support.bit_sets import set_bits
 
 Form = Literal["sop", "pos", "nand", "nor"]
 BASIC_FORMS: dict[Form, Form] = {"sop": "sop", "pos": "pos", "nand": "sop", "nor": "pos"}
@@ -122,7 +123,7 @@ def _cubes(products: Iterable[Product], width: int) -> tuple[str, ...]:
     cubes = []
     for product in products:
         digits = ["-"] * width
-        for bit in primes.set_bits(product):
+        for bit in set_bits(product):
             variable, value = divmod(bit, 2)
             digits[-1 - variable] = str(value)
         cubes.append("".join(digits))

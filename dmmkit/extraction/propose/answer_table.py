@@ -7,16 +7,12 @@ Words are *codes*: `str`s whose characters are positions in the alphabet.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import islice
 
+from dmmkit.support.bit_sets import set_bits
 
-def members(rows: int) -> Iterator[int]:
-    """Yield the rows of a set, lowest first."""
-    while rows:
-        lowest = rows & -rows
-        yield lowest.bit_length() - 1
-        rows ^= lowest
+members = set_bits
+"""It yields the rows of a set, lowest first."""
 
 
 class _Column:

@@ -30,11 +30,11 @@ from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.netlist import Value
-from dmmkit.logic.primes import set_bits
 from dmmkit.logic.sequential.census import Census, by_preference
 from dmmkit.logic.sequential.period import period
 from dmmkit.logic.sequential.spans import Span, multiply
 from dmmkit.logic.signals import Signal
+from dmmkit.support.bit_sets import set_bits
 
 # The binary decision diagram (BDD) of an xor has two nodes for each bit. A circuit whose BDDs need
 # more than this many in all is taken not to be affine.

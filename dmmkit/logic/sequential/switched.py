@@ -17,11 +17,11 @@ from itertools import product
 
 from dmmkit.errors import LimitError
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.primes import set_bits
 from dmmkit.logic.sequential.affine import Affine, Difference, observed_rows
 from dmmkit.logic.sequential.census import Census
 from dmmkit.logic.sequential.spans import Span, multiply
 from dmmkit.logic.signals import Signal
+from dmmkit.support.bit_sets import set_bits
 
 _MOST_ENABLES = 6  # Each setting is analysed by itself, so one more enable doubles the time.
 _CASES = 1024  # So many random cases all but surely try each setting several times.
