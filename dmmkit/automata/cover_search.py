@@ -68,36 +68,61 @@ def _clauses(table: Table, apart: Matrix, seeds: list[int], member: Table) -> It
     """The clauses, in portions. A clause is a list of variables, and a minus sign negates one."""
     fresh = count(int(member.max()) + 1)  # It gives variables that are not yet in use.
     by_state = member.T.tolist()
-    # Seed number `own` is in set number `own`, and each state is in some set.
-    yield [[by_state[seed][own]] for own, seed in enumerate(seeds)]
+    # Each seed is in the set of its own number, and each state is in some set.
+    yield [[by_state[seed][number]] for number, seed in enumerate(seeds)]
     yield [[each for each in variables if each] for variables in by_state]
-    for own, variables in enumerate(member):
-        states = np.flatnonzero(variables)
-        absent = -variables[states]  # For each state that may be in this set: it is not.
-        # No two states of this set are apart.
-        pairs = absent[np.argwhere(np.triu(apart[np.ix_(states, states)]))]
-        for begin in range(0, len(pairs), _CLAUSES_AT_ONCE):
-            yield pairs[begin : begin + _CLAUSES_AT_ONCE].tolist()
-        # On each input the set `goes` to one of the `choices`, which then holds every successor.
-        at_seed = np.searchsorted(states, seeds[own]) if own < len(seeds) else None
-        for successors in distinct_columns(table[states]):
-            given = successors != MISSING
-            if len(np.unique(successors[given])) < 2:  # A lone successor is in some set anyway.
-                continue
-            choices = np.arange(len(member))
-            if at_seed is not None and given[at_seed]:  # It must hold the seed's successor.
-                choices = np.flatnonzero(member[:, successors[at_seed]])
-            goes = np.array([next(fresh) for _ in choices])
-            yield [goes.tolist()]
-            # For each choice and state: the set goes elsewhere, or the state is absent, or the
-            # choice `holds` its successor. Where it cannot, the clause has only the first two.
-            holds = member[np.ix_(choices, successors[given])]
-            rows = np.stack(np.broadcast_arrays(-goes[:, None], absent[given], holds), axis=-1)
-            yield rows[holds != 0].tolist() + rows[holds == 0][:, :2].tolist()
-    # To break symmetry, the sets with no seed are in the order of their least members. `begun[i]`
-    # says that the earlier of two neighbouring sets has a member among the states up to `i`.
+    for number, variables in enumerate(member):
+        seed = seeds[number] if number < len(seeds) else None
+        yield from _none_apart(apart, variables)
+        yield from _successors_together(table, member, variables, seed, fresh)
+    # Sets with no seed could change places. Fixing their order spares the solver those symmetries.
     for earlier, later in pairwise(member[len(seeds) :].tolist()):
-        begun = [next(fresh) for _ in earlier]
-        yield [[-begun[0], earlier[0]]]
-        yield [[-begun[i], begun[i - 1], earlier[i]] for i in range(1, len(begun))]
-        yield [[-later[i], begun[i]] for i in range(len(begun))]
+        yield from _in_order(earlier, later, fresh)
+
+
+def _none_apart(apart: Matrix, variables: Table) -> Iterator[Clauses]:
+    """Of two states that are apart, one is not in the set whose row of `member` is `variables`."""
+    candidates = np.flatnonzero(variables)
+    pairs = np.argwhere(np.triu(apart[np.ix_(candidates, candidates)]))
+    clauses = -variables[candidates][pairs]
+    for begin in range(0, len(clauses), _CLAUSES_AT_ONCE):
+        yield clauses[begin : begin + _CLAUSES_AT_ONCE].tolist()
+
+
+def _successors_together(
+    table: Table, member: Table, variables: Table, seed: int | None, fresh: Iterator[int]
+) -> Iterator[Clauses]:
+    """On each input, one set goes to some *target* set, which holds the successors of its states.
+
+    `variables` is the set's row of `member`, and `seed` is its seed if it has one.
+    """
+    candidates = np.flatnonzero(variables)  # The states that may be in the set.
+    is_inside = variables[candidates]
+    seed_place = None if seed is None else np.searchsorted(candidates, seed)
+    for successors in distinct_columns(table[candidates]):  # Inputs that act alike count once.
+        given = successors != MISSING
+        if len(np.unique(successors[given])) < 2:  # A lone successor is in some set anyway.
+            continue
+        targets = np.arange(len(member))
+        if seed_place is not None and given[seed_place]:  # A target must hold the seed's successor.
+            targets = np.flatnonzero(member[:, successors[seed_place]])
+        goes_to = np.array([next(fresh) for _ in targets])
+        yield [goes_to.tolist()]
+        # There is a clause for each target (down) and candidate (across): if the set goes to the
+        # target and the candidate is inside the set, then the target holds its successor.
+        holds = member[np.ix_(targets, successors[given])]
+        terms = np.broadcast_arrays(-goes_to[:, None], -is_inside[given], holds)
+        clauses = np.stack(terms, axis=-1)
+        can_hold = holds != 0  # Where it cannot, the third term is false, and is left out.
+        yield clauses[can_hold].tolist() + clauses[~can_hold][:, :2].tolist()
+
+
+def _in_order(earlier: list[int], later: list[int], fresh: Iterator[int]) -> Iterator[Clauses]:
+    """Of two sets, given by their rows of `member`, the later has no state below all the other's.
+
+    `begun[state]` is true only if the earlier set has a member from 0 up to that state.
+    """
+    begun, states = [next(fresh) for _ in earlier], range(len(earlier))
+    yield [[-begun[0], earlier[0]]]
+    yield [[-begun[state], begun[state - 1], earlier[state]] for state in states[1:]]
+    yield [[-later[state], begun[state]] for state in states]

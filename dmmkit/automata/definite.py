@@ -8,12 +8,15 @@ and a merge rewrites the edges into the *lighter* class, which fewer edges enter
 rewritten O(log n) times.
 
 A sparse machine with missing edges has no table to merge. Its added dead state is never left, so it
-is definite exactly when every long word ends there, which is when its edges have no cycle.
+is definite exactly when every long word ends there, which is when its edges have no cycle. The
+dead state comes after the *written* ones. A `Table` is any array of int32.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dmmkit import limits
 from dmmkit.automata import input_vectors, paths
@@ -26,7 +29,7 @@ from dmmkit.support.kernels import kernel
 
 Pair = tuple[int, int]
 
-# A state's row is in the hash table, or waits to be looked up again, or has joined another.
+# The status of a row: it is in the hash table, or waits to be looked up, or has joined another.
 _SETTLED, _CHANGED, _MERGED = 0, 1, 2
 # A pair in a Python dictionary takes far more memory than one in an array, so fewer may be kept.
 _DICTIONARY_COST = 16
@@ -36,9 +39,10 @@ _MIXER = 0x2545F4914F6CDD1D  # Multiplying by a large odd number scrambles the u
 def definite_order(minimal: Automaton) -> int | None:
     """The least number of recent inputs that fix the state, or None if no number does."""
     if minimal.is_sparse and minimal.is_partial:
-        acyclic, longest = paths.bottom_up(minimal.edges, minimal.written_states)
-        return longest if len(acyclic) == minimal.written_states else None
-    rounds, n_classes, _ = _contract(input_vectors.tables(minimal)[0].transitions)
+        acyclic, longest_path = paths.bottom_up(minimal.edges, minimal.written_states)
+        return longest_path if len(acyclic) == minimal.written_states else None
+    (tabulated,) = input_vectors.tables(minimal)  # Edges on patterns of bits become a table.
+    rounds, n_classes, _ = _contract(tabulated.transitions)
     return rounds if n_classes == 1 else None
 
 
@@ -49,6 +53,7 @@ def endless_loop(minimal: Automaton) -> tuple[Pair, Word]:
     else:
         (minimal,) = input_vectors.tables(minimal)
         pair, advance = _never_merged(minimal.transitions)
+    # Walk from pair to pair until one recurs. `seen` has the number of symbols read before each.
     seen: dict[Pair, int] = {}
     symbols, most = list[int](), limits.PAIRS.value // _DICTIONARY_COST
     while pair not in seen:
@@ -67,9 +72,9 @@ _Advance = Callable[[Pair], tuple[int, Pair]]
 def _beside_the_dead_state(machine: Automaton) -> tuple[Pair, _Advance]:
     """Pair the added dead state with states from which the edges go on for ever."""
     edges, dead = machine.edges, machine.written_states
-    acyclic, _ = paths.bottom_up(edges, dead)
+    acyclic, _ = paths.bottom_up(edges, machine.written_states)  # They lead to no cycle.
     edges = edges.take(~np.isin(edges.targets, acyclic))
-    first_edge = edges.bounds(dead)
+    first_edge = edges.bounds(machine.written_states)
 
     def advance(pair: Pair) -> tuple[int, Pair]:
         edge = first_edge[pair[0]]
@@ -89,100 +94,151 @@ def _never_merged(table: Table) -> tuple[Pair, _Advance]:
                 break
         return symbol, (one, other)
 
-    return (0, int(np.argmax(classes != classes[0]))), advance
+    first_outsider = int(np.argmax(classes != classes[0]))  # It is not in the class of state 0.
+    return (0, first_outsider), advance
+
+
+class _Rows(NamedTuple):
+    """Each state's row. One row of each class stands for it, and the others are `_MERGED`."""
+
+    cells: Table
+    """The transitions, in which each target is rewritten as the `label` of its class."""
+    status: NDArray[np.int8]
+    label: Table
+    """For a row that stands for a class, the number by which `cells` refers to that class."""
+    merged_into: Table
+    first_in_bucket: Table
+    next_in_bucket: Table
+    """These two are a hash table of the `_SETTLED` rows, with a linked list for each bucket."""
+
+
+class _Entering(NamedTuple):
+    """A linked list of the edges into each label. An edge is `state * n_symbols + symbol`."""
+
+    first: Table
+    following: Table
+    weight: Table
+    """For each label, how many edges have been put in its list."""
 
 
 def _contract(transitions: Table) -> tuple[int, int, Table]:
-    """The rounds that merge something, the classes left, and each state's class."""
+    """The number of rounds that merge something, the number of classes, and each state's class."""
+    # Large arrays are made here, because numpy asks the system for huge pages and numba does not.
     next_edge = np.empty(transitions.size, np.int32)
-    columns = np.empty((6, len(transitions)), np.int32)
-    return _merge_in_rounds(transitions.copy(), *empty_table(len(transitions)), next_edge, columns)
+    memory = np.empty((6, len(transitions)), np.int32)
+    return _merge_in_rounds(transitions.copy(), *empty_table(len(transitions)), next_edge, memory)
 
 
 @kernel(interpret_small=True)
 def _merge_in_rounds(
-    rows: Table, first_row: Table, next_row: Table, next_edge: Table, columns: Table
+    cells: Table, first_in_bucket: Table, next_in_bucket: Table, next_edge: Table, memory: Table
 ) -> tuple[int, int, Table]:
-    """Do the work of `_contract`. The entries of `rows` are rewritten as labels of classes.
-
-    The settled rows are in the hash table of `first_row` and `next_row`. `first_edge` and
-    `next_edge` link the edges into each label, and `weight` counts them. `changed` and `merging`
-    are lists of states. `columns` is just the room for these arrays.
-    """
-    n_states, n_symbols = rows.shape
-    label = columns[0]  # Of the class that a state's row stands for.
-    merged_into, merging, changed = columns[1], columns[2], columns[3]
-    first_edge, weight = columns[4], columns[5]
+    """Do the work of `_contract`. `memory` is room for six arrays with an entry for each state."""
+    n_states = len(cells)
+    label, merged_into = memory[0], memory[1]
+    merged, changed = memory[2], memory[3]  # Lists of the states whose rows have that status.
     status = np.full(n_states, _CHANGED, np.int8)
+    rows = _Rows(cells, status, label, merged_into, first_in_bucket, next_in_bucket)
+    entering = _Entering(first=memory[4], following=next_edge, weight=memory[5])
     for state in range(n_states):
         label[state] = merged_into[state] = changed[state] = state
-        first_edge[state], weight[state] = -1, 0
+        entering.first[state], entering.weight[state] = END, 0
 
     rounds, n_changed, n_merged = 0, n_states, 0
     while True:
-        earlier = n_merged
-        for each in range(n_changed):  # Each changed row joins an equal one, or else settles.
-            state = changed[each]
-            bucket = bucket_of(first_row, _row_hash(rows, state))
-            twin = first_row[bucket]
-            while twin != END and not _same_row(rows, state, twin):
-                twin = next_row[twin]
-            if twin == END:
-                link(first_row, next_row, bucket, state)
-                status[state] = _SETTLED
-            else:
-                merged_into[state], merging[n_merged], status[state] = twin, state, _MERGED
+        merged_before = n_merged
+        for place in range(n_changed):
+            if _merge_or_settle(rows, changed[place]):
+                merged[n_merged] = changed[place]
                 n_merged += 1
-        if n_merged == earlier:
+        if n_merged == merged_before:
             break
-        if rounds == 0:  # Only now, as the rows that have just merged need no edges.
-            for state in range(n_states):
-                for symbol in range(n_symbols if status[state] == _SETTLED else 0):
-                    target, edge = rows[state, symbol], state * n_symbols + symbol
-                    next_edge[edge], first_edge[target] = first_edge[target], edge
-                    weight[target] += 1
+        if rounds == 0:  # This waits until now, as the rows that have just merged need no edges.
+            _list_edges(rows, entering)
         rounds, n_changed = rounds + 1, 0
-        for each in range(earlier, n_merged):  # Relabel the edges into each lighter class.
-            twin = merged_into[merging[each]]
-            lighter, heavier = label[merging[each]], label[twin]
-            if weight[lighter] > weight[heavier]:
-                lighter, heavier = heavier, lighter
-            label[twin] = heavier
-            weight[heavier] += weight[lighter]
-            edge = first_edge[lighter]
-            while edge >= 0:
-                source, following = np.uint32(edge) // np.uint32(n_symbols), next_edge[edge]
-                if status[source] == _SETTLED:
-                    bucket = bucket_of(first_row, _row_hash(rows, source))
-                    unlink(first_row, next_row, bucket, source)
-                    status[source], changed[n_changed] = _CHANGED, source
-                    n_changed += 1
-                if status[source] != _MERGED:
-                    rows[source, edge - np.int64(source) * n_symbols] = heavier
-                    next_edge[edge], first_edge[heavier] = first_edge[heavier], edge
-                edge = following
-    for each in range(n_merged - 1, -1, -1):  # Point each merged state straight at its class.
-        merged_into[merging[each]] = merged_into[merged_into[merging[each]]]
+        for place in range(merged_before, n_merged):
+            n_changed = _unite_labels(rows, entering, merged[place], changed, n_changed)
+    # Point each merged state straight at its class. Going backwards, its twin already points there.
+    for place in range(n_merged - 1, -1, -1):
+        merged_into[merged[place]] = merged_into[merged_into[merged[place]]]
     return rounds, n_states - n_merged, merged_into
 
 
+@kernel(forceinline=True, _nrt=False)  # Without `_nrt`, numba counts no references to the arrays.
+def _merge_or_settle(rows: _Rows, state: int) -> bool:
+    """Merge a changed row into an equal settled one, its *twin*. If none, settle it: say False."""
+    bucket = bucket_of(rows.first_in_bucket, _row_hash(rows.cells, state))
+    twin = rows.first_in_bucket[bucket]
+    while twin != END and not _same_row(rows.cells, state, twin):
+        twin = rows.next_in_bucket[twin]
+    if twin == END:
+        link(rows.first_in_bucket, rows.next_in_bucket, bucket, state)
+        rows.status[state] = _SETTLED
+        return False
+    rows.merged_into[state], rows.status[state] = twin, _MERGED
+    return True
+
+
 @kernel(forceinline=True, _nrt=False)
-def _row_hash(rows: Table, state: int) -> np.int64:
+def _list_edges(rows: _Rows, entering: _Entering) -> None:
+    """Put each edge of the settled rows in the list of its target."""
+    n_states, n_symbols = rows.cells.shape
+    for state in range(n_states):
+        if rows.status[state] == _SETTLED:
+            for symbol in range(n_symbols):
+                target, edge = rows.cells[state, symbol], state * n_symbols + symbol
+                entering.following[edge], entering.first[target] = entering.first[target], edge
+                entering.weight[target] += 1
+
+
+@kernel(forceinline=True, _nrt=False)
+def _unite_labels(
+    rows: _Rows, entering: _Entering, state: int, changed: Table, n_changed: int
+) -> int:
+    """Give a merged state's class and its twin's one label, rewriting the edges into the lighter.
+
+    The settled rows that this changes are added to `changed`, whose new length is returned.
+    """
+    twin, n_symbols = rows.merged_into[state], rows.cells.shape[1]
+    lighter, heavier = rows.label[state], rows.label[twin]
+    if entering.weight[lighter] > entering.weight[heavier]:
+        lighter, heavier = heavier, lighter
+    rows.label[twin] = heavier
+    entering.weight[heavier] += entering.weight[lighter]
+    edge = entering.first[lighter]
+    while edge != END:
+        source = np.uint32(edge) // np.uint32(n_symbols)  # Unsigned division is quicker.
+        following = entering.following[edge]
+        if rows.status[source] == _SETTLED:  # It must leave the hash table before its hash changes.
+            bucket = bucket_of(rows.first_in_bucket, _row_hash(rows.cells, source))
+            unlink(rows.first_in_bucket, rows.next_in_bucket, bucket, source)
+            rows.status[source], changed[n_changed] = _CHANGED, source
+            n_changed += 1
+        if rows.status[source] != _MERGED:
+            symbol = edge - np.int64(source) * n_symbols
+            rows.cells[source, symbol] = heavier
+            entering.following[edge], entering.first[heavier] = entering.first[heavier], edge
+        edge = following
+    return n_changed
+
+
+@kernel(forceinline=True, _nrt=False)
+def _row_hash(cells: Table, state: int) -> np.int64:
     """Hash a row, as its first entry plus a hash of the other entries' distances from that one.
 
     Neighbouring rows of a shift register then get neighbouring buckets, and miss the cache less.
     """
-    if rows.shape[1] == 0:
+    if cells.shape[1] == 0:
         return np.int64(0)
     mixed = np.int64(0)
-    for symbol in range(1, rows.shape[1]):
-        mixed = (mixed + rows[state, symbol] - rows[state, 0]) * _MIXER
-    return rows[state, 0] + (mixed >> 32)
+    for symbol in range(1, cells.shape[1]):
+        mixed = (mixed + cells[state, symbol] - cells[state, 0]) * _MIXER
+    return cells[state, 0] + (mixed >> 32)
 
 
 @kernel(forceinline=True, _nrt=False)
-def _same_row(rows: Table, one: int, other: int) -> bool:
+def _same_row(cells: Table, one: int, other: int) -> bool:
     same = True
-    for symbol in range(rows.shape[1]):
-        same &= rows[one, symbol] == rows[other, symbol]
+    for symbol in range(cells.shape[1]):
+        same &= cells[one, symbol] == cells[other, symbol]
     return same

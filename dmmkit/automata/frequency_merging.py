@@ -10,9 +10,6 @@ The *evidence* for a merge is a log Bayes factor, in nats: how much likelier a n
 after the red side's have been seen than under a prior alone, which knows only the last symbol. It
 needs no least count, since few strings give little evidence either way. Each transition costs a
 scan of the table, and a test of at most `_COMPARED` nodes against each state.
-
-In the kernels, `children[node, symbol]` is a node or -1, `totals` is the sum of each node's
-`counts`, `last` is the last symbol of each node's prefix, and `prior` has a row for each of those.
 """
 
 import math
@@ -126,6 +123,31 @@ def summed(counts: Floats, groups: Table, n_groups: int) -> Floats:
     return sums
 
 
+class _Nodes(NamedTuple):
+    """The tree as the kernels hold it. Merges change the first three arrays in place."""
+
+    children: Table
+    """For each node and symbol, the next node or -1."""
+    counts: Floats
+    totals: Floats
+    """The sum of each node's `counts`."""
+    last: Table
+    """The last symbol of each node's prefix."""
+    prior: Floats
+    """For each last symbol, a pseudocount for each step."""
+
+
+class _Subtree(NamedTuple):
+    """The nodes of a blue node's subtree that are tested. A *place* is a position among them."""
+
+    nodes: Table
+    """They are in breadth-first order, so the blue node has place 0."""
+    parent_place: Table
+    steps: Table
+    bounds: Table
+    """The node at place `i` has counts only for `steps[bounds[i]:bounds[i + 1]]`."""
+
+
 @kernel
 def _merge(
     children: Table, counts: Floats, last: Table, prior: Floats,
@@ -133,6 +155,7 @@ def _merge(
 ) -> Table:  # fmt: skip
     """Merge in place, and return the red nodes."""
     totals, n_symbols = counts.sum(axis=1), children.shape[1]
+    tree = _Nodes(children, counts, totals, last, prior)
     reds, n_reds = np.zeros(most_states, np.int32), 1
     is_red = np.zeros(len(counts), np.bool_)
     is_red[0] = True
@@ -151,7 +174,7 @@ def _merge(
         if same_last and (len(alike) or not is_full):
             rivals = alike
         allowed = np.inf if is_full else cost
-        best = _best_red(children, counts, totals, last, prior, blue, rivals, allowed)
+        best = _best_red(tree, blue, rivals, allowed)
         if best < 0:
             reds[n_reds], is_red[blue], n_reds = blue, True, n_reds + 1
         else:
@@ -180,75 +203,85 @@ def _fold(children: Table, counts: Floats, totals: Floats, red: int, blue: int) 
 
 
 @kernel
-def _best_red(
-    children: Table, counts: Floats, totals: Floats, last: Table, prior: Floats,
-    blue: int, rivals: Table, cost: float,
-) -> int:  # fmt: skip
-    """Find which of the red `rivals` has the most evidence for a merge, or -1 if all are ruled out.
-
-    One is ruled out as soon as one node, or the sum so far, has more than `cost` nats against it.
-    """
-    # List the subtree's first nodes breadth first. `columns[bounds[i]:bounds[i + 1]]` are those in
-    # which node i has a count, and `alone[i]` is the likelihood of its counts under the prior.
-    nodes, parents = np.full(_COMPARED, blue, np.int32), np.zeros(_COMPARED, np.int32)
-    columns = np.empty(_COMPARED * counts.shape[1], np.int32)
-    bounds = np.zeros(_COMPARED + 1, np.int64)
-    alone, size, end = np.empty(_COMPARED), 1, 0  # `size` counts the nodes that are listed.
-    for place in range(_COMPARED):
-        if place == size:
-            break
-        node = nodes[place]
-        for column in range(counts.shape[1]):
-            if counts[node, column] > _NEGLIGIBLE:
-                columns[end], end = column, end + 1
-            child = children[node, column] if column < children.shape[1] else -1
-            # A child with a tiny share of the blue node's counts is not worth a place.
-            if child >= 0 and size < _COMPARED and totals[child] * _COMPARED >= totals[blue]:
-                nodes[size], parents[size], size = child, place, size + 1
-        bounds[place + 1] = end
-        alone[place] = _log_likelihood(
-            counts, totals, prior, last, node, -1, columns, bounds[place], end
-        )
-    # A node's twin is the node that the same symbols reach from the red one, or -1.
-    twins, best, most = np.empty(size, np.int32), -1, -np.inf
+def _best_red(tree: _Nodes, blue: int, rivals: Table, cost: float) -> int:
+    """Find which of the red `rivals` has most evidence for a merge, or -1 if all are ruled out."""
+    subtree = _tested_subtree(tree, blue)
+    under_prior, twins = np.empty(len(subtree.nodes)), np.empty_like(subtree.nodes)
+    for place in range(len(subtree.nodes)):
+        under_prior[place] = _log_likelihood(tree, subtree, place, -1)  # It is given no twin.
+    best, most = -1, -np.inf
     for red in rivals:
-        evidence = 0.0
-        for place in range(size):
-            node, twin = nodes[place], red
-            if place:
-                twin = twins[parents[place]]
-                if twin >= 0:
-                    twin = children[twin, last[node]]
-            if twin == blue:  # After the merge, the blue node will be the red one.
-                twin = red
-            twins[place] = twin
-            if twin >= 0:
-                begin, end = bounds[place], bounds[place + 1]
-                gain = _log_likelihood(counts, totals, prior, last, node, twin, columns, begin, end)
-                gain -= alone[place]
-                evidence += gain
-                if min(evidence, gain) < -cost:
-                    evidence = -np.inf
-                    break
+        evidence = _evidence(tree, subtree, under_prior, red, cost, twins)
         if evidence > most:
             best, most = red, evidence
     return best
 
 
-@kernel(forceinline=True, _nrt=False)  # Without `_nrt`, numba counts no references to the arrays.
-def _log_likelihood(
-    counts: Floats, totals: Floats, prior: Floats, last: Table, node: int, twin: int,
-    columns: Table, begin: int, end: int,
-) -> float:  # fmt: skip
-    """The Dirichlet-multinomial log likelihood of a node's counts.
+@kernel
+def _tested_subtree(tree: _Nodes, blue: int) -> _Subtree:
+    """List up to `_COMPARED` nodes, but none with a tiny share of the blue one's counts."""
+    nodes, parent_place = np.full(_COMPARED, blue, np.int32), np.zeros(_COMPARED, np.int32)
+    steps = np.empty(_COMPARED * tree.counts.shape[1], np.int32)
+    bounds = np.zeros(_COMPARED + 1, np.int32)
+    place, n_nodes, n_steps = 0, 1, 0
+    while place < n_nodes:
+        node = nodes[place]
+        for step in range(tree.counts.shape[1]):
+            if tree.counts[node, step] > _NEGLIGIBLE:
+                steps[n_steps] = step
+                n_steps += 1
+        bounds[place + 1] = n_steps
+        for symbol in range(tree.children.shape[1]):
+            child = tree.children[node, symbol]
+            is_tested = child >= 0 and tree.totals[child] * _COMPARED >= tree.totals[blue]
+            if is_tested and n_nodes < _COMPARED:
+                nodes[n_nodes], parent_place[n_nodes] = child, place
+                n_nodes += 1
+        place += 1
+    return _Subtree(nodes[:n_nodes], parent_place, steps, bounds)
 
-    The pseudocounts are the prior's, plus the counts of the node `twin` unless that is -1. The
-    node has counts only in `columns[begin:end]`.
+
+@kernel(forceinline=True, _nrt=False)  # Without `_nrt`, numba counts no references to the arrays.
+def _evidence(
+    tree: _Nodes, subtree: _Subtree, under_prior: Floats, red: int, cost: float, twins: Table
+) -> float:
+    """The evidence for merging a subtree into a red node, or -inf if the merge is ruled out.
+
+    It is ruled out as soon as one node, or the sum so far, has more than `cost` nats against it.
+    `under_prior` has the log likelihood of each node's counts under the prior alone.
+
+    Each node is tested against its *twin*: if `ab` leads to it from the blue node, then `ab` leads
+    to its twin from the red one. `twins` is filled in on the way, with -1 where there is none.
     """
+    blue, evidence = subtree.nodes[0], 0.0
+    for place in range(len(subtree.nodes)):
+        twin = red
+        if place > 0:
+            twin = twins[subtree.parent_place[place]]
+            if twin >= 0:
+                twin = tree.children[twin, tree.last[subtree.nodes[place]]]
+        if twin == blue:  # After the merge, the blue node will be the red one.
+            twin = red
+        twins[place] = twin
+        if twin >= 0:
+            gain = _log_likelihood(tree, subtree, place, twin) - under_prior[place]
+            evidence += gain
+            if min(evidence, gain) < -cost:
+                return -np.inf
+    return evidence
+
+
+@kernel(forceinline=True, _nrt=False)
+def _log_likelihood(tree: _Nodes, subtree: _Subtree, place: int, twin: int) -> float:
+    """The Dirichlet-multinomial log likelihood of the counts of the node at a place.
+
+    The pseudocounts are the prior's, plus the counts of the node `twin` unless that is -1.
+    """
+    node, counts, totals = subtree.nodes[place], tree.counts, tree.totals
     pseudo_total = _PRIOR_STEPS * (1 + _UNIFORM_SHARE) + (totals[twin] if twin >= 0 else 0.0)
     likelihood = math.lgamma(pseudo_total) - math.lgamma(pseudo_total + totals[node])
-    for entry in range(begin, end):
-        column = columns[entry]
-        pseudocount = prior[last[node], column] + (counts[twin, column] if twin >= 0 else 0.0)
-        likelihood += math.lgamma(pseudocount + counts[node, column]) - math.lgamma(pseudocount)
+    for entry in range(subtree.bounds[place], subtree.bounds[place + 1]):
+        step = subtree.steps[entry]
+        pseudocount = tree.prior[tree.last[node], step] + (counts[twin, step] if twin >= 0 else 0.0)
+        likelihood += math.lgamma(pseudocount + counts[node, step]) - math.lgamma(pseudocount)
     return likelihood

@@ -9,12 +9,14 @@ output's *code* is its position in a list of *texts*, or `MISSING` (-1) for a do
 machine's missing transitions lead to a dead state, which is added after the *written* ones.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dmmkit import limits
 from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edges import Edges, spread
+from dmmkit.automata.edges import Edges, Positions, Table, spread
 from dmmkit.automata.machine import MISSING
 from dmmkit.automata.sparse import SMALL_TABLE, EdgeList
 from dmmkit.data import alphabets, symbol_sets
@@ -161,30 +163,46 @@ def as_moore(machine: Automaton) -> Automaton:
     if machine.is_acceptor:
         parts = EdgeList.of(machine.completed())
         return sparse.from_edges(**parts._replace(kind="moore")._asdict())
-    texts, n_states = (*(machine.output_alphabet or ("0",)), None), machine.n_states
-    edges = machine.edges
+    texts, edges = (*(machine.output_alphabet or ("0",)), None), machine.edges
+    old_states, outputs, copy_entered = _copies(machine, n_texts=len(texts))
+    # Each copy gets all the edges of its old state, which are `bounds[s]` to `bounds[s + 1]`.
+    bounds = edges.bounds(machine.n_states)
+    n_edges = np.diff(bounds)[old_states]
+    limits.TRANSITIONS.check(int(n_edges.sum()), "That is {} transitions")
+    sources, old_edges = spread(begins=bounds[old_states], counts=n_edges)
+    copied = Edges(edges.symbols, sources, edges.labels[old_edges], copy_entered[old_edges])
+    start = int(np.searchsorted(old_states, machine.start)) if machine.has_start else None
+    names = _names_of_copies(machine, old_states, outputs, texts)
+    return sparse.from_edges("moore", len(old_states), copied, outputs, texts, start, names)
+
+
+def _copies(mealy: Automaton, n_texts: int) -> tuple[Positions, Positions, Table]:
+    """List the new states: a copy of each old state for each output with which it is entered.
+
+    The results are each copy's old state and its output, in sorted order, and the copy that each
+    old edge enters. Of the `n_texts` output codes, the last stands for a don't-care.
+    """
+    edges, dead, dont_care = mealy.edges, mealy.n_states - 1, n_texts - 1
     assert edges.outputs is not None
-    # A new state is a copy of an old one with an output, and its key is state × outputs + output.
-    # The remainders turn `MISSING` into the last state, which is dead, and the last text, None.
-    entered = edges.targets.astype(np.int64) % n_states * len(texts) + edges.outputs % len(texts)
-    never_entered = np.setdiff1d(np.arange(machine.written_states), edges.targets)
-    unentered_output = len(texts) - 1 if machine.has_dont_cares else 0
-    copies = np.union1d(entered, never_entered * len(texts) + unentered_output)
-    states, outputs = np.divmod(copies, len(texts))
-    bounds = edges.bounds(n_states)  # Each copy gets all the edges of its old state.
-    counts = np.diff(bounds)[states]
-    limits.TRANSITIONS.check(int(counts.sum()), "That is {} transitions")
-    sources, taken = spread(bounds[states], counts)  # Each new edge's source, and its old edge.
-    targets = np.searchsorted(copies, entered).astype(np.int32)[taken]
-    names = None
-    if machine.given_names is not None:
-        old, is_split = machine.names, np.bincount(states) > 1
-        names = [
-            f"{old[state]},{texts[output] or '-'}" if is_split[state] else old[state]
-            for state, output in zip(states.tolist(), outputs.tolist(), strict=True)
-        ]
-        if len(set(names)) < len(names):  # A copy's name is taken, so all go by their numbers.
-            names = None
-    start = int(np.searchsorted(states, machine.start)) if machine.has_start else None
-    copied = Edges(edges.symbols, sources, edges.labels[taken], targets)
-    return sparse.from_edges("moore", len(copies), copied, outputs, texts, start, names)
+    targets = np.where(edges.targets == MISSING, dead, edges.targets).astype(np.int64)
+    outputs = np.where(edges.outputs == MISSING, dont_care, edges.outputs)
+    # A state and an output are packed in one number, so that numpy can sort and search the pairs.
+    entered = targets * n_texts + outputs
+    never_entered = np.setdiff1d(np.arange(mealy.written_states), edges.targets)
+    default_output = dont_care if mealy.has_dont_cares else 0
+    copies = np.union1d(entered, never_entered * n_texts + default_output)
+    return copies // n_texts, copies % n_texts, np.searchsorted(copies, entered).astype(np.int32)
+
+
+def _names_of_copies(
+    mealy: Automaton, old_states: Positions, outputs: Positions, texts: Sequence[str | None]
+) -> list[str] | None:
+    """Name the copies of a split state `q` as `q,0` and `q,1`. With None, all go by numbers."""
+    if mealy.given_names is None:
+        return None
+    old_names, is_split = mealy.names, np.bincount(old_states) > 1
+    names = [
+        f"{old_names[state]},{texts[output] or '-'}" if is_split[state] else old_names[state]
+        for state, output in zip(old_states.tolist(), outputs.tolist(), strict=True)
+    ]
+    return names if len(set(names)) == len(names) else None  # A copy's name may be taken.

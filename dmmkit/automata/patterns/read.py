@@ -17,7 +17,7 @@ from dmmkit.automata.patterns import build, python_syntax, textbook_syntax
 from dmmkit.automata.patterns.tree import BadPattern, OneOf, leaves
 from dmmkit.data import alphabets, ranges, symbol_sets
 from dmmkit.data.alphabets import BINARY, Alphabet
-from dmmkit.data.ranges import EVERY_CHARACTER
+from dmmkit.data.ranges import EVERY_CHARACTER, Ranges
 from dmmkit.errors import MachineError
 from dmmkit.support import phrases
 
@@ -76,27 +76,38 @@ def _require_within(sets: Iterable[OneOf], alphabet: Alphabet) -> None:
 
 def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
     """The alphabet of patterns with these sets of characters, when the user has given none."""
-    spelled = {run for each in sets for run in each.named}  # Each is a first and a last character.
-    named, wildcards = ranges.joined(spelled), [each for each in sets if each.wildcard]
-    known = symbol_sets.characters_of(beside or ())
+    named = ranges.joined(run for each in sets for run in each.named)
+    wildcards = [each for each in sets if each.wildcard]
     is_binary = ranges.within(named, _BITS) and all(map(_names_only_bits, wildcards))
     if is_binary and wildcards and set(beside or ()) <= set(BINARY):
-        beside = None  # A machine that never reads 0 does not take it from the wildcards.
-    # `whole` is all the characters that the alphabet must hold.
-    if beside is not None and (wildcards or ranges.within(named, known)):
-        whole = ranges.joined(named + known)
-    elif is_binary:
+        return BINARY  # The dot of `.*1` may be 0, even beside a machine that reads only 1.
+    if beside is not None:
+        theirs = symbol_sets.characters_of(beside)
+        if wildcards or ranges.within(named, theirs):
+            return _columns(sets, ranges.joined(named + theirs), beside)
+    if is_binary:
         return BINARY
-    else:
-        whole = EVERY_CHARACTER if wildcards else named
-        beside = ()
-    # The labels are single characters and classes, which are then split until none overlap.
-    listed = ranges.joined((low, high) for low, high in spelled if high - low < _WIDEST_LISTED)
-    inside = (ranges.without(each.members, ranges.others(whole)) for each in sets)
-    labels = [*beside, *(chr(code) for first, last in listed for code in range(first, last + 1))]
-    labels += [symbol_sets.characters(each) for each in {whole, *inside} if each]
-    symbols, _ = symbol_sets.refined_characters(labels)
-    return symbols
+    return _columns(sets, EVERY_CHARACTER if wildcards else named)
+
+
+def _columns(sets: Sequence[OneOf], whole: Ranges, beside: Alphabet = ()) -> list[str]:
+    """Cut the characters in `whole` into symbols, so that no set holds only a part of a symbol.
+
+    Each named character is a symbol, and the others form classes. So `[ab].` over every character
+    gets the symbols `a`, `b`, the newline (which the dot omits), and one class for all the rest.
+    """
+    narrow = ranges.joined(
+        (first, last)
+        for each in sets
+        for first, last in each.named
+        if last - first < _WIDEST_LISTED
+    )
+    singles = [chr(code) for first, last in narrow for code in range(first, last + 1)]
+    outside = ranges.others(whole)
+    classes = {whole, *(ranges.without(each.members, outside) for each in sets)}
+    overlapping = [*beside, *singles, *(symbol_sets.characters(each) for each in classes if each)]
+    disjoint, _ = symbol_sets.refined_characters(overlapping)
+    return disjoint
 
 
 def _names_only_bits(wildcard: OneOf) -> bool:
