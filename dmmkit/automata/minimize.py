@@ -40,7 +40,11 @@ _LEAST_STRIDE = 16  # In a small machine the sample is smaller, so that it costs
 # conversion costs more than skipping the gaps saves.
 _SMALL_TABLE = 2**12
 _FEW_SYMBOLS = 4
-_ROWS_FOR_GAPS = 64  # So many evenly spaced rows are enough to see whether most cells are gaps.
+# Edges are quicker only if a larger share of the cells than this are gaps. On random acceptors with
+# 1,000 to 100,000 states and 12 to 100 symbols, the times cross at about 0.8 to 0.9, and at 0.5
+# edges take 1.5 to 4 times as long. The low end is taken because prefix trees gain more from edges.
+_MANY_GAPS = 0.8
+_ROWS_FOR_GAPS = 64  # So many evenly spaced rows are enough to estimate that share.
 _BATCH = 256  # A search fetches so many rows before it reads any, so that the cache misses overlap.
 
 
@@ -83,7 +87,8 @@ def _has_many_gaps(machine: Automaton) -> bool:
     if not machine.is_partial or table.size <= _SMALL_TABLE or table.shape[1] <= _FEW_SYMBOLS:
         return False
     probed = table[:: len(table) // _ROWS_FOR_GAPS + 1]
-    return 2 * int(np.count_nonzero(probed == machine.written_states)) > probed.size
+    dead = machine.written_states  # It comes after the states that the author wrote.
+    return int(np.count_nonzero(probed == dead)) > _MANY_GAPS * probed.size
 
 
 def _would_be_sparse(minimal: Automaton) -> bool:
