@@ -137,43 +137,55 @@ class _Pick(Rule):
 
 
 class _Affine(Rule):
-    """`x @ weights`, plus every row of `biases`. With three axes, each symbol has its own array."""
+    """`x @ weights`, plus every row of `biases`, where `x` is all the inputs side by side.
+
+    Its arrays are `weights` and `biases`. Each is a matrix, or a stack with one for each symbol.
+    """
 
     def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
         shaped = [each.ndim == 2 or (each.ndim == 3 and len(each) >= n_symbols) for each in arrays]
         if not widths or shaped != [True, True]:
             return 0
-        reads, gives = arrays[0].shape[-2:]
-        return gives if reads == sum(widths) and arrays[1].shape[-1] in (1, gives) else 0
+        weights, biases = arrays
+        units_in, units_out = weights.shape[-2:]
+        return units_out if units_in == sum(widths) and biases.shape[-1] in (1, units_out) else 0
 
     def interval(self, given: Given) -> Interval:
+        # If x is within r of m, then x @ weights is within r @ |weights| of m @ weights.
         low, high = _side_by_side(given.inputs)
         weights, biases = self._for_symbols(given)
         magnitudes = np.abs(weights)
+        # For each unit of the result, this bounds the sum of the absolute values of its terms.
         sizes = self.apply(magnitudes, magnitude((low, high))) + np.abs(biases).sum(axis=-2)
         require(sizes < _HUGE, "a weighted sum might overflow")
         require(magnitudes < _HUGE, "a weight is too large")
         # A sum of n terms is off by less than n roundings of the sum of their sizes. Eight more
         # allow for weights that were rounded, or that stand for a few steps, as a batch norm's do.
-        count = weights.shape[-2] + biases.shape[-2] + 8
-        margin = count * given.rounding * sizes + TINY * (sizes > 0) + given.error
+        n_roundings = weights.shape[-2] + biases.shape[-2] + 8
+        underflow = np.where(sizes > 0, TINY, 0)  # A sum of zeros is exact.
+        margin = n_roundings * given.rounding * sizes + underflow + given.error
         middle = self.apply(weights, (low + high) / 2) + biases.sum(axis=-2)
         radius = self.apply(magnitudes, (high - low) / 2) + margin
         return middle - radius, middle + radius, margin
 
     def linear(self, given: Given) -> Linear:
+        # It is linear already, so it misses by 0. Each input's slope is its own rows of `weights`.
         weights, biases = self._for_symbols(given)
         cuts = accumulate((low.shape[1] for low, _ in given.inputs), initial=0)
-        return [weights[..., begin:end, :] for begin, end in pairwise(cuts)], biases.sum(axis=-2), 0
+        slopes = [weights[..., begin:end, :] for begin, end in pairwise(cuts)]
+        return slopes, biases.sum(axis=-2), 0
 
     def apply(self, slope: Reals, rows: Reals) -> Reals:
-        """Here a slope is a matrix, or a matrix for each row."""
-        if slope.ndim == 3:
-            return rows @ slope if rows.ndim == 3 else (rows[:, None] @ slope)[:, 0]
-        flat = rows.reshape(-1, len(slope)) @ slope
-        return flat.reshape(*rows.shape[:-1], slope.shape[1])
+        """Here a slope is one matrix for all rows or, with three axes, a matrix for each row."""
+        if slope.ndim == 2:  # One large product is quicker than one for each stack of vectors.
+            products = rows.reshape(-1, len(slope)) @ slope
+            return products.reshape(*rows.shape[:-1], slope.shape[1])
+        if rows.ndim == 3:
+            return rows @ slope
+        return (rows[:, None] @ slope)[:, 0]  # Each row is one vector, so make it a stack of one.
 
     def _for_symbols(self, given: Given) -> list[Reals]:
+        """The weights and the biases. From a stack, each row gets the matrix of its own symbol."""
         return [array[given.symbols] if array.ndim == 3 else array for array in given.arrays]
 
 
@@ -221,46 +233,58 @@ def _tanh_at_slope(slope: Reals) -> Reals:
 
 @dataclass
 class _Smooth(Rule):
-    """A smooth function that falls up to `lowest_at` and then rises, or else does only one of them.
-
-    `curvature` bounds its second derivative on an interval, from below and above. No result is less
-    than `least`. A library's result may be off by a share of its own size. If the function
-    `cancels`, being made from larger terms, the share is of 1 + |x|.
-    """
+    """A smooth function that falls up to `lowest_at` and then rises, or does only one of those."""
 
     function: Callable[[Reals], Reals]
     curvature: Callable[[Reals, Reals], tuple[Reals | float, Reals | float]]
+    """Given an interval's ends, it bounds the second derivative there, from below and above."""
     lowest_at: float = -np.inf
     least: float = 0
+    """No result is below this, even after rounding."""
     cancels: bool = False
+    """Whether it is made from larger terms that cancel. A library's error is then a share of
+    1 + |x|, and otherwise it is a share of the result."""
     from_library = True
 
     def _range(self, low: Reals, high: Reals) -> Bounds:
+        """The least and greatest values. Each is at an end of the interval, or at `lowest_at`."""
         values = [self.function(x) for x in (low, high, np.clip(self.lowest_at, low, high))]
         return np.min(values, axis=0), np.max(values, axis=0)
 
     def interval(self, given: Given) -> Interval:
-        [bounds] = given.inputs
-        low, high = self._range(*bounds)
-        sizes = np.maximum(magnitude(bounds), magnitude((low, high)))
+        [argument] = given.inputs
+        bottom, top = self._range(*argument)
+        sizes = np.maximum(magnitude(argument), magnitude((bottom, top)))
         require(sizes < _HUGE, "a function might overflow, or be undefined")
-        scales = [1 + magnitude(bounds) if self.cancels else np.abs(end) for end in (low, high)]
-        below, above = ((given.error + OWN_ROUNDING) * scale + TINY for scale in scales)
-        return np.maximum(low - below, self.least), high + above, np.maximum(below, above)
+
+        def error_at(result: Reals) -> Reals:
+            scale = 1 + magnitude(argument) if self.cancels else np.abs(result)
+            return (given.error + OWN_ROUNDING) * scale + TINY
+
+        below, above = error_at(bottom), error_at(top)
+        return np.maximum(bottom - below, self.least), top + above, np.maximum(below, above)
 
     def linear(self, given: Given) -> Linear:
-        # A function strays from its chord by at most its second derivative times width² / 8.
+        """Enclose the function in a band along its chord, or in a level band if that is thinner.
+
+        The result is the band's middle line, which misses by half of the band's height. For x² from
+        0 to 2, the chord is 2x, and the function sags up to 1 under it. That gives 2x - 0.5 ± 0.5.
+        """
         [(low, high)] = given.inputs
-        first, width, (least, most) = self.function(low), high - low, self._range(low, high)
+        at_low, width = self.function(low), high - low
+        bottom, top = self._range(low, high)
         with np.errstate(invalid="ignore"):  # A width of 0 gives the slope 0.
-            slope = np.nan_to_num((self.function(high) - first) / width)
-        concave, convex = self.curvature(low, high)
-        over, under = (np.maximum(bend, 0) * width**2 / 8 for bend in (-concave, convex))
-        is_close = over + under < most - least  # Elsewhere a level line misses by less.
-        slope = np.where(is_close, slope, 0)
-        offset = np.where(is_close, first - slope * low + (over - under) / 2, (least + most) / 2)
-        miss = np.where(is_close, over + under, most - least) / 2
-        sizes = magnitude((least, most)) + np.abs(slope) * magnitude((low, high))
+            chord_slope = np.nan_to_num((self.function(high) - at_low) / width)
+        # A function strays from its chord by at most its second derivative times width² / 8: over
+        # the chord if that derivative is negative, and under it if it is positive.
+        least_curvature, most_curvature = self.curvature(low, high)
+        over = np.maximum(-least_curvature, 0) * width**2 / 8
+        under = np.maximum(most_curvature, 0) * width**2 / 8
+        use_chord = over + under < top - bottom
+        slope = np.where(use_chord, chord_slope, 0)
+        offset = np.where(use_chord, at_low - slope * low + (over - under) / 2, (bottom + top) / 2)
+        miss = np.where(use_chord, over + under, top - bottom) / 2
+        sizes = magnitude((bottom, top)) + np.abs(slope) * magnitude((low, high))
         return [slope], offset, miss + OWN_ROUNDING * sizes
 
 
