@@ -13,7 +13,6 @@ is a *tap*: the signal u, delayed by three steps. An *index* is what gives the d
 
 import re
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
 from typing import NamedTuple
 
 LETTER = r"[A-Za-zΑ-ω]"  # Latin or Greek.
@@ -136,47 +135,71 @@ class Vocabulary:
     def at(self, position: int, end: int) -> Reference | None:
         """Read the signal whose name begins at `position`, looking no further than `end`.
 
-        A word that is a product is split when it is first met, and each call reads one factor.
+        Each call reads one factor of a product. So in `ABu3` three calls give A, B and the tap u3.
         """
-        if barred := _BARRED.match(self.text, position, end):
-            name, index = barred["name"], barred["index"] or ""
-            if self._is_time(name, index):
-                return self._indexed(name, index, barred.end())._replace(negated=True)
-            if len(name) == 1:
-                return Reference(name, "", barred.end() - len(index), negated=True)
+        if barred := self._barred(position, end):
+            return barred
         # There are two candidates: letters with any index (`tap`), and a whole `word`.
         tap = _TAP.match(self.text, position, end)
         if tap and not self._is_time(tap["name"], tap["index"]):
             tap = None
-        # A long word, such as `in0in1in2`, is split once. Reading its rest at each factor would
-        # take quadratic time.
+        # In `in0in1in2` one tap follows another. Matching the rest of the word at each of them
+        # would take quadratic time.
         if tap and position == self._next_tap:
             return self._tap(tap)
-        after = position + len(self._factor_at.get(position, ""))
-        more_factors_follow = after > position and after in self._factor_at
-        word = _WORD.match(self.text, position, after if more_factors_follow else end)
-        if word is None:
-            return None
-        name, timed = word["name"], self._is_time(word["name"], word["index"])
-        # Split a word that is met for the first time, if it is a product.
-        if position not in self._factor_at and name not in self.given and not timed:
-            self.guessed |= len(name) > 1 and not tap
-            factors = self._factors(name)
-            starts = accumulate(map(len, factors), initial=position)
-            self._factor_at.update(zip(starts, factors, strict=False))
-        name = self._factor_at.get(position, name)
-        has_own_index = timed and name == word["name"]
-        if (name in self.known or name in self._long_names) and not has_own_index:
-            return Reference(name, "", position + len(name))
-        if timed and not (tap and tap.end() < word.end("name")):  # As in `carry[k-1]`.
+        word = self._word(position, end)
+        return None if word is None else self._first_factor(word, tap)
+
+    def _barred(self, position: int, end: int) -> Reference | None:
+        """Read a tap or one letter under a LaTeX bar. A bar over anything else is an operator."""
+        if barred := _BARRED.match(self.text, position, end):
+            name, index = barred["name"], barred["index"] or ""
+            if self._is_time(name, index):
+                return self._indexed(name, index, barred.end())._replace(negated=True)
+            if len(name) == 1:  # What looked like its index is left to be read next.
+                return Reference(name, "", barred.end() - len(index), negated=True)
+        return None
+
+    def _word(self, position: int, end: int) -> re.Match[str] | None:
+        """Match a word and any bracketed index. In a word that has been split, match one factor."""
+        if position in self._factor_at:
+            factor_end = position + len(self._factor_at[position])
+            if factor_end in self._factor_at:  # Only the last factor can have the word's index.
+                end = factor_end
+        return _WORD.match(self.text, position, end)
+
+    def _first_factor(self, word: re.Match[str], tap: re.Match[str] | None) -> Reference:
+        """Choose what a word begins with: a known name, a name with a delay, or a new name.
+
+        `tap` is the tap that begins at the same position, if there is one.
+        """
+        position, whole = word.start(), word["name"]
+        has_delay = self._is_time(whole, word["index"])
+        if position not in self._factor_at and whole not in self.given and not has_delay:
+            self.guessed |= len(whole) > 1 and not tap
+            self._split(whole, position)
+        name = self._factor_at.get(position, whole)
+        bare = Reference(name, "", position + len(name))
+        has_own_delay = has_delay and name == whole
+        if (name in self.known or name in self._long_names) and not has_own_delay:
+            return bare
+        tap_comes_first = tap is not None and tap.end() < word.end("name")  # As in `u0y[k-1]`.
+        if has_delay and not tap_comes_first:  # As in `carry[k-1]`.
             return Reference(name, word["index"], word.end())
-        if tap and tap.end("name") <= position + len(name):  # As in `u3`.
+        if tap and tap.end("name") <= bare.end:  # As in `u3`, but not for the A of `Au3`.
             return self._tap(tap)
-        return Reference(name, "", position + len(name))
+        return bare
+
+    def _split(self, word: str, position: int) -> None:
+        """If the word at a position is a product, note where each of its factors begins."""
+        for factor in self._factors(word):
+            self._factor_at[position] = factor
+            position += len(factor)
 
     def _tap(self, tap: re.Match[str]) -> Reference:
-        is_in_word = tap["index"][-1].isdigit() and tap.end() not in self._factor_at
-        self._next_tap = tap.end() if is_in_word else None
+        """Read a tap, and note whether its word may go on with another."""
+        may_go_on = tap["index"][-1].isdigit() and tap.end() not in self._factor_at
+        self._next_tap = tap.end() if may_go_on else None
         return self._indexed(tap["name"], tap["index"], tap.end())
 
     def _indexed(self, name: str, index: str, end: int) -> Reference:

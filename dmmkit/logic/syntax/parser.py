@@ -16,6 +16,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from string import ascii_uppercase
+from typing import NamedTuple
 
 from dmmkit.automata.names import unused_name
 from dmmkit.errors import FormulaError, UsageError
@@ -233,8 +234,50 @@ def _combinational(source: FormulaText, equations: dict[str, Expression | Rows])
     return Combinational(inputs, {name: function(each) for name, each in equations.items()})
 
 
+class _Definitions(NamedTuple):
+    """A text's equations, sorted by what they define."""
+
+    present: dict[str, Expression | Rows]
+    """The present value of each output, and of each *wire*, which is an internal signal."""
+    registers: dict[str, Expression]
+    """The next value of each register."""
+    starts: list[Statement]
+    """The equations that give start values."""
+
+
 def _circuit(source: FormulaText, flip_flops: Sequence[FlipFlop] = ()) -> Circuit:
-    """Sort the equations into present values, registers and start values, and join them."""
+    """Join the equations into a circuit, in which each flip-flop is a register."""
+    present, registers, starts = _definitions(source, flip_flops)
+    formulas = {name: each for name, each in present.items() if isinstance(each, Expression)}
+    if any(isinstance(each, Rows) for each in present.values()):
+        if registers or starts:
+            raise FormulaError("Lists of rows give a combinational function, with no registers.")
+        table = _combinational(source, _with_dont_cares(present, source.outputs))
+        return table.with_ports(inputs=table.inputs, outputs=source.outputs or table.output_names)
+    ones = _starting_at_one(source, starts)
+    # A name has one role. So `outputs q; q+ = a` is read as `q = q_reg; q_reg+ = a`.
+    for name in [name for name in source.outputs if name in registers]:
+        taken = [*source.names.given, *(signal.name for signal in source.places)]
+        register = Signal(unused_name(f"{name}_reg", taken))
+        registers[register.name] = registers.pop(name)
+        formulas[name] = leaf(register)  # This expression just reads the register.
+        if Signal(name) in ones:
+            ones[register] = ones.pop(Signal(name))
+    # Unless the text lists its outputs, they are all the present values but flip-flops' pins.
+    pins = {pin for each in flip_flops for pin in each.pins}
+    output_names = source.outputs or [name for name in formulas if name not in pins]
+    outputs = {name: formulas.pop(name) for name in output_names}  # Those left are wires.
+    if not outputs:  # It is a counter, whose outputs show its flip-flops.
+        outputs = shown_as_outputs(each.name for each in flip_flops)
+    circuit = Circuit(outputs, registers, inputs=source.inputs or None, ones=ones, wires=formulas)
+    for signal, statement in ones.items():
+        if signal not in circuit.ones:  # A circuit keeps only the start values of bits it stores.
+            raise source.error(statement.head, f"the circuit does not store {signal}.")
+    return circuit
+
+
+def _definitions(source: FormulaText, flip_flops: Sequence[FlipFlop]) -> _Definitions:
+    """Parse and sort the equations. Each needs a name of its own, and each output an equation."""
     present: dict[str, Expression | Rows] = {}
     registers = {each.name: each.next_value() for each in flip_flops}
     starts: list[Statement] = []
@@ -244,49 +287,32 @@ def _circuit(source: FormulaText, flip_flops: Sequence[FlipFlop] = ()) -> Circui
             message = "beside other equations this needs a name: y = …, or for a register q+ = …."
             raise source.error(equation.begin, message)
         # A start value is `y[-2] = 1`, or `c[0] = 1` for a register. Otherwise y[0] is the present.
-        if equation.is_at_fixed_time and (equation.time or name in source.registers):
+        if equation.is_at_fixed_time and (equation.time < 0 or name in source.registers):
             starts.append(equation)
         elif equation.time not in (0, 1):
             message = "write an output at the present, as y[k], and a register as c[k+1]."
             raise source.error(equation.head, message)
         elif name in present or name in registers:
             raise source.error(equation.head, f"{name} is defined twice.")
-        elif equation.time:
+        elif equation.time == 1:
             registers[name] = source.formula(equation)
         else:
             present[name] = rows_of(source.text, equation) or source.formula(equation)
     for name in source.outputs:
         if name not in present and name not in registers:
             raise FormulaError(f"{name} is listed as an output, but no equation defines it.")
-    formulas = {name: each for name, each in present.items() if isinstance(each, Expression)}
-    if len(formulas) < len(present):
-        if registers or starts:
-            raise FormulaError("Lists of rows give a combinational function, with no registers.")
-        table = _combinational(source, _with_dont_cares(present, source.outputs))
-        return table.with_ports(table.inputs, source.outputs or table.output_names)
-    # The stored bits that start at 1, each with the statement that says so.
-    ones: dict[Signal, Statement] = {}
+    return _Definitions(present, registers, starts)
+
+
+def _starting_at_one(source: FormulaText, starts: list[Statement]) -> dict[Signal, Statement]:
+    """Find the stored bits that start at 1, each with the equation that says so."""
+    ones = {}
     for statement in starts:
         if (start := source.formula(statement)).operator != "constant":
             raise source.error(statement.begin, "a signal starts at 0 or at 1.")
         if start.value == 1:
             ones[Signal(statement.name, delay=-statement.time)] = statement
-    for name in [name for name in source.outputs if name in registers]:
-        # A name has one role, so a register that is listed as an output drives one of its name.
-        taken = [*source.names.given, *(signal.name for signal in source.places)]
-        register = Signal(unused_name(f"{name}_reg", taken))
-        registers[register.name], formulas[name] = registers.pop(name), leaf(register)
-        if Signal(name) in ones:
-            ones[register] = ones.pop(Signal(name))
-    pins = {pin for each in flip_flops for pin in each.pins}
-    output_names = source.outputs or [name for name in formulas if name not in pins]
-    outputs = {name: formulas.pop(name) for name in output_names}  # Those left are wires.
-    outputs = outputs or shown_as_outputs(each.name for each in flip_flops)
-    circuit = Circuit(outputs, registers, source.inputs or None, ones, wires=formulas)
-    for signal, statement in ones.items():
-        if signal not in circuit.ones:
-            raise source.error(statement.head, f"the circuit does not store {signal}.")
-    return circuit
+    return ones
 
 
 def _with_dont_cares(
