@@ -96,71 +96,106 @@ def _of_circuit(circuit: Circuit, kind: str) -> Excitation:
     return Excitation(flip_flops, table, circuit.start, codes={}, notes=notes)
 
 
+class _Coding(NamedTuple):
+    """The bits that stand for a machine's states, inputs and outputs, and those bits' names."""
+
+    states: StateCodes
+    """`states[state]` is a state's code."""
+    names_are_codes: bool
+    """Whether the states are named by bits, such as `01`, and keep those as their codes."""
+    input_port: Port
+    output_port: Port
+    """A port gives each symbol its `bits`. Its `codes` lists them, unless the symbols are bits."""
+    register_names: Sequence[str]
+    input_names: Sequence[str]
+    output_names: Sequence[str]
+
+
 def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitation:
     """List a machine's states, give them codes, and tabulate its transitions."""
     nfa = given.as_nfa()  # An NFA is determinized, and its sets of states are named by letters.
     machine = lettered_subsets(nfa)[0] if nfa else given.listed()
     limits.LISTED_ROWS.check(machine.edges.size, "The excitation table would have {} rows")
+    coding = _coding(machine, given, encoding)
+    inputs, outputs = coding.input_names, coding.output_names
+    n_variables = coding.states.width + len(inputs)
+    limits.DEPTH.check(n_variables, "The excitation table would have {} inputs")
+    next_rows, output_rows = _rows(machine, coding)
+    flip_flops = _flip_flops(kind, wanted=coding.register_names, taken=[*inputs, *outputs])
+    output_columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
+    table = _table(flip_flops, inputs, _columns(next_rows, coding.states.width), output_columns)
+    codes, notes = _legend(machine, coding, flip_flops)
+    return Excitation(flip_flops, table, coding.states[machine.start], codes, notes)
+
+
+def _coding(machine: Automaton, given: Machine, encoding: Encoding | None) -> _Coding:
+    """Choose the bits for `machine`, which is the user's `given` one with its states listed."""
     names = machine.names[: machine.counted_states]  # Only an acceptor's added dead state counts.
     names_are_bits = set("".join(names)) <= {"0", "1"} and len(set(map(len, names))) == 1
-    keeps_codes = names_are_bits and not encoding
-    if keeps_codes:
+    names_are_codes = names_are_bits and not encoding
+    if names_are_codes:
         encoding = {name: name for name in names}
-    codes = StateCodes(names, encoding or "binary")
-    # Each signal keeps the name that it had in the user's table, if any, and is otherwise numbered.
-    registers, inputs, outputs = machine.headings
-    if not keeps_codes or len(registers) != codes.width:
-        registers = _numbered("Q", codes.width)
-    try:  # Symbols and outputs get the bits that they have in Verilog.
+    states = StateCodes(names, encoding or "binary")
+    try:  # Symbols and outputs get their bits from Verilog ports, whose names do not matter.
         input_port = Port.of_symbols("x", machine.symbols, Scope(), prefix="")
     except Unfit as error:
         raise UsageError(f"A circuit {error}") from None
     output_port = Port.of_symbols("y", machine.output_alphabet, Scope(), prefix="")
-    # A machine with one symbol only counts clock ticks.
-    n_inputs = 0 if len(machine.alphabet) == 1 and not given.input_names else input_port.width
+    # Each signal keeps the name that it had in the user's table, if any, and is otherwise numbered.
+    registers, inputs, outputs = machine.headings
+    if not names_are_codes or len(registers) != states.width:
+        registers = _numbered("Q", states.width)
+    n_inputs = 0 if len(machine.alphabet) == 1 else input_port.width  # One symbol is a clock tick.
     inputs = given.input_names or inputs or _numbered("x", n_inputs)
     outputs = given.output_names or outputs or _numbered("y", output_port.width)
-    if machine.is_event_machine or (keeps_codes and outputs == (*shown_as_outputs(registers),)):
+    if machine.is_event_machine or (names_are_codes and outputs == (*shown_as_outputs(registers),)):
         outputs = ()  # It is a counter, whose outputs need no equations.
-    limits.DEPTH.check(codes.width + n_inputs, "The excitation table would have {} inputs")
-    next_rows, output_rows = _rows(machine, codes, input_port, output_port, n_inputs)
-    flip_flops = _flip_flops(kind, registers, [*inputs, *outputs])
-    columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
-    table = _table(flip_flops, inputs, _columns(next_rows, codes.width), columns)
-    roles = {
-        "states": ([each.name for each in flip_flops], {n: codes[s] for s, n in enumerate(names)}),
-        "inputs": (inputs, input_port.codes),
-        "outputs": (outputs, output_port.codes),
-    }
-    listed, notes = {}, []
-    for role, (signals, code_of) in roles.items():
-        if signals and code_of:  # Symbols that are bits already have no codes.
-            listed[role] = code_of
-            values = ", ".join(f"{value}={code}" for value, code in code_of.items())
-            notes.append(f"Codes of the {role}, as {' '.join(signals)}: {values}.")
-            if role == "states" and keeps_codes:
-                notes[-1] = f"Each state's name is its code, as {' '.join(signals)}."
-    if outputs and not machine.outputs_on_transitions:
-        notes.append("The output is that of the present state, so it follows the clock's edge.")
-    return Excitation(flip_flops, table, codes[machine.start], listed, notes)
+    return _Coding(states, names_are_codes, input_port, output_port, registers, inputs, outputs)
 
 
-def _rows(
-    machine: Automaton, codes: StateCodes, input_port: Port, output_port: Port, n_inputs: int
-) -> tuple[list[Rows], list[Rows]]:
-    """List the table's rows with the next state's code, and with the output's bits."""
+def _rows(machine: Automaton, coding: _Coding) -> tuple[list[Rows], list[Rows]]:
+    """List the table's rows with the next state's code, and with the output's bits.
+
+    `bdd.cube("01-")` is the set of the rows that begin with 01, whatever their last bit is.
+    """
     next_rows, output_rows = [], []
+    codes, n_inputs = coding.states, len(coding.input_names)
     for state in range(machine.counted_states):
         for _, symbol, target, output in machine.all_moves(state):
-            rows = bdd.cube(codes[state] + input_port.bits(symbol)[:n_inputs])
-            if isinstance(target, int) and target < machine.counted_states:
+            rows = bdd.cube(codes[state] + coding.input_port.bits(symbol)[:n_inputs])
+            if isinstance(target, int) and target < machine.counted_states:  # Or else it is open.
                 next_rows.append((rows, codes[target]))
             if machine.outputs_on_transitions:
-                output_rows.append((rows, output_port.bits(output)))
+                output_rows.append((rows, coding.output_port.bits(output)))
         if not (machine.outputs_on_transitions or machine.is_event_machine):
             rows = bdd.cube(codes[state] + "-" * n_inputs)
-            output_rows.append((rows, output_port.bits(machine.output(state))))
+            output_rows.append((rows, coding.output_port.bits(machine.output(state))))
     return next_rows, output_rows
+
+
+def _legend(
+    machine: Automaton, coding: _Coding, flip_flops: Sequence[FlipFlop]
+) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """Return the `codes` of an `Excitation`, and the `notes` that tell them to a reader."""
+    names = machine.names[: machine.counted_states]
+    state_codes = {name: coding.states[state] for state, name in enumerate(names)}
+    codes, notes = {}, []
+    for role, signals, code_of in (
+        ("states", [each.name for each in flip_flops], state_codes),
+        ("inputs", coding.input_names, coding.input_port.codes),
+        ("outputs", coding.output_names, coding.output_port.codes),
+    ):
+        if not (signals and code_of):
+            continue
+        codes[role] = code_of
+        if role == "states" and coding.names_are_codes:
+            notes.append(f"Each state's name is its code, as {' '.join(signals)}.")
+        else:
+            values = ", ".join(f"{value}={code}" for value, code in code_of.items())
+            notes.append(f"Codes of the {role}, as {' '.join(signals)}: {values}.")
+    if coding.output_names and not machine.outputs_on_transitions:
+        notes.append("The output is that of the present state, so it follows the clock's edge.")
+    return codes, notes
 
 
 def _numbered(letter: str, count: int) -> tuple[str, ...]:

@@ -157,6 +157,22 @@ def test_a_table_with_unused_states_keeps_its_names(tmp_path):
     assert found.formula == "JA = B ~w; KA = 1; JB = w; KB = ~w; z = A w"
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "state,w=1,z\n->A,B,0\nB,C,0\nC,A,1\n",
+        "A,B,x,A+,B+,y\n0,0,1,0,1,0\n0,1,1,1,0,0\n1,0,1,0,0,1\n",
+    ],
+)
+def test_a_named_input_with_only_one_value_keeps_its_column(table, tmp_path):
+    (tmp_path / "t.csv").write_text(table)
+    equations = str(dmmkit.formula(tmp_path / "t.csv", flip_flops="d")).splitlines()
+    circuit = dmmkit.parse(
+        "; ".join(line for line in equations if re.match(r"inputs |\w+ = ", line))
+    )
+    assert "".join(circuit.run(["1"] * 6)) == "001001"
+
+
 def test_a_declared_bus_is_its_bits():
     assert dmmkit.parse("inputs S[1..0], e; y = S[1] e + S0").inputs == ("S1", "S0", "e")
     assert dmmkit.formula("F(A[2:0]) = m(4,5)").formula == "A2 ~A1"
