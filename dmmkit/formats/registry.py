@@ -75,6 +75,7 @@ _TABLES = ("table", "truth-table", "strings")
 # Each of these layouts is one way to read a `table` or a log.
 _LAYOUTS = ["states-down", "states-across", "state-matrix", "transitions", "flip-flops"]
 _LAYOUTS += ["karnaugh-map", "log-lines", "log-rows"]
+_MAY_BE_LOGS = ("txt", "csv", "tsv", "log-lines", "log-rows")
 _LOG_EXTENSIONS = ("", ".log")  # Only a command that wants strings reads these as a plain text.
 # These extensions are written in the first of their formats that holds the value.
 _SHARED = {"csv": _TABLES, "tsv": _TABLES, "txt": ("formula", "abbadingo")}
@@ -86,6 +87,7 @@ _BY_EXTENSION = (
     | {f".{name}": name for name in _SHARED}
     | dict.fromkeys((".dat", ".train", ".test"), "txt")
 )
+# Tables with these extensions are read in the layouts of a `.csv` file, and never written.
 _ONLY_READ = dict.fromkeys((".xlsx", ".xlsm", ".md", ".tex"), "csv")
 EXTENSIONS = tuple(_BY_EXTENSION)
 
@@ -175,27 +177,40 @@ def load(
 
 def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, Value]:
     """Return the name of a file's format or layout, and its value."""
-    suffix = source.path.suffix.lower()
-    name = _format_of(source.path, format) or _ONLY_READ.get(suffix, "")
-    layout = source.layout if source.layout in _LAYOUTS else name
-    if source.log_columns:
-        layout = name = "log-rows"
-    elif not name and suffix in _LOG_EXTENSIONS and bare_strings:
-        layout = name = "txt"
-    is_plain = layout in ("txt", "csv", "tsv", "log-lines", "log-rows")
-    if is_plain and source.is_large:
-        log = formats.log_stream.large_log(source, layout, bare_strings)
+    name = _asked_for(source, format, bare_strings)
+    if name in _MAY_BE_LOGS and source.is_large:  # A large log is read a block at a time.
+        log = formats.log_stream.large_log(source, name, bare_strings)
         if log is not None:
-            return layout, log
+            return name, log
     # AIGER may be binary, and a FLaRe file of blank lines holds empty strings.
     if name not in ("flare", "aiger") and not source.text.strip():
         raise source.error("the file is empty.")
-    if name in FORMATS and name not in _TABLES:
+    if name in FORMATS and name not in _TABLES:  # Tables are read by their layouts, below.
         return name, FORMATS[name].codec.read(source)
-    if not name and not formats.layouts.has_a_header(source):  # Such as DOT's `digraph`.
+    # A file with an unknown extension is read only if it names its format, as DOT's `digraph` does.
+    if not name and not formats.layouts.has_a_header(source):
         error = _unknown_extension(source.path, "--format", *_ONLY_READ)
-        raise BareStrings(str(error)) if suffix in _LOG_EXTENSIONS else error
-    return formats.layouts.read(source, layout or "txt", bare_strings)
+        if source.path.suffix.lower() in _LOG_EXTENSIONS:
+            raise BareStrings(
+                str(error)
+            )  # This says that `bare_strings` would have let it be read.
+        raise error
+    return formats.layouts.read(source, name or "txt", bare_strings)
+
+
+def _asked_for(source: Source, format: str | None, bare_strings: bool) -> str:
+    """What the options, or else the extension, ask for: a layout, a key of `FORMATS` or `_SHARED`.
+
+    It is "" if they ask for nothing.
+    """
+    if source.log_columns:  # The user named the columns of a log, with options such as `case`.
+        return "log-rows"
+    if source.layout in _LAYOUTS:  # This is `format`, in lower case.
+        return source.layout
+    suffix = source.path.suffix.lower()
+    if name := _format_of(source.path, format) or _ONLY_READ.get(suffix):
+        return name
+    return "txt" if bare_strings and suffix in _LOG_EXTENSIONS else ""
 
 
 def is_design(path: PathLike, format: str | None = None) -> bool:

@@ -39,6 +39,9 @@ _BARE_SHAPES = ("none", "plain", "plaintext", "point")
 _START_WORDS = ("", "start", "init", "initial", "start0")
 _RINGED_SHAPES = {"doublecircle": 2, "doubleoctagon": 2, "tripleoctagon": 3}
 _GENERATED_START = "__start"  # AALpy and LearnLib name the start's invisible node so.
+_ENDS_IN_OUTPUT_BITS = re.compile(r"/ *[01-]+ *$")  # An edge's label, such as `a / 01`.
+# A state's label with bits on a line below its name: `idle\n01` or `idle\nz = 1`.
+_BITS_BELOW_NAME = re.compile(r".+(?:\\n|\n)(?:\w+ ?= ?)?[01]+")
 
 
 def read(source: Source) -> Listed:
@@ -71,7 +74,8 @@ def machine_of(
                 raise source.error(f"{cause} Write from -> to.")
         if not any(accepting):
             edges = _with_slashes(edges)
-        kind = _kind(source, nodes, [*{edge.label for edge in edges}], any(accepting))
+        labels = list({edge.label for edge in edges})
+        kind = _kind(source, nodes, labels, some_accept=any(accepting))
     may_lack_start = kind == "events" or source.start is not None or graph.has_start == "false"
     if not (start_arrows or may_lack_start):
         raise source.error(
@@ -157,24 +161,31 @@ def _with_slashes(edges: list[DotEdge]) -> list[DotEdge]:
 
 
 def _kind(source: Source, nodes: list[DotNode], labels: list[str], some_accept: bool) -> Kind:
-    """The kind of machine that a drawing shows, from its states and its edges' labels."""
-    if cause := dot_labels.other_model(labels):
+    """The kind of machine that a drawing shows, from its states and its edges' labels.
+
+    The signs are tried from the surest down. `some_accept` is whether any state has two rings.
+    """
+    if cause := dot_labels.other_model(labels):  # It has a stack, or probabilities.
         raise source.error(cause)
-    n_slashed = sum("/" in label for label in labels)
-    all_slashed = 0 < n_slashed == len(labels)
-    # `p/1` may be a state's name where rings or edges give the outputs. A record or `p / 1` is not.
-    has_fields = any("record" in node.shape.lower() for node in nodes) or " / " in nodes[0].text
-    may_be_moore = has_fields or not (all_slashed or some_accept)
-    if may_be_moore and all(dot_labels.name_and_output(node.text, "|/") for node in nodes):
-        return "moore"
-    # Programmers write `event / action` on only some edges. Among bits, that is a mistake.
-    gives_bits = any(re.search(r"/ *[01-]+ *$", label) for label in labels)
-    if all_slashed or (gives_bits and not some_accept):
+    all_edges_have_outputs = bool(labels) and all("/" in label for label in labels)
+    if all(dot_labels.name_and_output(node.text, separators="|/") for node in nodes):
+        # Each state's label has two halves. But where rings or edges give the outputs, `p/1` may be
+        # just a name. The fields of a record, and the halves of `p / 1`, are never one name.
+        has_records = any("record" in node.shape.lower() for node in nodes)
+        if has_records or " / " in nodes[0].text or not (all_edges_have_outputs or some_accept):
+            return "moore"
+    if all_edges_have_outputs:
         return "mealy"
-    if some_accept or "doublecircle" in source.text:  # A template may set the shape for no state.
+    if some_accept:
         return "dfa"
-    if all(re.fullmatch(r".+(?:\\n|\n)(?:\w+ ?= ?)?[01]+", node.text) for node in nodes):
-        return "moore"  # Each state has its bits on a line below its name.
+    # Programmers write `event / action` on only some edges of an event machine. If the action is
+    # bits, this is a Mealy machine, and the edges with no output will be reported as mistakes.
+    if any(map(_ENDS_IN_OUTPUT_BITS.search, labels)):
+        return "mealy"
+    if "doublecircle" in source.text:  # A template sets that shape, though no state accepts.
+        return "dfa"
+    if all(_BITS_BELOW_NAME.fullmatch(node.text) for node in nodes):
+        return "moore"
     return "events"
 
 

@@ -31,21 +31,37 @@ OPEN_MARKS = "-–—xX×d"
 _EMPTY_WORDS = frozenset([*"εϵ𝜀𝜖∈λΛ", "eps", "epsilon", "lambda", "<eps>", "<epsilon>"])
 _ANY_INPUT = ("x", "*", "-", "any", "don't care", "dont care")
 _SEPARATORS = (",", ";", "|", " or ")
-# An escape such as `&#47;` or `\|` is one token, so that its last sign parts nothing.
+# A token is an escape such as `&#47;` or `\|`, the word ` or `, or else one character. So the last
+# sign of an escape parts nothing.
 _TOKEN = re.compile(r"&#?\w{1,9};|\\.| or |.", re.DOTALL)
-_SPAN = r"\w(?:-|–|\.\.)\w"
-_ASSIGNMENT = re.compile(r"(\w+) ?= ?([01]+)")
-_CONDITION = re.compile(
-    r"""
-      \w\)?\ ?(?:&&|\|\||\ &\ |[∧∨])\ ?[\w~!¬(]   # Two signals and an operator: a & b.
-    | \\u[0-9a-f]{4}-                             # A range of escaped characters.
-    | ^(?!.*\w{3}).*[\w)](?:[*']|\+[\w(])         # A pattern with no word in it: a*, a+b.
-    | ^(?-i:Σ)(?:\ ?[-−\\].+)?$                   # The alphabet, perhaps less some symbols.
-    | ^(?:else|otherwise|any(?:thing)?|don'?t\ care|\[\^.+\])$
-    """,
-    re.IGNORECASE | re.VERBOSE,
+_BRACED = re.compile(r"\{[^{}]+\}")  # {a, b}
+_SPACED_CHARACTERS = re.compile(r"\w(?: \w)+")  # a b c
+_SPACED_BITS = re.compile("[01xX-](?: [01xX-])+")  # 0 1 x
+_QUOTED = re.compile(r"""(?P<quote>['"])(?P<character>.)(?P=quote)""")  # 'a' or ","
+_ASSIGNMENT = re.compile(r"(?P<signal>\w+) ?= ?(?P<bits>[01]+)")  # x = 01
+_NEGATED = re.compile(r"(?:[~!]|not )\s*(?P<after>.+)|(?P<before>\w+)'")  # ~a, not a or a'
+_GUARD = re.compile(r"(?<=\w) ?\[.+\]")  # The brackets of `go [ready]`.
+
+_UP_TO = r"(?:-|–|\.\.)"
+_SPAN = rf"\w{_UP_TO}\w"  # a-f or 0..9
+_BRACKETED_SPANS = re.compile(rf"\[(?:{_SPAN}|\w)+\]")  # [0-9a-f_], where _ stands alone.
+_FIRST_AND_LAST = re.compile(
+    rf"(\w)(?:{_UP_TO}(\w))?"
+)  # A character that stands alone has no last.
+
+# A label in which any of these is found is a condition or a pattern, and no symbol.
+_OPERATOR = r"(?:&&|\|\|| & |[∧∨])"  # A lone & needs its blanks, since R&D is a name.
+_HAS_NO_WORD = r"^(?!.*\w{3})"  # Nowhere are there three letters in a row.
+_CONDITIONS = (
+    rf"\w\)? ?{_OPERATOR} ?[\w~!¬(]",  # An operator between two operands: a & b, (a)||!b.
+    r"\\u[0-9a-f]{4}-",  # A range of escaped characters: \u0041-\u005a.
+    rf"{_HAS_NO_WORD}.*[\w)][*']",  # A star or a prime after an operand: a*, (ab)*, a'.
+    rf"{_HAS_NO_WORD}.*[\w)]\+[\w(]",  # A plus between two operands: a+b.
+    r"^(?-i:Σ)(?: ?[-−\\].+)?$",  # The alphabet (only as a capital), or a part of it: Σ - a.
+    r"^\[\^.+\]$",  # All characters but some: [^ab].
+    r"^(?:else|otherwise|any|anything|don'?t care)$",
 )
-_GUARD = re.compile(r"(?<=\w) ?\[.+\]")
+_CONDITION = re.compile("|".join(_CONDITIONS), re.IGNORECASE)
 # Beside more letters than this, a word that they happen to spell is just a word, such as `end`.
 _FEW_LETTERS = 3
 _LONGEST_RANGE = 100  # Characters of a range as it is written. This bounds the time to match one.
@@ -89,7 +105,7 @@ def symbols_of_labels(
     declared = frozenset(declared)
     parts = {label: listed(label, declared, unescape) for label in labels}
     # If the labels are `0 1` and `1 1`, each is one input of two bits, and no list.
-    are_vectors = all(re.fullmatch("[01xX-](?: [01xX-])+", label) for label in labels)
+    are_vectors = all(map(_SPACED_BITS.fullmatch, labels))
     if are_vectors and len(labels) > 1 and len(set(map(len, labels))) == 1 and not declared:
         parts = {label: [label.replace(" ", "")] for label in labels}
     texts = list(dict.fromkeys(text for found in parts.values() for text in found))
@@ -106,8 +122,8 @@ def symbols_of_labels(
             return [plain]
         if plain in cubes:
             return [cubes[plain]]
-        if quoted := re.fullmatch(r"""(['"])(.)\1""", plain):
-            return [quoted[2]]
+        if quoted := _QUOTED.fullmatch(plain):
+            return [quoted["character"]]
         if is_empty_word(plain):
             return [EPSILON]
         return character_range(text) or [plain]
@@ -133,12 +149,12 @@ def listed(
     are_symbols = all(len(unescape(part)) <= 1 or unescape(part) in declared for part in parts)
     if len(parts) > 1 and all(parts) and are_symbols:
         return parts
-    inner = label[1:-1].strip() if re.fullmatch(r"\{[^{}]+\}", label) else label
+    inner = label[1:-1].strip() if _BRACED.fullmatch(label) else label
     for separator in _SEPARATORS:
         parts = split_outside_brackets(inner, separator)
         if len(parts) > 1 and all(parts):
             return [member for part in parts for member in listed(part, declared, unescape)]
-    return inner.split() if re.fullmatch(r"\w(?: \w)+", inner) else [label]
+    return inner.split() if _SPACED_CHARACTERS.fullmatch(inner) else [label]
 
 
 def split_outside_brackets(text: str, separator: str) -> list[str]:
@@ -162,11 +178,11 @@ def character_range(text: str) -> list[str]:
     """The characters of a range such as `a-f` or `[0-9a-f]`; none if the text is not one."""
     if len(text) > _LONGEST_RANGE:
         return []
-    bracketed = re.fullmatch(rf"\[(?:{_SPAN}|\w)+\]", text) and re.search(_SPAN, text)
+    bracketed = _BRACKETED_SPANS.fullmatch(text) and re.search(_SPAN, text)
     if not (bracketed or re.fullmatch(_SPAN, text)):
         return []
     characters: list[str] = []
-    for first, last in re.findall(r"(\w)(?:(?:-|–|\.\.)(\w))?", text):
+    for first, last in _FIRST_AND_LAST.findall(text):
         span = "".join(map(chr, range(ord(first), ord(last or first) + 1)))
         if not re.fullmatch(r"\w+", span):  # It runs backwards, or from digits into letters.
             return []
@@ -194,20 +210,20 @@ def input_cubes(symbols: Collection[str]) -> dict[str, str]:
 def _assigned_values(texts: list[str]) -> dict[str, str]:
     """The value in each text, if all of them assign bits to one signal."""
     matches = [match for text in texts if (match := _ASSIGNMENT.fullmatch(text))]
-    if len(matches) < len(texts) or len({match[1] for match in matches}) != 1:
+    if len(matches) < len(texts) or len({match["signal"] for match in matches}) != 1:
         return {}
-    return {match[0]: match[2] for match in matches}
+    return {match.string: match["bits"] for match in matches}
 
 
 def _refuse_unclear(undeclared: list[str], symbols: Collection[str]) -> None:
     """Refuse a condition, a pattern, or a word that may be several symbols in a row."""
     has_false = any(symbol.lower() == "false" for symbol in symbols)
     for text in undeclared:
-        negated = re.fullmatch(r"(?:[~!]|not )\s*(.+)|(\w+)'", text)
+        negated = _NEGATED.fullmatch(text)
         if (
             _CONDITION.search(_GUARD.sub("", text))
             or (len(text) > 1 and text.startswith("¬"))
-            or (negated and (negated[1] or negated[2]) in symbols)
+            or (negated and (negated["after"] or negated["before"]) in symbols)
             or (text.lower() == "true" and not has_false)
         ):
             raise UnclearLabel(

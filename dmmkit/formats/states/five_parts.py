@@ -4,10 +4,15 @@
 next states (`ends`) and perhaps an output. This file decides what kind of machine they make, and
 checks that they agree. In place of accepting states there may be outputs: one for each state
 (Moore), or one for each transition (Mealy). With neither, it is an event machine.
+
+`parts_of` gives an object's values under the parts' standard names, and `names_in` gives a value as
+a list of texts. A `Builder` collects states and edges, and makes the machine.
 """
 
 import re
+from collections.abc import Container, Iterable
 from itertools import chain
+from typing import NamedTuple
 
 from dmmkit.automata.machine import Kind
 from dmmkit.formats.source import Source, shown
@@ -23,45 +28,74 @@ _SILENT_MARKS = ("$", "e", "E", "&", "#", "_")
 _Parts = dict[str, object]
 
 
+class _Behaviour(NamedTuple):
+    """What the transitions and the outputs say together."""
+
+    kind: Kind
+    """Any acceptor is a "dfa" here, even if it turns out to be nondeterministic."""
+    moves: list[Transition]
+    """In a Mealy machine they carry the outputs."""
+    state_outputs: dict[str, str]
+    """Only a Moore machine has any."""
+
+
 def machine(fields: object, source: Source) -> Listed:
     """The machine in a JSON value that is not in dmmkit's own format."""
+    # `plain_parts` also rewrites the JSON of state-machine libraries as these parts.
     parts = _with_state_flags(plain_parts(_unwrapped(fields), source))
-    alphabet = parts.get("alphabet", [])
-    written = alphabet if isinstance(alphabet, str) else names_in(alphabet)
-    symbols = [symbol for symbol in written if symbol and not is_empty_word(symbol)]
-    starts, finals = names_in(parts.get("start")), names_in(parts.get("accepting"))
-    declared = [] if isinstance(parts.get("states"), int) else names_in(parts.get("states"))
-    reader = TransitionReader(symbols, declared, starts, source)
-    moves = list(reader.read(parts.get("transitions", [])))
-    kind, moves, outputs = _with_outputs(parts, moves, reader)
-    if kind == "dfa" and "accepting" not in parts:
-        kind = "events"
-    needs_start = kind != "events" and source.start is None
+    reader = _reader(parts, source)
+    finals = names_in(parts.get("accepting"))
+    kind, moves, state_outputs = _behaviour(parts, reader)
+    needs_start = kind != "events" and source.start is None  # The user may name one with --start.
     needed = ["transitions", "start"] if needs_start else ["transitions"]
     if lacking := [f'"{part}"' for part in needed if part not in parts]:
         raise source.error(f"this JSON is not a machine: it lacks {', '.join(lacking)}.")
     if kind != "dfa" and finals:
         raise source.error("this machine has both outputs and accepting states. Keep one kind.")
 
-    names = declared or [*(move.state for move in moves), *starts, *finals, *outputs]
-    known = set(names)
+    # With no list of states, they are those that the file names, and then any other next states.
+    leaving = [move.state for move in moves]
+    known = dict.fromkeys(reader.states or [*leaving, *reader.starts, *finals, *state_outputs])
     moves = [move._replace(ends=_targets(move.ends, known)) for move in moves]
-    used = [name for move in moves for name in (move.state, *move.ends)] + starts + finals
-    built = Builder(kind, source.error, symbols=list(symbols))
-    start_set, final_set = set(starts), set(finals)
-    for name in dict.fromkeys(declared or names + used):
-        if kind == "moore" and name not in outputs:
-            raise source.error(f"the state {shown(name)} has no output.")
-        built.state(name, name, outputs.get(name, name in final_set), is_start=name in start_set)
-    if strangers := [name for name in used if name not in built.positions]:
-        raise source.error(f"{shown(strangers[0])} is not among the states.")
-    if not built.names or (needs_start and not starts):
+    used = [name for move in moves for name in (move.state, *move.ends)] + reader.starts + finals
+    names = known if reader.states else dict.fromkeys([*known, *used])
+    built = Builder(kind, fail=source.error, symbols=list(reader.alphabet))
+    _add_states(built, names, set(reader.starts), set(finals), state_outputs)
+    if undeclared := [name for name in used if name not in names]:
+        raise source.error(f"{shown(undeclared[0])} is not among the states.")
+    if not names or (needs_start and not reader.starts):
         raise source.error("no state is marked as the start. Name one with --start.")
-    _add_edges(built, moves, set(symbols))
-    found = built.machine(
-        built.diagram(marks=OPEN_MARKS + " ")
-    )  # An x or no output is a don't-care.
+    _add_edges(built, moves, set(reader.alphabet))
+    diagram = built.diagram(marks=OPEN_MARKS + " ")  # An x or no output is a don't-care.
+    found = built.machine(diagram)
+    # An event machine may be an acceptor whose accepting states were forgotten, so say the reading.
     return stated_machine(found, "JSON") if found.is_event_machine else found
+
+
+def _reader(parts: _Parts, source: Source) -> TransitionReader:
+    """A reader of transitions that knows the symbols, states and starts that the file declares."""
+    alphabet, states = parts.get("alphabet"), parts.get("states")
+    symbols = list(alphabet) if isinstance(alphabet, str) else names_in(alphabet)  # "ab" is a, b.
+    return TransitionReader(
+        alphabet=[symbol for symbol in symbols if symbol and not is_empty_word(symbol)],
+        states=[] if isinstance(states, int) else names_in(states),  # A number only counts them.
+        starts=names_in(parts.get("start")),
+        source=source,
+    )
+
+
+def _add_states(
+    built: Builder,
+    names: Iterable[str],
+    starts: set[str],
+    finals: set[str],
+    outputs: dict[str, str],
+) -> None:
+    for name in names:
+        if built.kind == "moore" and name not in outputs:
+            raise built.fail(f"the state {shown(name)} has no output.", None)
+        output = outputs[name] if built.kind == "moore" else name in finals
+        built.state(key=name, name=name, output=output, is_start=name in starts)
 
 
 def _add_edges(built: Builder, moves: list[Transition], alphabet: set[str]) -> None:
@@ -70,9 +104,10 @@ def _add_edges(built: Builder, moves: list[Transition], alphabet: set[str]) -> N
         for end in ends:
             text = "ε" if label in silent else label
             built.edge(built.positions[state], text, built.positions[end], output or "")
+    # This turns a label such as `a,b` into an edge for each symbol.
     built.read_labels(alphabet, advice='If it is one symbol, list it under "alphabet".')
-    if alphabet and (strangers := set(built.symbols) - alphabet):
-        raise built.fail(f"the symbol {shown(min(strangers))} is not in the alphabet.", None)
+    if alphabet and (undeclared := set(built.symbols) - alphabet):
+        raise built.fail(f"the symbol {shown(min(undeclared))} is not in the alphabet.", None)
 
 
 def _unwrapped(fields: object) -> object:
@@ -98,31 +133,29 @@ def _with_state_flags(parts: _Parts) -> _Parts:
     return parts
 
 
-def _with_outputs(
-    parts: _Parts, moves: list[Transition], reader: TransitionReader
-) -> tuple[Kind, list[Transition], dict[str, str]]:
-    """The kind of machine, its moves with a Mealy machine's outputs, and a Moore machine's."""
-    if any(move.output is not None for move in moves):
-        return "mealy", _next_state_first(moves), {}
+def _behaviour(parts: _Parts, reader: TransitionReader) -> _Behaviour:
+    """Read the moves, and find the outputs in whichever of four places the file has them."""
+    moves = list(reader.read(parts.get("transitions", [])))
+    if any(move.output is not None for move in moves):  # "a": {"next": "q", "output": 1}
+        return _Behaviour("mealy", _next_state_first(moves), state_outputs={})
     given = parts.get("output")
-    if (
-        isinstance(given, dict)
-        and given.keys() & {move.state for move in moves}
-        and not any(isinstance(value, list | dict) for value in given.values())
-    ):
-        return "moore", moves, {name: "".join(names_in(each)) for name, each in given.items()}
-    # A plain list is only the outputs' alphabet. Anything nested is laid out like the transitions.
-    has_rows = isinstance(given, list) and any(isinstance(row, list | dict) for row in given)
-    if given and moves and (has_rows or isinstance(given, dict)):
-        return "mealy", _with_output_table(moves, given, reader), {}
-    if paired := _with_paired_outputs(parts, moves):
-        return "mealy", _next_state_first(paired), {}
-    return "dfa", moves, {}
+    values = list(given.values()) if isinstance(given, dict) else given
+    is_nested = isinstance(values, list) and any(isinstance(each, list | dict) for each in values)
+    if isinstance(given, dict) and not is_nested and any(move.state in given for move in moves):
+        outputs = {name: "".join(names_in(each)) for name, each in given.items()}
+        return _Behaviour("moore", moves, outputs)  # "outputs": {"p": 0, "q": 1}
+    # "outputs": {"p": {"a": 1}}, laid out like transitions. A flat list is only their alphabet.
+    if given and moves and (is_nested or isinstance(given, dict)):
+        return _Behaviour("mealy", _with_output_table(moves, given, reader), state_outputs={})
+    if paired := _with_paired_outputs(parts, moves):  # "a": "q/1"
+        return _Behaviour("mealy", _next_state_first(paired), state_outputs={})
+    return _Behaviour("dfa" if "accepting" in parts else "events", moves, state_outputs={})
 
 
 def _with_output_table(
     moves: list[Transition], table: object, reader: TransitionReader
 ) -> list[Transition]:
+    """The moves, each with the output that a separate table gives it."""
     outputs = {  # The table is read as transitions are, so its outputs come as next states.
         (entry.state, entry.label): entry.output or "".join(entry.ends)
         for entry in reader.read(table, of_states=False)
@@ -135,8 +168,12 @@ def _with_output_table(
 
 
 def _with_paired_outputs(parts: _Parts, moves: list[Transition]) -> list[Transition]:
-    """The moves, if no state accepts and each leads to a pair: `"q/1"` or `["q", "1"]`."""
-    moves, states = [move for move in moves if move.ends], {move.state for move in moves}
+    """Read each move's `ends` as a next state and an output: `"q/1"` or `["q", "1"]`.
+
+    The result is empty if any of them is no such pair, or if the machine may be an acceptor.
+    """
+    states = {move.state for move in moves}
+    moves = [move for move in moves if move.ends]
     pairs = [move.ends[0].split("/", 1) if len(move.ends) == 1 else move.ends for move in moves]
     if parts.get("accepting") or any(len(pair) != 2 for pair in pairs):
         return []
@@ -157,10 +194,12 @@ def _next_state_first(moves: list[Transition]) -> list[Transition]:
     return moves
 
 
-def _targets(ends: list[str], states: set[str]) -> list[str]:
-    """A text that names no state may be a dash for none, or list several."""
+def _targets(ends: list[str], states: Container[str]) -> list[str]:
+    """The next states. One text that names no state may be a dash for none, or a list: `{p, q}`."""
     if len(ends) != 1 or ends[0] in states:
         return ends
-    if ends[0] in NOWHERE:
+    [text] = ends
+    if text in NOWHERE:
         return []
-    return re.findall(r"[^\s,{}]+", ends[0]) if "," in ends[0] or "{" in ends[0] else ends
+    is_list = "," in text or "{" in text
+    return re.findall(r"[^\s,{}]+", text) if is_list else ends
