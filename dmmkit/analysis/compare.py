@@ -101,8 +101,12 @@ def compare(
     elif not (one.has_start and other.has_start):
         result = _without_a_start(one, other, titles)
     elif one.is_symbolic or other.is_symbolic or (one.input_names and other.input_names):
-        one, other, note, omitted = analysis.circuit_pairs.side_by_side(one, other)
-        result = replace(_compared(one, other, note), omitted_outputs=omitted)
+        one, other, note, caveats = analysis.circuit_pairs.side_by_side(one, other)
+        result = replace(
+            _compared(one, other, note),
+            omitted_outputs=caveats.omitted,
+            matched_by_position=caveats.by_position,
+        )
     else:
         result = _compared(one, other)
     return replace(result, max_length=max_length, titles=titles, read_as=read_as)

@@ -66,6 +66,9 @@ class Comparison(Result):
         For each machine that came from a table or a text, a line on how that was read.
     omitted_outputs : pair of sequences of str
         For each machine, the outputs that the other lacks, which were not compared.
+    matched_by_position : bool
+        Whether inputs or outputs were paired by their order, for lack of shared names, and
+        `note` says so.
 
     Examples
     --------
@@ -86,6 +89,7 @@ class Comparison(Result):
     titles: tuple[str, str] = field(default=("the first", "the second"), repr=False, compare=False)
     read_as: str = field(default="", repr=False, compare=False)
     omitted_outputs: tuple[Sequence[str], Sequence[str]] = field(default=((), ()), repr=False)
+    matched_by_position: bool = field(default=False, repr=False)
 
     @property
     def equivalent(self) -> bool:

@@ -218,12 +218,13 @@ class _Grader:
             words = [each.counterexample for each in comparisons if not each.equivalent]
             grade.counterexample = min(words, key=lambda word: len(word or ()), default=None)
             grade.machines = (answer, model) if words else None
-            note, (_only_in_answer, lacking) = comparisons[0].note, comparisons[0].omitted_outputs
+            comparison = comparisons[0]  # The signals are matched alike for each filling.
+            _only_in_answer, lacking = comparison.omitted_outputs
             grade.equivalent = not words and not lacking
             if lacking:
                 grade.error = f"The answer lacks outputs that the model has: {', '.join(lacking)}."
-            if "by position" in note:  # Signals were not matched by name, which may be a mistake.
-                grade.warning = " ".join(filter(None, [grade.warning, note]))
+            if comparison.matched_by_position:  # The student may have misnamed the signals.
+                grade.warning = " ".join(filter(None, [grade.warning, comparison.note]))
         grade.minimal = check(answer).minimal if answer.is_deterministic else None
 
     def _model_for(self, answer: Machine) -> Machine:

@@ -50,6 +50,7 @@ def test_equations(first, second, equivalent, by_position):
     for pair in ((first, second), (second, first)):
         found = dmmkit.compare(*pair)
         assert (found.equivalent, "by position" in str(found)) == (equivalent, by_position)
+        assert found.matched_by_position == by_position
         word = found.counterexample
         assert word is None or found.first.answer(word) != found.second.answer(word)
         copy = pickle.loads(pickle.dumps(found))
@@ -81,6 +82,7 @@ def test_tables_in_any_order_of_columns(tmp_path):
             paths.append(table(tmp_path / str(side), rng.sample("ABC", 3), outputs, kind))
         found = dmmkit.compare(*paths)
         assert found.equivalent == is_same and "by position" not in str(found)
+        assert not found.matched_by_position
         verdicts.add(is_same)
     assert len(verdicts) == 2
 
@@ -93,3 +95,4 @@ def test_a_one_output_table(tmp_path):
     other = table(tmp_path / "xy", "XY", {"F": lambda v: v["Y"] & ~v["X"] & 1})
     found = dmmkit.compare(path, other)
     assert found.equivalent and "by position: inputs B, A with inputs X, Y" in str(found)
+    assert found.matched_by_position
