@@ -291,7 +291,7 @@ def _short(function: MappingFunction) -> Expression:
     found = [function.expression]
     if len(found[0].signals) <= _QUICK_TAPS and function.built is not None:
         found += [shortest_form(function, form).expression() for form in FORM_TITLES]
-    return min(found, key=lambda expression: expression.literals)
+    return min(found, key=lambda expression: expression.literals)  # Constants count too.
 
 
 def _of_combinational(table: Circuit, form: Form | None) -> Formula:

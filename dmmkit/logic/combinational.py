@@ -54,7 +54,7 @@ class Combinational(Circuit):
         # These are the attributes of `Circuit`, whose own constructor would need the equations.
         self.inputs, self.registers, self.wires = tuple(inputs), {}, {}
         self.stored, self.ones, self._order = (), frozenset(), tuple(functions)
-        self.depths = dict.fromkeys((*inputs, *functions), 0)
+        self.depths = dict.fromkeys((*inputs, *functions), 0)  # No signal is read with a delay.
         self.signature = Signature.of_columns(inputs)
         self.functions = {name: each.with_window(len(inputs)) for name, each in functions.items()}
 

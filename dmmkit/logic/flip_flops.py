@@ -71,7 +71,8 @@ def named_by(defined: Collection[str]) -> list[FlipFlop]:
 def of_circuit(circuit: "Circuit") -> dict[str, FlipFlop]:
     """Find the registers that are flip-flops driven by wires, each under the register's name."""
     found = {}
-    never_delayed = [wire for wire in circuit.wires if circuit.depths[wire] == 0]
+    longest_delay = circuit.depths
+    never_delayed = [wire for wire in circuit.wires if longest_delay[wire] == 0]
     for each in named_by(never_delayed):
         for register in (each.name, f"{each.name}_reg"):  # It is A_reg if an output is called A.
             if str(circuit.registers.get(register)) == str(each.next_value()):

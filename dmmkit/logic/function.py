@@ -402,7 +402,8 @@ class MappingFunction(Machine[str]):
         if self.written is None or self.built is None:
             return self
         try:
-            shorter = short_expression(self.root, self.written.literals - 1, self.dont_care)
+            most = self.written.literals - 1  # Constants count, so `u0` is shorter than `u0 + 0`.
+            shorter = short_expression(self.root, most, self.dont_care)
             return replace(self, written=shorter)
         except LimitError:
             return self

@@ -4,7 +4,7 @@ The function is first taken apart into pieces with no variable in common, joined
 Each piece that cannot be split becomes a *cover*: a sum of products from which nothing can be
 dropped (Minato and Morreale). That is a cover of the piece or of its complement, whichever has
 fewer literals. The result is short, but not provably shortest. The search gives up as soon as it
-passes the number of literals that is allowed.
+passes the number of literals that is allowed. In `Expression.literals`, a constant counts as one.
 
 Variables are called *taps*, and are numbered by their delay; the oldest is at the top of the BDD.
 A BDD may be thousands deep, so a recursive call is written `yield f(x)`, and `recursion` runs it.

@@ -48,7 +48,8 @@ class GateModule:
         # The identifier of each signal's present value, and that of its delay line.
         now = dict(zip((*circuit.inputs, *circuit.output_names), (*inputs, *outputs), strict=True))
         now |= {name: self.scope.new(name, "s_") for name in (*circuit.registers, *circuit.wires)}
-        past = {n: self.scope.new(f"{now[n]}_past") for n, depth in circuit.depths.items() if depth}
+        longest_delay = {name: delay for name, delay in circuit.depths.items() if delay}
+        past = {name: self.scope.new(f"{now[name]}_past") for name in longest_delay}
 
         def wire(signal: Signal) -> str:
             return f"{past[signal.name]}[{signal.delay}]" if signal.delay else now[signal.name]
@@ -66,7 +67,7 @@ class GateModule:
             yield f"  reg {now[name]} = {value};"
             updates.append((now[name], value, gates(expression, wire)))
         for name, line in past.items():
-            bits = start(name, range(circuit.depths[name], 0, -1))
+            bits = start(name, range(longest_delay[name], 0, -1))
             yield _delay_line(line, bits)
             updates.append((line, number(bits), _shifted(line, len(bits), now[name])))
         if updates:

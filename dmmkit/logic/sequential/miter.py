@@ -3,6 +3,11 @@
 The two are equivalent exactly when no input sequence makes an output of the miter 1. Their inputs
 and outputs are paired by position, so the caller has already put them in the same order. The miter
 is as large as the two together, less the stored bits that they can share.
+
+A circuit *stores* its registers, and the past values of any signal that it reads with a delay.
+`Signal("y", 2)` is y two steps ago, and a `leaf` is the expression that reads one signal. A *wire*
+is an internal signal, and a circuit's `ones` are the stored bits that start at 1. "Ours" is a name
+in the first circuit, and "theirs" one in the second.
 """
 
 from itertools import zip_longest
@@ -34,36 +39,44 @@ def miter(
         for theirs, ours in partner.items()
         if _start_alike(first, ours, second, theirs)
     }
-    one, other = _Side(first, "first", {}), _Side(second, "second", shared)
+    one, other = _Side(first, "first", shared={}), _Side(second, "second", shared)
     differences = []
     for ours, theirs in zip(first.outputs, second.outputs, strict=True):
         differ = _xor(one.value(ours), other.value(theirs))
         differences.append(joined("and", [differ, *one.cares(ours), *other.cares(theirs)]))
     for name in second.registers:
-        if name in shared:
-            next_values = one.registers[f"first {name}"], other.registers.pop(f"second {name}")
-            differences.append(_xor(*next_values))
+        if name in shared:  # The second's copy is dropped, and only its next value is compared.
+            their_next = other.registers.pop(f"second {name}")
+            differences.append(_xor(one.registers[f"first {name}"], their_next))
     both = Circuit(
-        {f"difference {place}": each for place, each in enumerate(differences)},
-        one.registers | other.registers,
-        list(one.inputs.values()),
-        [*map(one.signal, first.ones), *map(other.signal, second.ones)],
-        one.wires | other.wires,
+        outputs={f"difference {place}": each for place, each in enumerate(differences)},
+        registers=one.registers | other.registers,
+        inputs=list(one.inputs.values()),
+        ones=[*map(one.signal, first.ones), *map(other.signal, second.ones)],
+        wires=one.wires | other.wires,
     )
-    # Decision diagrams stay small if like parts of the two designs have neighbouring variables,
-    # and like parts tend to be written in the same order.
-    in_turn = zip_longest(map(one.signal, first.read_order), map(other.signal, second.read_order))
-    sources = set(both.read_order)
-    interleaved = [signal for pair in in_turn for signal in pair if signal in sources]
-    both.read_order = tuple(dict.fromkeys([*interleaved, *both.read_order]))
+    both.read_order = _interleaved(both, one, other)
     return both
+
+
+def _interleaved(both: Circuit, one: "_Side", other: "_Side") -> tuple[Signal, ...]:
+    """Order the miter's inputs and stored bits by taking one from each circuit in turn.
+
+    A `read_order` is the order of the variables in a circuit's decision diagrams. Those stay small
+    if like parts of the two circuits are neighbours, and like parts tend to be in the same order.
+    """
+    orders = [map(side.signal, side.circuit.read_order) for side in (one, other)]
+    needed = set(both.read_order)
+    in_turn = [signal for pair in zip_longest(*orders) for signal in pair if signal in needed]
+    return tuple(dict.fromkeys([*in_turn, *both.read_order]))  # A shared bit counts only once.
 
 
 def _start_alike(first: Circuit, ours: str, second: Circuit, theirs: str) -> bool:
     """Whether two signals have the same start values, as far back as both are stored."""
-    delays = range(min(first.depths[ours], second.depths[theirs]) + 1)
+    longest_delay = min(first.depths[ours], second.depths[theirs])
     return all(
-        (Signal(ours, d) in first.ones) == (Signal(theirs, d) in second.ones) for d in delays
+        (Signal(ours, delay) in first.ones) == (Signal(theirs, delay) in second.ones)
+        for delay in range(longest_delay + 1)
     )
 
 
@@ -80,7 +93,7 @@ class _Side:
     def __init__(self, circuit: Circuit, title: str, shared: dict[str, str]) -> None:
         self.circuit, self.title, self.shared = circuit, title, shared
         self.inputs = {name: f"input {place}" for place, name in enumerate(circuit.inputs)}
-        # Each side has a wire for each input, to carry a delay line with its own start values.
+        # Each side copies each input to a wire, whose past can have that side's own start values.
         self.wires = {f"{title} {name}": leaf(Signal(port)) for name, port in self.inputs.items()}
         self.registers: dict[str, Expression] = {}
         for name, expression in circuit.definitions.items():
@@ -88,10 +101,12 @@ class _Side:
             equations[f"{title} {name}"] = expression.renamed(self.signal)
 
     def signal(self, signal: Signal) -> Signal:
+        """The miter's signal for one of this circuit's."""
         name, delay = signal
         if name in self.inputs and not delay:
             return Signal(self.inputs[name])
-        if name in self.shared and (delay or name in self.circuit.registers):
+        is_stored = delay > 0 or name in self.circuit.registers
+        if is_stored and name in self.shared:
             return Signal(f"first {self.shared[name]}", delay)
         return Signal(f"{self.title} {name}", delay)
 
@@ -99,15 +114,21 @@ class _Side:
         return leaf(self.signal(Signal(name)))
 
     def cares(self, output: str) -> list[Expression]:
-        """If an output has don't-cares, add gates for "it is specified here", and return them."""
+        """The conditions under which an output is specified: one if it has don't-cares, or none.
+
+        Only a truth table has don't-cares. They are a decision diagram, of which each node becomes
+        a multiplexer in `wires`. The diagram's constants are swapped, to negate it.
+        """
         function = self.circuit.functions.get(output)
         if function is None or function.dont_care is None:
             return []
-        table, nodes = bdd.node_table(function.dont_care), [constant(True), constant(False)]
-        for delay, low, high in table.rows[2:]:  # A multiplexer for each node of the diagram.
-            select = self.signal(Signal(self.circuit.inputs[-1 - delay]))
-            branches = [leaf(select, False), nodes[low]], [leaf(select), nodes[high]]
+        diagram = bdd.node_table(function.dont_care)  # Children come before their parents.
+        specified = [constant(True), constant(False)]  # One for each node. These are for 0 and 1.
+        for variable, low, high in diagram.rows[2:]:
+            select = self.signal(Signal(self.circuit.inputs[-1 - variable]))  # 0 is the last input.
+            if_zero = joined("and", [leaf(select, positive=False), specified[low]])
+            if_one = joined("and", [leaf(select), specified[high]])
             name = f"care {len(self.wires)} of {self.title}"
-            self.wires[name] = joined("or", (joined("and", each) for each in branches))
-            nodes.append(leaf(Signal(name)))
-        return [nodes[table.root]]
+            self.wires[name] = joined("or", [if_zero, if_one])
+            specified.append(leaf(Signal(name)))
+        return [specified[diagram.root]]

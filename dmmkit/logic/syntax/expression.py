@@ -74,7 +74,7 @@ class Expression:
 
     @property
     def literals(self) -> int:
-        """The number of its leaves, the constants among them."""
+        """Its length in leaves. A constant counts too, so `u0 + 0` has 2, where `n_taps` is 1."""
         return sum(not node.operands for node in self.nodes())
 
     @property

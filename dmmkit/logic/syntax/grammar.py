@@ -55,7 +55,8 @@ def what_was_expected(error: UnexpectedToken) -> str:
 def _majority(operands: list[Expression]) -> Expression:
     """Write a majority as a sum, with a product for each choice of just over half its operands."""
     most = len(operands) // 2 + 1
-    size = comb(len(operands) - 1, most - 1) * sum(each.literals for each in operands)
+    copies = comb(len(operands) - 1, most - 1)  # Each operand is in so many products.
+    size = copies * sum(each.literals for each in operands)  # A constant counts as a literal.
     limits.FORMULA_LITERALS.check(size, "Written out, this majority has {} literals")
     return joined("or", (joined("and", some) for some in combinations(operands, most)))
 
