@@ -43,7 +43,7 @@ _ATTENDED_PAIRS = 2**24
 _REPEATED_WORDS = 16
 """Short words that are asked again, to catch a model that is random or leaks across its batch."""
 _BLOCK_WORDS = 2**12
-"""The cache is packed in blocks of this many words, and a machine is run on a block at a time."""
+"""Known words are packed in blocks of this many, and a machine is run on a block at a time."""
 
 
 def pack(codes: Sequence[str], alphabet: Alphabet) -> Strings:
@@ -68,7 +68,13 @@ def all_short(n_symbols: int, count: int) -> list[str]:
 
 
 class Queries:
-    """The system under learning: a model, with the answers that it has given so far."""
+    """The system under learning: a model, with the answers that it has given so far.
+
+    `ask` caches its answers in `known`, and `known_errors` runs each hypothesis on all of those.
+    That would be slow with the very many strings of `ask_packed`, so they stay out of `known`, and
+    are usually forgotten. But a model that `asks_once` must not get a word twice. Its answers to
+    `ask_packed` go into a second cache, and all three `ask` methods look in both caches first.
+    """
 
     def __init__(
         self, model: Model, max_length: int | None = None, batch_size: int | None = None
@@ -81,15 +87,16 @@ class Queries:
         self.budget = Budget()
         """Each stage of extraction sets its own. Once it is spent, asking raises `OutOfBudget`."""
         self.known: dict[str, int] = {}
-        """The cache: the answer for each code."""
-        self._blocks: list[tuple[NDArray[np.integer], NDArray[np.int64], Answers]] = []
-        """The cache once more, as symbols, offsets and answers. It saves packing it repeatedly."""
+        """The answer for each code that was given to `ask` or `ask_alone`."""
+        self._known_blocks: list[tuple[NDArray[np.integer], NDArray[np.int64], Answers]] = []
+        """A packed copy of `known`, in order: the symbols, offsets and answers of each block."""
         self.asks_once = isinstance(model, CallableModel) and not model.batched
         """Whether the model reads each word by itself, so that no answer needs confirming."""
-        self._packed_cache: dict[str, int] = {}
-        """For such a model, a second cache for `ask_packed`, whose answers stay out of `known`."""
+        self._bulk_answers: dict[str, int] = {}
+        """The second cache. It stays empty unless the model `asks_once`."""
         self.symbols_asked = 0
         self._asked_alone: set[str] = set()
+        """The codes whose answers in `known` came from a batch of one."""
         self.batch_size, self._batch_symbols = batch_size, _FIRST_BATCH
         self._symbol_work = (
             hidden.step_work(model) if isinstance(model, StatefulModel) else _SYMBOL_WORK
@@ -101,15 +108,15 @@ class Queries:
         return answers.classes_of(self.model)
 
     def ask(self, codes: Sequence[str]) -> Answers:
-        """Return the answer for each code, asking the model only about those not in the cache."""
-        return self._ask_new(codes, self.known, self._packed_cache)
+        """Return the answer for each code, asking the model only about those in neither cache."""
+        return self._ask_cached(codes, cache=self.known, other_cache=self._bulk_answers)
 
-    def _ask_new(
-        self, codes: Sequence[str], cache: dict[str, int], other: dict[str, int]
+    def _ask_cached(
+        self, codes: Sequence[str], cache: dict[str, int], other_cache: dict[str, int]
     ) -> Answers:
         """Fill one cache with the answers to some codes, from the other cache or else the model."""
-        if other:
-            cache.update((code, other[code]) for code in codes if code in other)
+        if other_cache:
+            cache.update((code, other_cache[code]) for code in codes if code in other_cache)
         if new := [code for code in dict.fromkeys(codes) if code not in cache]:
             # Sorted, since a model that steps through a batch waits for its longest string.
             new.sort(key=len)
@@ -121,7 +128,7 @@ class Queries:
         """Ask about strings that may be very many, and keep them out of `known`."""
         if self.asks_once:
             codes = unpack(strings.symbols, strings.offsets)
-            return self._ask_new(codes, self._packed_cache, self.known)
+            return self._ask_cached(codes, cache=self._bulk_answers, other_cache=self.known)
         order = strings.lengths.argsort(kind="stable")
         found = np.empty(len(strings), np.int32)
         for done, given in self._batches(strings.take(order)):
@@ -130,9 +137,10 @@ class Queries:
 
     def ask_alone(self, code: str) -> int:
         """Ask about one word by itself, since a network's rounding can depend on its batch."""
-        if self.asks_once and code in self._packed_cache:
-            self.known[code] = self._packed_cache[code]
-        if code not in (self.known if self.asks_once else self._asked_alone):
+        if code in self._bulk_answers:
+            self.known[code] = self._bulk_answers[code]
+        is_confirmed = code in self.known if self.asks_once else code in self._asked_alone
+        if not is_confirmed:
             self.known[code] = int(self._call_model(pack([code], self.alphabet))[0])
             self._asked_alone.add(code)
         return self.known[code]
@@ -193,21 +201,25 @@ class Queries:
         return (expected != given) & (expected != MISSING) & (given != MISSING)
 
     def known_errors(self, machine: Machine, longest: int = sys.maxsize) -> list[str]:
-        """Return the cached codes, up to a length, that the machine gets wrong."""
-        del self._blocks[-1:]  # The last block may have grown.
-        rest = islice(self.known, len(self._blocks) * _BLOCK_WORDS, None)
-        while codes := list(islice(rest, _BLOCK_WORDS)):
-            strings = pack(codes, self.alphabet)
-            compact = strings.symbols.astype(np.min_scalar_type(len(self.alphabet)))
-            given = np.fromiter(map(self.known.__getitem__, codes), np.int32, len(codes))
-            self._blocks.append((compact, strings.offsets, given))
+        """Return the codes in `known`, up to a length, that the machine gets wrong."""
+        self._pack_known()
         found = []
-        for symbols, offsets, given in self._blocks:
+        for symbols, offsets, given in self._known_blocks:
             strings = Strings(symbols, offsets, self.alphabet)
             if (wrong := self.wrong(machine, strings, given) & (strings.lengths <= longest)).any():
                 errors = strings.take(wrong)
                 found += unpack(errors.symbols, errors.offsets)
         return found
+
+    def _pack_known(self) -> None:
+        """Bring `_known_blocks` up to date. A dict grows at its end, so earlier blocks can stay."""
+        del self._known_blocks[-1:]  # The last block may not have been full.
+        rest = islice(self.known, len(self._known_blocks) * _BLOCK_WORDS, None)
+        while codes := list(islice(rest, _BLOCK_WORDS)):
+            strings = pack(codes, self.alphabet)
+            compact = strings.symbols.astype(np.min_scalar_type(len(self.alphabet)))
+            given = np.fromiter(map(self.known.__getitem__, codes), np.int32, len(codes))
+            self._known_blocks.append((compact, strings.offsets, given))
 
     def refutes(self, code: str, machine: Machine) -> bool:
         """Return whether the model, asked about this word alone, differs from the machine."""

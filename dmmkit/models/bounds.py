@@ -110,21 +110,34 @@ class Unrolled:
         return WindowBounds(low[:, 0], high[:, 0], loosest=length - 1 - self.delays[0][loosest])
 
     def _shares(self, layers: list[Bounds]) -> Numbers:
-        """How much of the width of the scores' range is due to the symbol at each delay.
+        """How much of the scores' uncertainty is due to each symbol, indexed [window, delay].
 
-        From the last layer down, a unit's width is shared among its inputs by what each adds.
+        `layers` has the bounds on each operation's result, and a *width* is a high bound less its
+        low one. Each score starts with a share of 1, which is handed down to the symbols. A
+        weighted sum divides its share by what each input adds to its width: in 3x - y, with x and
+        y equally wide, x gets 3/4. Most operations just hand a unit's share to the unit below it.
         """
         shares = np.ones_like(layers[-1][0])
-        for at, operation in reversed(list(enumerate(self.operations[1:]))):
+        for at in range(len(self.operations) - 1, 0, -1):
+            operation = self.operations[at]
             if operation.operator == "affine":
-                before, after = (high - low for low, high in layers[at : at + 2])
-                per_width = shares / np.maximum(after, 1e-200)  # A width may be 0.
-                shares = before * (per_width @ abs(operation.arrays[0]).T)
+                input_widths, widths = (high - low for low, high in (layers[at - 1], layers[at]))
+                per_width = shares / np.maximum(widths, 1e-200)  # A width may be 0.
+                shares = input_widths * (per_width @ abs(operation.arrays[0]).T)
             elif operation.operator == "delay":
-                wanted = self.delays[at + 1][:, None] + operation.arrays[0]
-                reads = np.searchsorted(self.delays[at], wanted)
-                by_tap = shares.reshape(len(shares), *reads.shape, -1)
-                shares = np.zeros_like(layers[at][0])
-                for delay, places in enumerate(reads):
-                    shares[:, places] += by_tap[:, delay]
+                shares = self._shares_before_delay(shares, at)
         return shares.sum(axis=2)
+
+    def _shares_before_delay(self, shares: Numbers, at: int) -> Numbers:
+        """Hand shares back through the `delay` operation `at`, to the values that it copied.
+
+        At delay d, its tap t is a copy of the input at delay d + t. Each copy returns its share.
+        """
+        taps, input_delays = self.operations[at].arrays[0], self.delays[at - 1]
+        # For each of the operation's delays and taps, the original's place among `input_delays`.
+        originals = np.searchsorted(input_delays, self.delays[at][:, None] + taps)
+        by_tap = shares.reshape(len(shares), *originals.shape, -1)  # [window, delay, tap, unit]
+        summed = np.zeros((len(shares), len(input_delays), by_tap.shape[-1]), shares.dtype)
+        for copies, places in zip(by_tap.swapaxes(0, 1), originals, strict=True):
+            summed[:, places] += copies
+        return summed

@@ -19,7 +19,6 @@ Apartness". Words are *codes*: `str`s whose characters are positions in the alph
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate
 
 import numpy as np
 
@@ -196,25 +195,34 @@ class Learner:
         ]
 
     def _ask_adaptively(self, row: int, candidates: int) -> int:
-        """Send suffixes after a row that confirm its likeliest target. Return the candidates left.
+        """Send words after a row for as long as they rule out candidates. Return those left."""
+        while (left := self._send_adaptive_word(row, candidates)) != candidates:
+            candidates = left
+        return candidates
 
-        Once an answer rules that target out, the same word goes on to confirm the next likeliest.
-        So each word is an adaptive distinguishing sequence, which needs only one reset.
+    def _send_adaptive_word(self, row: int, candidates: int) -> int:
+        """Send one suffix after a row, a symbol at a time, and return the candidates left.
+
+        We guess the target, and plan the suffix that rules out most other candidates if the guess
+        is right. Say the plan is `abc`, and the answer to `a` rules the guess out. The next guess
+        then gets a plan that begins with `a`, so the system goes on from where it is, with no
+        reset. Such a word is called an adaptive distinguishing sequence.
         """
         assert self.live
-        prefix, before = self.prefixes[row], None
-        while candidates != before:
-            before, sent, suffix, guess = candidates, "", "", row
-            while candidates.bit_count() > 1 and len(prefix + sent) < self.queries.max_length:
-                if sent == suffix or not candidates >> guess & 1:
-                    guess = self._likeliest(row, candidates)
-                    if (suffix := self.table.confirming_suffix(guess, candidates, sent)) == sent:
-                        break
-                sent = suffix[: len(sent) + 1]
-                answer = self.live.trace(prefix + sent)[-1]
-                candidates &= ~self.table.answering_otherwise(sent, answer)
-            if sent:
-                self._ask([(row, sent)])
+        prefix, sent, planned = self.prefixes[row], "", ""
+        guess = row  # Nothing is planned yet, so the first round replaces this.
+        while candidates.bit_count() > 1 and len(prefix + sent) < self.queries.max_length:
+            is_ruled_out = not candidates >> guess & 1
+            if sent == planned or is_ruled_out:
+                guess = self._likeliest(row, candidates)
+                planned = self.table.confirming_suffix(guess, candidates, sent)
+                if planned == sent:  # No longer suffix is known to rule out any more.
+                    break
+            sent += planned[len(sent)]
+            answer = self.live.trace(prefix + sent)[-1]
+            candidates &= ~self.table.answering_otherwise(sent, answer)
+        if sent:
+            self._ask([(row, sent)])  # The system remembers the trace, so this only fills cells.
         return candidates
 
     def _likeliest(self, row: int, candidates: int) -> int:
@@ -275,37 +283,48 @@ class Learner:
             changed = True
 
     def _reopen(self, word: str) -> bool:
-        """Open a wrong transition on a word's path. Return False if there is none to be found.
+        """Open a wrong transition on a word's path. Return whether to look at the word again.
 
         Cut the word in two, and replace its head with the prefix of the state that the head
-        reaches. The answer is the hypothesis's for a cut at the end, and not for a cut at the
-        start, so it changes between two neighbouring cuts (Rivest and Schapire). The search begins
-        at the end, where the words to ask and the suffix found are short.
+        reaches. Call the cut *wrong* if the model's answer to that differs from the hypothesis's
+        answer to the word. For a counterexample the cut at the start is wrong, and the cut at the
+        end is not, so some wrong cut is followed by a right one (Rivest and Schapire).
+
+        Say `a|bc` is wrong and `ab|c` is right. The transition on `b` and its target then answer
+        the suffix `c` differently. Asking both of them `c` sets them apart, which opens it.
         """
-
-        def transition(state: int, symbol: str) -> int:
-            return self.first_transition[state] + ord(symbol)
-
-        path = list(accumulate(word, lambda *step: self.targets[transition(*step)], initial=0))
-        taken = list(map(transition, path, word))
+        path, taken = [0], []  # The state after each head, and the transition of each symbol.
+        for symbol in word:
+            taken.append(self.first_transition[path[-1]] + ord(symbol))
+            path.append(self.targets[taken[-1]])
         # A word waits while a transition on its path is open or, for a live system, while any is.
         if self.open and (self.live or any(self.open >> row & 1 for row in set(taken))):
             return True
-        last = taken[-1] if self.queries.mealy else path[-1]
+        expected = self.outputs.get(taken[-1] if self.queries.mealy else path[-1], 0)
+        if (cut := self._wrong_cut(word, path, expected)) is None:
+            return False
+        transition, target, suffix = taken[cut], path[cut + 1], word[cut + 1 :]
+        self._ask([(transition, suffix), (target, suffix)])
+        return bool(self.open)
+
+    def _wrong_cut(self, word: str, path: list[int], expected: int) -> int | None:
+        """Find a wrong cut just before a right one, or return None if the word needs no mending.
+
+        Near the end, the words to ask and the suffix found are short. So the search goes back
+        from there in strides that double, and bisects once they would pass the middle.
+        """
 
         def is_wrong(cut: int) -> bool:
             probe = self.prefixes[path[cut]] + word[cut:]
-            is_readable = len(probe) <= self.queries.max_length
-            return is_readable and self._answers([probe]) != [self.outputs.get(last, 0)]
+            return len(probe) <= self.queries.max_length and self._answers([probe]) != [expected]
 
-        # `wrong` and `right` are the cuts that close in. A Mealy machine needs its last symbol.
-        wrong, stride = 0, 1
-        right = len(word) - 1 if self.queries.mealy else len(word)
-        if not right or not is_wrong(0):
-            return False
+        # A Mealy machine answers on a transition, so its last cut leaves one symbol.
+        wrong, right = 0, len(word) - 1 if self.queries.mealy else len(word)
+        if right == 0 or not is_wrong(0):
+            return None
+        stride = 1
         while right - wrong > 1:
             cut = max(right - stride, (wrong + right) // 2)
             wrong, right = (cut, right) if is_wrong(cut) else (wrong, cut)
             stride *= 2
-        self._ask([(taken[wrong], word[right:]), (path[right], word[right:])])
-        return bool(self.open)
+        return wrong

@@ -10,6 +10,7 @@ O(states × symbols × depth).
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,29 +59,34 @@ def _shifted(function: Bdd, steps: int) -> Bdd:
     return bdd.from_node_table(bdd.node_table(function), lambda delay: bdd.tap(delay - steps))
 
 
+class _Diagram(NamedTuple):
+    """BDDs as arrays that branch on whole symbols. Nodes 0 and 1 are false and true."""
+
+    roots: NDArray[np.int32]  # The node of each BDD.
+    delays: NDArray[np.int32]  # For each node, the delay of the oldest symbol that it reads.
+    children: NDArray[np.int32]  # For each node, what it becomes for each value of that symbol.
+
+
 def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
     """Return the minimal automaton that gives these verdicts.
 
-    A state lists, for each n under the depth, the verdict after n more symbols as a function of
-    them. Reading a symbol fixes the oldest symbol of each function and moves it down the list.
-    BDDs are canonical, so two strings reach one state exactly when no continuation parts them.
+    A state is a list of `depth` functions. Entry n gives the verdict after n more symbols, as a
+    function of those symbols, so entry 0 is a constant that says whether the state accepts. BDDs
+    are canonical, so two strings reach one state exactly when no continuation parts them.
+
+    Take "the last symbol but one is 1", of depth 2. It starts in [false, false]. Reading 1 gives
+    [false, true], since any next symbol is then accepted. Reading 0 after that gives [true, false].
     """
-    roots, delays, children = _symbol_table(verdicts, len(alphabet))
-    depth = max(len(verdicts) - 1, 1)
-    as_bytes = np.dtype((np.void, 4 * depth))  # A state's int32 nodes as one hashable value.
-    states = [roots[:depth].tobytes()]
+    diagram, depth = _diagram(verdicts, len(alphabet)), max(len(verdicts) - 1, 1)
+    # A state is held as the bytes of its int32 nodes, which can be hashed.
+    as_bytes = np.dtype((np.void, 4 * depth))
+    states = [diagram.roots[:depth].tobytes()]
     number, table, done = {states[0]: 0}, [], 0
-    while done < len(states):
+    while done < len(states):  # This is a breadth-first search, a chunk of states at a time.
         chunk = states[done : done + max(1, _CHUNK_CELLS // (depth * len(alphabet)))]
-        lists = np.frombuffer(b"".join(chunk), np.int32).reshape(-1, depth)
-        later = np.c_[lists[:, 1:], np.full(len(lists), roots[-1])]
-        # A node whose top variable is not the symbol being read does not depend on it.
-        stepped = np.where(
-            (delays[later] == np.arange(depth))[:, :, None], children[later], later[:, :, None]
-        )
+        reached = _successors(np.frombuffer(b"".join(chunk), np.int32).reshape(-1, depth), diagram)
         targets = []
-        reached = np.ascontiguousarray(stepped.swapaxes(1, 2)).view(as_bytes)
-        for state in map(bytes, reached.ravel().tolist()):
+        for state in map(bytes, reached.view(as_bytes).ravel().tolist()):
             targets.append(number.setdefault(state, len(states)))
             if targets[-1] == len(states):
                 states.append(state)
@@ -92,16 +98,25 @@ def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
                 "The model's machine is not a mapping function of 0 and 1, and as an automaton it "
                 "has too many states for its depth"
             )
-    first_nodes = np.frombuffer(b"".join(state[:4] for state in states), np.int32)
+    first_entries = np.frombuffer(b"".join(state[:4] for state in states), np.int32)
     transitions = np.concatenate(table).reshape(len(states), -1)
-    return minimize(Automaton(transitions, accepting=first_nodes == 1, alphabet=alphabet))
+    return minimize(Automaton(transitions, accepting=first_entries == 1, alphabet=alphabet))
 
 
-def _symbol_table(roots: list[Bdd], n_symbols: int) -> tuple[NDArray[np.int32], ...]:
-    """Convert BDDs to arrays that branch on whole symbols. Nodes 0 and 1 are false and true.
+def _successors(states: NDArray[np.int32], diagram: _Diagram) -> NDArray[np.int32]:
+    """Step states, indexed [state, entry], on every symbol. The result is [state, symbol, entry].
 
-    Return the number of each root, the delay that each node tests, and its child for each symbol.
+    The new entry n is the old entry n + 1, with its symbol at delay n fixed to the one just read.
+    Past the list's end stands the verdict on a full window, which is the same in every state.
     """
+    n_states, depth = states.shape
+    shifted = np.column_stack([states[:, 1:], np.full(n_states, diagram.roots[-1])])
+    reads_symbol = diagram.delays[shifted] == np.arange(depth)  # Any other node stays as it is.
+    stepped = np.where(reads_symbol[:, :, None], diagram.children[shifted], shifted[:, :, None])
+    return np.ascontiguousarray(stepped.swapaxes(1, 2))
+
+
+def _diagram(roots: list[Bdd], n_symbols: int) -> _Diagram:
     bits = symbol_bits(n_symbols)
     spellings = [f"{symbol:0{bits}b}" for symbol in range(n_symbols)]
     nodes = list(dict.fromkeys([bdd.constant(False), bdd.constant(True), *roots]))
@@ -116,4 +131,4 @@ def _symbol_table(roots: list[Bdd], n_symbols: int) -> tuple[NDArray[np.int32], 
                 nodes.append(child)
     root_numbers = np.array([number[root] for root in roots], np.int32)
     child_table = np.array(children, np.int32).reshape(-1, n_symbols)
-    return root_numbers, np.array(delays, np.int32), child_table
+    return _Diagram(root_numbers, np.array(delays, np.int32), child_table)

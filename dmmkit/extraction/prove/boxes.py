@@ -192,36 +192,55 @@ class Cover:
     def _images(self, boxes: Indices, budget: Budget) -> Iterator[_Images]:
         """Follow a new tree from each box, a level at a time, and yield where its words end.
 
-        A word that lands wholly inside a box ends there, and is not yielded, as nothing need grow.
+        The arrays have a row for each branch of the present level, in all the trees together. A
+        row has the box that its word left (`sources`), and the `sets` of hidden states and the
+        machine's `states` after that word. Each branch has one of four fates:
+
+        - its output is in doubt, and then all of its tree is given up;
+        - it has *landed* wholly inside a box, so nothing need grow, and it is not yielded;
+        - it goes on to the next level, in the hope of landing there;
+        - it ends, and its image is yielded, for some box to take in.
         """
-        sets, forest = Zonotopes.of_boxes(self.low[boxes], self.high[boxes]), self.forest
-        states, nodes = self.regions.marks[boxes], forest.add_nodes(np.full(len(boxes), -1))
-        self.roots[boxes] = nodes
+        sets = Zonotopes.of_boxes(self.low[boxes], self.high[boxes])
+        sources, states = boxes, self.regions.marks[boxes]
+        nodes = self.roots[boxes] = self.forest.add_nodes(np.full(len(boxes), -1))
         for depth in range(1, 2 * self.reach):
-            rows, symbols = successors(len(boxes), self.n_symbols)
-            boxes, before = boxes[rows], states[rows]
-            branches = nodes[rows] * self.n_symbols + symbols
+            # Each row becomes a row for each symbol. `parents` holds the rows that they came from.
+            parents, symbols = successors(len(nodes), self.n_symbols)
+            sources, before = sources[parents], states[parents]
+            branches = nodes[parents] * self.n_symbols + symbols
             states = self.machine.transitions[before, symbols]
-            sets, doubtful = self.model.step(sets.take(rows), symbols, self.machine.outputs[states])
-            budget.spend(self.model.work(sets) + self.regions.work(len(rows)))
-            self.doubts |= zip(boxes[doubtful].tolist(), branches[doubtful].tolist(), strict=True)
-            landed, going_on = np.zeros((2, len(boxes)), bool)
-            if self.reach > 1:
-                near, _ = self.regions.nearest(self.regions.midpoints(sets.low, sets.high), states)
-                inside = (self.low[near] <= sets.low) & (sets.high <= self.high[near])
-                landed = (self.regions.marks[near] == states) & inside.all(axis=1)
-                forest.ends[branches[landed]] = -1 - near[landed]
-                component = self._components[states]
-                stays = (component < 0) | (component == self._components[before])
-                going_on = self._with_room(~landed & stays, boxes, depth)
-            undoubted = ~np.isin(boxes, boxes[doubtful])
+            wanted = self.machine.outputs[states]
+            sets, doubtful = self.model.step(sets.take(parents), symbols, wanted)
+            budget.spend(self.model.work(sets) + self.regions.work(len(branches)))
+            self.doubts |= zip(sources[doubtful].tolist(), branches[doubtful].tolist(), strict=True)
+
+            landed, going_on = np.zeros((2, len(branches)), bool)
+            if self.reach > 1:  # With a reach of 1, every word ends after one symbol.
+                landed = self._land(sets, states, branches)
+                is_open = ~landed & ~self._enters_other_loop(before, states)
+                going_on = self._with_room(is_open, sources, depth)
+            undoubted = ~np.isin(sources, sources[doubtful])
             going_on, ending = going_on & undoubted, ~landed & ~going_on & undoubted
             low, high = sets.low[ending], sets.high[ending]
-            yield _Images(low, high, states[ending], boxes[ending], branches[ending])
+            yield _Images(low, high, states[ending], sources[ending], branches[ending])
             if not going_on.any():
                 return
-            sets, states, boxes = sets.take(going_on), states[going_on], boxes[going_on]
-            nodes = forest.add_nodes(branches[going_on])
+            sets, states, sources = sets.take(going_on), states[going_on], sources[going_on]
+            nodes = self.forest.add_nodes(branches[going_on])
+
+    def _land(self, sets: Zonotopes, states: Indices, branches: Indices) -> Flags:
+        """End each branch whose set lies inside the nearest box of its state, and say which did."""
+        nearest, _ = self.regions.nearest(self.regions.midpoints(sets.low, sets.high), states)
+        inside = (self.low[nearest] <= sets.low) & (sets.high <= self.high[nearest])
+        landed = (self.regions.marks[nearest] == states) & inside.all(axis=1)
+        self.forest.ends[branches[landed]] = -1 - nearest[landed]
+        return landed
+
+    def _enters_other_loop(self, before: Indices, after: Indices) -> Flags:
+        """Which of the machine's steps lead into a component with loops, from outside it."""
+        component = self._components[after]
+        return (component >= 0) & (component != self._components[before])
 
     def _with_room(self, is_open: Flags, boxes: Indices, depth: int) -> Flags:
         """Of the open branches, mark those for which their box's tree and the memory have room."""
