@@ -220,7 +220,7 @@ def captioned(picture: Group, sentences: Iterable[str], size: float = _CAPTION_S
 
 def key_entry(sample: Sequence[Shape], meaning: Words, size: float = _CAPTION_SIZE) -> Group:
     """One entry of a key: a sample that is drawn about the origin, and what it means."""
-    return Group([*sample, Text(Group(sample).bounds[1].real, meaning, RIGHT, size)])
+    return Group([*sample, Text(Group(sample).bounds[1].real, meaning, side=RIGHT, size=size)])
 
 
 def without_captions(picture: Group) -> Group:

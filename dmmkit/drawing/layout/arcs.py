@@ -5,6 +5,10 @@ near the ink, which is the sampled points of all that is drawn already. Time is 
 An arc is the curve of TikZ's `bend left`, so that TikZ draws the same picture from its angle.
 A link is an edge that is not a loop. `penalty` falls from 1 at a distance of 0, to 0 at some room.
 A point or a size is a complex number x + yj, in typographic points, with y pointing down.
+A direction has length 1, and multiplying by one turns a vector clockwise by its angle.
+
+A curve is the four control points of a cubic Bézier curve. All the forms that are tried are costed
+at once, so their samples are indexed [form, sample], and their costs [form].
 """
 
 import cmath
@@ -39,7 +43,8 @@ _STATE_ROOM, _STATE_COST = 16, 10.0  # It outweighs a crossing or a bend, which 
 _INK_ROOM, _INK_COST = 12, 0.9  # For each sample, so running beside a curve is worse than crossing.
 _LABEL_ROOM, _LABEL_COST = 9, 6.0  # A loop's label has few other places to go to.
 _BENDING = 0.035  # For each degree.
-_OBLIQUE = np.tile([0, 0.9, 0.9, 0.5, 0.9, 0.9], 4)  # Level and upright look best, then diagonals.
+_OBLIQUE = np.tile([0, 0.9, 0.9, 0.5, 0.9, 0.9], 4)
+"""For each direction of the compass. Level and upright ones look best, and then diagonals."""
 _SIDEWAYS, _INWARD = 0.55, 0.3  # For a loop that is not above or below, or does not point outward.
 
 
@@ -70,7 +75,8 @@ def loop(graph: SizedGraph, state: int, centre: complex, direction: complex) -> 
     turn = cmath.rect(1, _LOOP_SPREAD)
     leaving, arriving = direction / turn, direction * turn
     size = graph.state_size
-    if abs(direction.real) > abs(direction.imag):  # It goes on the round end of a wide state.
+    if abs(direction.real) > abs(direction.imag):
+        # A wide state is a box with round ends. A sideways loop goes on the circle of one end.
         centre += math.copysign((size.real - size.imag) / 2, direction.real)
         size = complex(size.imag, size.imag)
     begin, end = centre + to_outline(size, leaving), centre + to_outline(size, arriving)
@@ -78,6 +84,11 @@ def loop(graph: SizedGraph, state: int, centre: complex, direction: complex) -> 
     tip = geometry.bezier_matrix(_SAMPLES)[_MIDDLE] @ points
     label = label_centres(tip, normals=np.array(direction), size=graph.label_sizes[state, state])
     return Route(points, label_centre=complex(label), bend=0)
+
+
+def _sampled_forms(curves: Sequence[Sequence[complex]], count: int = _SAMPLES) -> Points:
+    """So many points along each curve, indexed [form, sample]."""
+    return np.array(curves) @ geometry.bezier_matrix(count).T
 
 
 class _Router:
@@ -104,14 +115,15 @@ class _Router:
 
     def _near_states(self, curves: Points, own: Sequence[int], room: float = _STATE_ROOM) -> Floats:
         """What it costs each sampled curve to come near states that are not its `own`."""
-        # Each sample counts as a box of size 0. The result is indexed [curve, state].
-        gaps = geometry.state_gaps(curves, 0j, self.centres, self.graph.state_size).min(axis=1)
-        gaps[:, list(own)] = room
-        return _STATE_COST * geometry.penalty(gaps, room).sum(axis=1)
+        # Each sample counts as a box of size 0, and these gaps are indexed [form, sample, state].
+        gaps = geometry.state_gaps(curves, 0j, self.centres, self.graph.state_size)
+        nearest = gaps.min(axis=1)
+        nearest[:, list(own)] = room  # At that distance there is no penalty.
+        return _STATE_COST * geometry.penalty(nearest, room).sum(axis=1)
 
     def _near_ink(self, curves: Points) -> Floats:
         """What it costs each sampled curve to cross other curves, or to run beside them."""
-        gaps = abs(curves[..., None] - self._ink_within(curves, _INK_ROOM))
+        gaps = abs(curves[..., None] - self._ink_within(curves, _INK_ROOM))  # [form, sample, ink]
         nearest = gaps.min(axis=2, initial=_INK_ROOM)
         return _INK_COST * geometry.penalty(nearest, _INK_ROOM).sum(axis=1)
 
@@ -123,7 +135,7 @@ class _Router:
         """The four control points of an arc that sets out `bend` degrees to the left."""
         source, target = (complex(self.centres[state]) for state in edge)
         ahead, turn = geometry.unit(target - source), cmath.rect(1, math.radians(bend))
-        leaving, arriving = ahead / turn, -ahead * turn
+        leaving, arriving = ahead / turn, -ahead * turn  # Each points out of its own state.
         begin = source + to_outline(self.graph.state_size, leaving)
         end = target + to_outline(self.graph.state_size, arriving)
         reach = _TIKZ_REACH * abs(end - begin)
@@ -135,44 +147,54 @@ class _Router:
         bend = _TWO_WAY_BEND if edge[::-1] in self.graph.edges else 0
         curve = self._curve(edge, bend)
         if not self.clears(edge, curve, _LABEL_ROOM):
-            bends = [bend, *(other for other in _BENDS if abs(other) > bend)]
-            curves = np.array([self._curve(edge, each) for each in bends])
-            samples = curves @ geometry.bezier_matrix(_SAMPLES).T
-            # A long arc could pass through a state between two of those samples.
-            n_finer = _SAMPLES + int(abs(curve[0] - curve[-1]) / _INK_ROOM)
-            finer = curves @ geometry.bezier_matrix(n_finer).T
-            cost = self._near_states(finer, edge) + self._near_ink(samples)
-            outward = 1e-4 * abs(samples[:, _MIDDLE] - self.centres.mean())  # It only breaks ties.
-            bend = bends[(cost + _BENDING * np.abs(bends) - outward).argmin()]
+            bend = self._cheapest_bend(edge, least=bend)
             curve = self._curve(edge, bend)
         self.ink[edge] = geometry.bezier_matrix(_SAMPLES) @ np.array(curve)
         return Route(curve, label_centre=complex(self.ink[edge][_MIDDLE]), bend=bend)
+
+    def _cheapest_bend(self, edge: Edge, least: int) -> int:
+        """Choose among the `least` bend and all sharper ones, to either side."""
+        bends = [least, *(bend for bend in _BENDS if abs(bend) > least)]
+        curves = [self._curve(edge, bend) for bend in bends]
+        samples = _sampled_forms(curves)
+        # A long arc could pass through a state between two of those samples, so it gets more.
+        begin, *_, end = curves[0]
+        finer = _sampled_forms(curves, count=_SAMPLES + int(abs(begin - end) / _INK_ROOM))
+        cost = self._near_states(finer, own=edge) + self._near_ink(samples)
+        outward = 1e-4 * abs(samples[:, _MIDDLE] - self.centres.mean())  # It only breaks ties.
+        return bends[(cost + _BENDING * np.abs(bends) - outward).argmin()]
 
     def _start_arrow(self, state: int) -> complex:
         """The direction from which a start arrow comes: the left, unless that is taken."""
         self.ink.pop(state, None)
         tips = [self.centres[state] + to_outline(self.graph.state_size, each) for each in _COMPASS]
         shaft = np.linspace(0, geometry.START_ARROW + _INK_ROOM / 2, 11)  # Keep its tail clear too.
-        samples = np.array(tips)[:, None] + _COMPASS[:, None] * shaft
-        cost = self._near_states(samples, [state]) + self._near_ink(samples) + _OBLIQUE
-        best = (cost + abs(_COMPASS + 1) / 2).argmin()  # This adds 0 at the left, 1 at the right.
+        samples = np.array(tips)[:, None] + _COMPASS[:, None] * shaft  # A form for each direction.
+        cost = self._near_states(samples, own=[state]) + self._near_ink(samples) + _OBLIQUE
+        from_left = abs(_COMPASS + 1) / 2  # The left is -1, so this is 0 there, and 1 at the right.
+        best = (cost + from_left).argmin()
         self.ink[state] = samples[best]
         return complex(_COMPASS[best].round(9))
+
+    def _crowded_label(self, labels: Points, size: complex) -> Floats:
+        """What a loop's label costs at each centre, for the ink, label or state that is nearest."""
+        other_labels, other_sizes = np.array(self.loop_labels, complex).reshape(-1, 2).T
+        gaps = [  # Each has a row for each centre, and a column for each thing of its kind.
+            geometry.box_gaps(labels, size, self._ink_within(labels, abs(size) + _LABEL_ROOM)),
+            geometry.box_gaps(labels, size, other_labels, other_sizes),
+            geometry.state_gaps(labels, size, self.centres, self.graph.state_size),
+        ]
+        nearest = np.hstack(gaps).min(axis=1).clip(0)  # A gap to a state is negative inside it.
+        return _LABEL_COST * geometry.penalty(nearest, _LABEL_ROOM)
 
     def _loop(self, state: int) -> Route:
         """A loop with room for its label. It is best above or below, and pointing outward."""
         centre, size = complex(self.centres[state]), self.graph.label_sizes[state, state]
         routes = [loop(self.graph, state, centre, each) for each in _COMPASS.tolist()]
-        samples = np.array([route.points for route in routes]) @ geometry.bezier_matrix(_SAMPLES).T
+        samples = _sampled_forms([route.points for route in routes])
         labels = np.array([route.label_centre for route in routes])
-        other_labels, other_sizes = np.array(self.loop_labels, complex).reshape(-1, 2).T
-        gaps = [  # From each direction's label to the ink, the other loops' labels and the states.
-            geometry.box_gaps(labels, size, self._ink_within(labels, abs(size) + _LABEL_ROOM)),
-            geometry.box_gaps(labels, size, other_labels, other_sizes),
-            geometry.state_gaps(labels, size, self.centres, self.graph.state_size),
-        ]
-        cost = _LABEL_COST * geometry.penalty(np.hstack(gaps).min(axis=1).clip(0), _LABEL_ROOM)
-        cost += self._near_states(samples, [state]) + self._near_ink(samples)
+        cost = self._crowded_label(labels, size)
+        cost += self._near_states(samples, own=[state]) + self._near_ink(samples)
         outward = geometry.unit(complex(centre - self.centres.mean()) + _UPWARD)
         cost += _OBLIQUE + _SIDEWAYS * abs(_COMPASS.real) + _INWARD * abs(_COMPASS - outward)
         best = cost.argmin()

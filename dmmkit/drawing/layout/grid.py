@@ -10,6 +10,7 @@ A place is a complex number x + yj, with y pointing down.
 import math
 from functools import cache
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,21 +48,24 @@ def on_grid(graph: SizedGraph) -> list[complex]:
     n_cells, drawings = len(costs.grid.points), np.arange(_DRAWINGS)
     cells = np.array([random.choices(range(n_cells), k=graph.n_states) for _ in drawings])
     for temperature in (*np.geomspace(_HOTTEST, _COLDEST, _SWEEPS), 0, 0):
-        cells[-_SURVIVORS:] = cells[:_SURVIVORS]
+        cells[-_SURVIVORS:] = cells[:_SURVIVORS]  # The drawings are sorted, with the best first.
         totals = np.zeros(_DRAWINGS)
         for state in states:
             cost = costs.of_each_cell(cells, state)
-            # With Gumbel noise, the cheapest cell is a sample from the Boltzmann distribution.
-            # Each two random bytes give a uniform number that is strictly between 0 and 1.
-            uniform = (np.frombuffer(random.randbytes(2 * cost.size), "<u2") + 0.5) / 2**16
-            noise = -np.log(-np.log(uniform)).reshape(cost.shape)
-            cells[:, state] = (cost - temperature * noise).argmin(axis=1)
+            cells[:, state] = (cost - temperature * _gumbel_noise(cost, random)).argmin(axis=1)
             totals += cost[drawings, cells[:, state]]
         cells = cells[totals.argsort(kind="stable")]
     points = costs.grid.points[cells[0]]
     if any(points[start].imag > points.imag.mean() + 0.1 for start in graph.starts):
         points = points.conj()  # The start looks best at the top.
     return points.tolist()
+
+
+def _gumbel_noise(cost: Floats, random: Random) -> Floats:
+    """Subtract T times this, and a cell's chance of being the cheapest goes as exp(-cost / T)."""
+    # Each two random bytes give a uniform number that is strictly between 0 and 1.
+    uniform = (np.frombuffer(random.randbytes(2 * cost.size), "<u2") + 0.5) / 2**16
+    return -np.log(-np.log(uniform)).reshape(cost.shape)
 
 
 @cache
@@ -75,55 +79,84 @@ class _Grid:
         across, down = np.arange(2 * width + 1) / 2, np.arange(2 * height + 1) / 2
         self.points = (across[:, None] + 1j * _ROW_HEIGHT * down).ravel()
 
-        # These are indexed [a, b], for a state in cell a and one in cell b.
-        step = self.points - self.points[:, None]
+        # These three costs are indexed [a, b], for a state in cell a and one in cell b.
+        step = self.points - self.points[:, None]  # The vector from a to b.
         length = abs(step)
         self.overlap = _OVERLAP * (length < _CLOSEST)
         slant = np.select([step.imag == 0, step.real == 0], [0, _UPRIGHT], _SLANTING)
         self.edge = slant + _LENGTH * length + _SQUARED_LENGTH * length**2
         self.leftward = _LEFTWARD * np.select([step.real < 0, step.real == 0], [1, 0.25])
 
-        # These are indexed [a, b, c], for cell c as seen from the segment that runs from a to b.
-        # `seen` is c's place once the segment is turned to run from 0 along the real axis.
-        facing = np.exp(-1j * np.angle(step)).astype(np.complex64)
-        seen = facing[:, :, None] * step[:, None, :].astype(np.complex64)
-        # This is 1 or -1 for the two sides of the segment, and 0 on its line.
-        self.side = np.subtract(seen.imag > _TINY, seen.imag < -_TINY, dtype=np.int8)
-        between = (seen.real > _TINY) & (seen.real < length[:, :, None] - _TINY)
-        self.grazes = between & (abs(seen.imag) < _GRAZING_GAP)
+        # The rest are indexed [a, b, c], for cell c as seen from the segment from a to b. Turn the
+        # plane about a until b lies straight to its right. Then c's x is how far it is `along` the
+        # segment, and its y how far `aside`. Multiplying by exp(-1j * angle) undoes that angle.
+        turn = np.exp(-1j * np.angle(step)).astype(np.complex64)
+        turned = turn[:, :, None] * step[:, None, :].astype(np.complex64)
+        along, aside = turned.real, turned.imag
+        self.side = np.subtract(aside > _TINY, aside < -_TINY, dtype=np.int8)
+        """This is 1 or -1 for the two sides of the segment, and 0 on its line."""
+        is_between = (along > _TINY) & (along < length[:, :, None] - _TINY)
+        self.grazes = is_between & (abs(aside) < _GRAZING_GAP)
+        """Whether an edge from a to b would seem to touch a state in c."""
+
+
+class _FixedEdges(NamedTuple):
+    """The edges that stay where they are while one state is moved, in every drawing."""
+
+    begins: Cells  # The cell at one end, indexed [drawing, edge],
+    ends: Cells  # and that at the other.
+    sides: NDArray[np.int8]  # On which side of the edge a cell lies: [drawing, edge, cell].
 
 
 class _Costs:
+    """The costs of moving a state of one graph. Indexing a table by `Cells` serves all drawings.
+
+    For example, `grid.overlap[cells]` is indexed [drawing, state, cell], and its sum over axis 1
+    says for each drawing what each cell would cost in overlaps.
+    """
+
     def __init__(self, graph: SizedGraph) -> None:
         self.graph, self.grid = graph, _Grid(graph.n_states)
-        self.pairs = np.array(graph.neighbours, np.intp).reshape(-1, 2)
-        # How many arrows join two states: none, one, or one each way.
+        self.pairs = np.array(graph.neighbours, np.intp).reshape(-1, 2)  # The states of each edge.
+        # How many arrows join two states: none, one, or one each way. Loops are left out.
         self.arrows = np.zeros((graph.n_states, graph.n_states), np.float32)
         for source, target in graph.links:
             self.arrows[source, target] += 1
             self.arrows[target, source] += 1
 
     def of_each_cell(self, cells: Cells, state: int) -> Floats:
-        """For each drawing and each cell, what it would cost to put a state there."""
-        grid, others = self.grid, np.delete(cells, state, axis=1)
-        cost = grid.overlap[others].sum(axis=1)
+        """What it would cost to move a state, indexed [drawing, the cell that it moves to]."""
+        grid, depths = self.grid, self.graph.depths  # A depth counts the edges from the start.
+        other_states = np.delete(cells, state, axis=1)
+        cost = grid.overlap[other_states].sum(axis=1)
         if state in self.graph.starts:
             cost += _START_INDENT * grid.points.real
-        # The edges that do not touch the state run from the cells `a` to the cells `b`.
-        rest = self.pairs[(self.pairs != state).all(axis=1)]
-        a, b = cells[:, rest[:, 0]], cells[:, rest[:, 1]]
-        sides, weights = grid.side[a, b], _CROSSING * self.arrows[*rest.T]
-        grazings = grid.grazes[a, b].sum(axis=1, dtype=np.int8)
+        firsts, seconds = self.pairs[(self.pairs != state).all(axis=1)].T
+        begins, ends = cells[:, firsts], cells[:, seconds]
+        fixed = _FixedEdges(begins, ends, sides=grid.side[begins, ends])
+        crossing_costs = _CROSSING * self.arrows[firsts, seconds]  # One for each fixed edge.
+        # The fixed edges may graze the state, and its own edges may graze the other states.
+        grazings = grid.grazes[begins, ends].sum(axis=1, dtype=np.int8)
         for neighbour in np.flatnonzero(self.arrows[state]):
-            at = cells[:, neighbour]
-            cost += grid.edge[at]
-            if self.graph.depths[neighbour] < self.graph.depths[state]:
-                cost += grid.leftward[at]
-            elif self.graph.depths[neighbour] > self.graph.depths[state]:
-                cost += grid.leftward.T[at]
-            grazings += grid.grazes[at[:, None], :, others].sum(axis=1, dtype=np.int8)
-            # Two segments cross if the ends of each lie on opposite sides of the other.
-            splits_ours = sides * grid.side[a, b, at[:, None]][..., None] < 0
-            splits_theirs = grid.side[at[:, None], a] * grid.side[at[:, None], b] < 0
-            cost += self.arrows[state, neighbour] * weights @ (splits_ours & splits_theirs)
+            anchor = cells[:, neighbour]  # The edge will run from there to the new cell.
+            cost += grid.edge[anchor]
+            if depths[neighbour] < depths[state]:
+                cost += grid.leftward[anchor]
+            elif depths[neighbour] > depths[state]:
+                cost += grid.leftward.T[anchor]
+            grazings += grid.grazes[anchor[:, None], :, other_states].sum(axis=1, dtype=np.int8)
+            cost += self.arrows[state, neighbour] * crossing_costs @ self._crosses(anchor, fixed)
         return cost + _GRAZING * grazings
+
+    def _crosses(self, anchor: Cells, fixed: _FixedEdges) -> NDArray[np.bool_]:
+        """Whether an edge from the anchor to a cell crosses a fixed edge: [drawing, edge, cell].
+
+        Two segments cross if each has the other's ends on opposite sides, whose product is -1.
+        """
+        side, anchor = self.grid.side, anchor[:, None]
+        anchor_sides = side[fixed.begins, fixed.ends, anchor][..., None]
+        parts_new_edge = fixed.sides * anchor_sides < 0
+        # We want side[anchor, cell, end], with the cell as the last axis. Swapping two indices
+        # only flips the sign, and the two flips cancel in the product.
+        parts_fixed_edge = side[anchor, fixed.begins] * side[anchor, fixed.ends] < 0
+        return parts_new_edge & parts_fixed_edge

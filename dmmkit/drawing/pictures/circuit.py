@@ -139,7 +139,7 @@ class _Board:
             self.feeds[line.name] = begin
             self.wires.append(Line([begin, x], WIRE))
         if not line.name:
-            self.parts.append(Text(begin - GAP, "input", LEFT))
+            self.parts.append(Text(begin - GAP, "input", side=LEFT))
             self.wires.append(Line([begin - GAP, x], WIRE))
         columns = {stops[0]: x}
         for before, delay in pairwise(stops):
@@ -154,7 +154,8 @@ class _Board:
             if delay >= 0:
                 self.columns[signal := Signal(line.name, delay)] = at
                 colour = palette.INK if delay in tapped else palette.MUTED
-                self.parts.append(Text(at - 1j * _SPACE, self._label(signal), ABOVE, LARGE, colour))
+                above, name = at - 1j * _SPACE, self._label(signal)
+                self.parts.append(Text(above, name, side=ABOVE, size=LARGE, colour=colour))
                 self._add_junction(at, colour)
         self.lines_end = x + label_room / 2
 
@@ -198,7 +199,7 @@ class _Board:
             self.wires += [Line([end, complex(left, end.imag)], WIRE) for end in feeds]
             self.parts.append(gates.flip_flop_box(each.kind, left, [end.imag for end in feeds]))
             held[each.name] = at = complex(left + gates.FLIP_FLOP_WIDTH, feeds[0].imag)
-            label = Group([Text(at - 1j * _SPACE, self._label(Signal(each.name)), RIGHT)])
+            label = Group([Text(at - 1j * _SPACE, self._label(Signal(each.name)), side=RIGHT)])
             self.lines_end = max(self.lines_end, label.bounds[1].real)  # Wires turn past it.
             self.parts.append(label)
         return held | ends
@@ -217,7 +218,7 @@ class _Board:
             tip = complex(x + _SPACE * len(fed) + GAP, ends[name].imag)
             self.wires += shapes.arrow([ends[name], tip], WIRE)
             label = text.signal(text.shortened(name, _LONGEST_NAME))
-            self.parts.append(Text(tip, label, RIGHT, LARGE))
+            self.parts.append(Text(tip, label, side=RIGHT, size=LARGE))
 
     def _add_node(self, node: Expression, inputs: list[_Wire]) -> _Wire:
         """Draw one node of a formula, whose operands are drawn. A `not` becomes a bubble."""
@@ -235,7 +236,7 @@ class _Board:
             self.rows[node.signal].append(y)
             return _Wire(complex(self.columns[node.signal], y))
         constant = _Wire(complex(self.last_tap + GAP + _SPACE / 2, y))
-        self.parts.append(Text(constant.at, str(node.value), LEFT))
+        self.parts.append(Text(constant.at, str(node.value), side=LEFT))
         return constant
 
     def _add_gate(self, kind: str, inputs: list[_Wire]) -> _Wire:

@@ -45,9 +45,9 @@ def flip_flop_box(kind: str, left: float, pins: Sequence[float]) -> Group:
         Box(complex(left, top) + size / 2, size, _MEMORY),
         Line([clock + corner for corner in _WEDGE], WIRE),
         Line([stub, clock], WIRE),
-        Text(stub, "clk", LEFT, SMALL, palette.MUTED),
-        Text(complex(left + FLIP_FLOP_WIDTH, pins[0]), "Q", LEFT),
-        *(Text(complex(left, y), pin, RIGHT) for pin, y in zip(kind, pins, strict=True)),
+        Text(stub, "clk", side=LEFT, size=SMALL, colour=palette.MUTED),
+        Text(complex(left + FLIP_FLOP_WIDTH, pins[0]), "Q", side=LEFT),
+        *(Text(complex(left, y), pin, side=RIGHT) for pin, y in zip(kind, pins, strict=True)),
     ]
     return Group(parts, role="flip-flop", title=kind)
 

@@ -8,7 +8,7 @@ large map is a slice, in which only some taps vary. `map_cells.py` draws the cel
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -31,8 +31,20 @@ _MOST_TAPS = 12  # That makes 64 by 64 cells, which is as fine as a page can sho
 _MOST_MAPS = 12  # About two pages of them.
 _LONGEST_LIST = 80  # In characters: one line of a caption.
 
-Mapped = tuple[Sequence[MappingFunction], Sequence[str] | None]
-"""A map's function, or two to compare; and the names of the inputs and the output, if known."""
+
+class _Mapped(NamedTuple):
+    """What one map shows."""
+
+    functions: Sequence[MappingFunction]  # One function, or two to compare.
+    labels: Sequence[str] | None  # The names of the inputs and then of the output, if known.
+
+
+class _Slice(NamedTuple):
+    """The windows that a map shows. A window is written oldest first, so tap t is at -1 - t."""
+
+    taps: list[int]  # Those that vary, oldest first.
+    fixed: list[int]  # Those that matter too, but for which the map has no room.
+    base: str  # A window that gives each tap that does not vary its value.
 
 
 def karnaugh(
@@ -54,7 +66,7 @@ def karnaugh(
     return shapes.captioned(shapes.stacked(rows), notes)
 
 
-def _mapped(machines: Sequence[Machine]) -> list[Mapped]:
+def _mapped(machines: Sequence[Machine]) -> list[_Mapped]:
     found = [*map(formulas.as_formulas, machines)]
     for written, derived in zip(machines, found, strict=True):
         # Most rows of past inputs and outputs never occur, and a map would give them values.
@@ -65,7 +77,7 @@ def _mapped(machines: Sequence[Machine]) -> list[Mapped]:
             )
     functions = [function for each in found if (function := each.as_function()) is not None]
     if len(functions) == len(found):
-        return [(functions, functions[0].columns)]
+        return [_Mapped(functions, labels=functions[0].columns)]
     gates = [*map(_gates_alone, found)]
     if len({(each.inputs, len(each.functions)) for each in gates}) > 1:
         raise UsageError(
@@ -73,7 +85,7 @@ def _mapped(machines: Sequence[Machine]) -> list[Mapped]:
             "--view states sets any two machines side by side."
         )
     columns = zip(gates[0].functions, *(each.functions.values() for each in gates), strict=True)
-    return [(compared, (*gates[0].inputs, name)) for name, *compared in columns]
+    return [_Mapped(compared, labels=(*gates[0].inputs, name)) for name, *compared in columns]
 
 
 def _gates_alone(given: Machine) -> Combinational:
@@ -95,7 +107,7 @@ def _gates_alone(given: Machine) -> Combinational:
 
 
 def _map(
-    mapped: Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: bool
+    mapped: _Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: bool
 ) -> tuple[Group, bool]:
     """One map above its own notes, and whether it has dashes that no key explains."""
     functions, labels = mapped  # If there is one function, `first` and `second` are the same.
@@ -106,40 +118,59 @@ def _map(
         *names, output = labels
     dont_cares = [f.dont_care for f in (first, second) if f.dont_care is not None]
     differing = reduce(bdd.without, dont_cares, first.root ^ second.root)
-    # A slice holds a window where the two differ, or the first is 1, and varies taps that matter.
     focus = differing if differing.satisfiable() else first.root
-    base = bdd.least_window(focus, depth) if focus.satisfiable() else "0" * depth
-    roots = (focus, first.root, second.root, *dont_cares)
-    needed = [*dict.fromkeys(tap for root in roots for tap in MappingFunction.from_bdd(root).taps)]
+    part = _slice(focus, others=[first.root, second.root, *dont_cares], depth=depth)
     if labels and depth <= map_cells.SMALL_INPUTS:  # A small table keeps even its unused inputs.
-        needed = [*range(depth)]
-    taps, fixed = sorted(needed[:_MOST_TAPS], reverse=True), sorted(needed[_MOST_TAPS:])
+        part = part._replace(taps=[*reversed(range(depth))])
 
     total = counted(1 << depth, "row" if labels else "window")
     if len(functions) == 1:
-        meanings = {ZERO: "0", ONE: "1"}
         notes = [f"{output} is 1 on {count_text(bdd.count(first.root, depth))} of {total}."]
     else:
-        meanings = {ZERO: "both 0", ONE: "both 1"}
-        meanings |= {FIRST: f"1 only for {titles[0]}", SECOND: f"1 only for {titles[1]}"}
         they = "They" if is_alone else f"In {output}, they"
         notes = [f"{they} differ on {count_text(bdd.count(differing, depth))} of {total}."]
         if not functions[0].shares_start(functions[1]):
             notes.append("Their start windows differ, which the map does not show.")
-    if dont_cares:
-        meanings[UNSPECIFIED] = "don't-care"
-    if fixed:
-        ones = ", ".join(names[-1 - tap] for tap in fixed if base[-1 - tap] == "1")
-        exceptions = f", but for {text.shortened(ones, _LONGEST_LIST)} at 1" if ones else ""
-        notes.append(f"This is a slice: {counted(len(fixed), 'more input')} stay at 0{exceptions}.")
+    if part.fixed:
+        notes.append(_slice_note(part, names))
 
-    cells, shown = _cells(first, second, base, taps), [text.formula(names[-1 - t]) for t in taps]
-    if len(taps) > map_cells.SMALL_INPUTS:
+    cells = _cells(first, second, part.base, part.taps)
+    shown = [text.formula(names[-1 - tap]) for tap in part.taps]
+    if len(shown) > map_cells.SMALL_INPUTS:
         notes.append("A bar marks where its input is 1.")
-    elif len(functions) == 1:
+    elif len(functions) == 1:  # A small map of one function has digits and loops, and no colours.
         picture = map_cells.looped(cells, shown, output, round_zeros)
         return shapes.captioned(picture, notes), UNSPECIFIED in cells
-    return shapes.captioned(map_cells.shaded(cells, shown, meanings), notes), False
+    key = _key(titles if len(functions) == 2 else None, has_dont_cares=bool(dont_cares))
+    return shapes.captioned(map_cells.shaded(cells, shown, key), notes), False
+
+
+def _slice(focus: bdd.Bdd, others: list[bdd.Bdd], depth: int) -> _Slice:
+    """Choose windows that include one where `focus` holds, so that the map has something to show.
+
+    The taps that `focus` depends on vary first, and then those of the `others`, while they fit.
+    """
+    base = bdd.least_window(focus, depth) if focus.satisfiable() else "0" * depth
+    functions = map(MappingFunction.from_bdd, (focus, *others))
+    needed = [*dict.fromkeys(tap for function in functions for tap in function.taps)]
+    return _Slice(sorted(needed[:_MOST_TAPS], reverse=True), sorted(needed[_MOST_TAPS:]), base)
+
+
+def _slice_note(part: _Slice, names: Sequence[str]) -> str:
+    ones = ", ".join(names[-1 - tap] for tap in part.fixed if part.base[-1 - tap] == "1")
+    exceptions = f", but for {text.shortened(ones, _LONGEST_LIST)} at 1" if ones else ""
+    return f"This is a slice: {counted(len(part.fixed), 'more input')} stay at 0{exceptions}."
+
+
+def _key(titles: tuple[str, str] | None, has_dont_cares: bool) -> dict[int, str]:
+    """What each colour means, on the map of one function, or of two that have these titles."""
+    meanings = {ZERO: "0", ONE: "1"}
+    if titles is not None:
+        meanings = {ZERO: "both 0", ONE: "both 1"}
+        meanings |= {FIRST: f"1 only for {titles[0]}", SECOND: f"1 only for {titles[1]}"}
+    if has_dont_cares:
+        meanings[UNSPECIFIED] = "don't-care"
+    return meanings
 
 
 def _cells(first: MappingFunction, second: MappingFunction, base: str, taps: list[int]) -> Cells:

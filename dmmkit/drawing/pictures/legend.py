@@ -58,11 +58,11 @@ def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
     n_columns = max(int(width // pitch), min(len(entries) // _MOST_ROWS + 1, 3))
     n_columns = max(1, min(n_columns, len(entries) // _LEAST_ROWS))
     top_left = complex(-indent - GAP / 2, -LINE_HEIGHT - GAP / 4)
-    heading = Text(top_left, title, RIGHT, colour=palette.MUTED)
+    heading = Text(top_left, title, side=RIGHT, colour=palette.MUTED)
     full_width = Line([0j, n_columns * pitch - indent - GAP], shapes.BLANK)  # It is not seen.
     drawn: list[Shape] = [heading, full_width]
     for position, (term, meaning) in enumerate(entries):
         column, row = divmod(position, math.ceil(len(entries) / n_columns))
         at = complex(column * pitch, row * LINE_HEIGHT)
-        drawn += [Text(at, term, LEFT, bold=True), Text(at, meaning, RIGHT)]
+        drawn += [Text(at, term, side=LEFT, bold=True), Text(at, meaning, side=RIGHT)]
     return Group(drawn, role="legend")

@@ -93,11 +93,11 @@ def _headings(names: Names) -> Iterator[Shape]:
     rows, columns, slant = names[: len(names) // 2], names[len(names) // 2 :], -_CELL * (1 + 1j)
     yield Line([0j, slant], shapes.FINE)
     for x, code in enumerate(_codes(len(columns))):
-        yield Text(_CELL * (x + 0.5), code, ABOVE)
+        yield Text(_CELL * (x + 0.5), code, side=ABOVE)
     for y, code in enumerate(_codes(len(rows))):
-        yield Text(_CELL * 1j * (y + 0.5) - _JUT, code, LEFT)
-    yield Text(slant + _CELL / 4, text.joined(columns, " "), RIGHT, LARGE)
-    yield Text(slant / 4 - _CELL / 4, text.joined(rows, " "), LEFT, LARGE)
+        yield Text(_CELL * 1j * (y + 0.5) - _JUT, code, side=LEFT)
+    yield Text(slant + _CELL / 4, text.joined(columns, " "), side=RIGHT, size=LARGE)
+    yield Text(slant / 4 - _CELL / 4, text.joined(rows, " "), side=LEFT, size=LARGE)
 
 
 def _bars(names: Names, side: float, along: complex) -> Iterator[Shape]:
@@ -108,7 +108,7 @@ def _bars(names: Names, side: float, along: complex) -> Iterator[Shape]:
         for bit, begin, end in shapes.runs(bits):
             if bit:
                 yield Line([line + along * side * begin, line + along * side * end], _BAR)
-        yield Text(line + along * side * len(bits), name, RIGHT, angle=angle)
+        yield Text(line + along * side * len(bits), name, side=RIGHT, angle=angle)
 
 
 def looped(cells: Cells, names: Names, output: str, round_zeros: bool) -> Group:

@@ -61,11 +61,12 @@ def _layers(layers: Sequence[Layer]) -> Group:
         drawn += shapes.arrow([unit + _PITCH * BELOW, unit + _RADIUS * BELOW], Pen())
     for unit in units[-1]:
         drawn += shapes.arrow([unit + _RADIUS * ABOVE, unit + _PITCH * ABOVE], Pen())
-    drawn.append(Text(1j * (units[-1][0].imag - _PITCH), text.signal("y"), ABOVE, shapes.LARGE))
+    top = 1j * (units[-1][0].imag - _PITCH)
+    drawn.append(Text(top, text.signal("y"), side=ABOVE, size=shapes.LARGE))
     roles, right = {len(layers) - 1: "Output", 0: "Input"}, Group(drawn).bounds[1].real + GAP
     for level, layer in enumerate(layers):
-        lines = [Text(0j, roles.get(level, "Hidden"), RIGHT, bold=True)]
-        lines += [Text(0j, fact, RIGHT, colour=palette.MUTED) for fact in _facts(layer)]
+        lines = [Text(0j, roles.get(level, "Hidden"), side=RIGHT, bold=True)]
+        lines += [Text(0j, fact, side=RIGHT, colour=palette.MUTED) for fact in _facts(layer)]
         facts = shapes.stacked((Group([line]) for line in lines), gap=0, align="left")
         drawn.append(facts.at(complex(right, -level * _RISE - facts.size.imag / 2)))
     return Group(drawn)
@@ -139,39 +140,59 @@ def _heat_map(weights: WeightMap) -> Group:
             f"The weights {weights.title!r} are no matrix: their shape is {values.shape}."
         )
     columns = _columns(values, weights.by_tap)
-    part = values[:_MOST_UNITS, columns]
-    (height, width), largest = part.shape, float(abs(part).max()) or 1.0
-    across = min(_CELL, (2 if weights.by_tap else 1) * _MAP_SIZE / width)
-    down = min(across, _MAP_SIZE / height)
-    size = complex(across * width, down * height)
-    drawn: list[shapes.Shape] = [Text(size.real / 2, weights.title, ABOVE, bold=True)]
-    for (y, x), value in np.ndenumerate(part / largest):
-        centre, fill = complex(across * (x + 0.5), down * (y + 0.5)), palette.diverging(value)
-        if abs(value) > _COLOURED:
-            drawn.append(Box(centre, complex(across, down), shapes.filled(fill)))
-        if abs(value) > _SIGNED and down > SMALL:  # The sign survives grey print.
-            colour = palette.PAPER if abs(value) > _DARK else palette.INK
-            drawn.append(Text(centre, "+" if value > 0 else "−", size=SMALL, colour=colour))
-    drawn.append(Box(size / 2, size, shapes.FINE))
-    for x in range(0, width, _stride(across, 2 * SMALL)):
-        name = str(columns[x] if weights.by_tap else columns[x] + 1)  # Units count from 1.
-        drawn.append(Text(complex(across * (x + 0.5), size.imag), name, BELOW, SMALL))
-    source = "delay" if weights.by_tap else "from unit"
-    drawn.append(Text(complex(size.real / 2, size.imag + GAP), source, BELOW, SMALL, palette.MUTED))
-    if height > 1:
-        for y in range(0, height, _stride(down, SMALL)):
-            drawn.append(Text(1j * down * (y + 0.5), str(y + 1), LEFT, SMALL))
-        left_side = 0.5j * size.imag - GAP
-        drawn.append(Text(left_side, "to unit", ABOVE, SMALL, palette.MUTED, angle=-90))
-    drawn += _colour_bar(complex(size.real + GAP, size.imag / 2), largest)
+    shown = values[:_MOST_UNITS, columns]
+    (n_rows, n_columns), largest = shown.shape, float(abs(shown).max()) or 1.0
+    cell_width = min(_CELL, (2 if weights.by_tap else 1) * _MAP_SIZE / n_columns)
+    cell = complex(cell_width, min(cell_width, _MAP_SIZE / n_rows))
+    size = complex(cell.real * n_columns, cell.imag * n_rows)  # The map's top left is at 0.
+    drawn: list[shapes.Shape] = [
+        Text(size.real / 2, weights.title, side=ABOVE, bold=True),
+        *_cells(shown / largest, cell),
+        Box(centre=size / 2, size=size, pen=shapes.FINE),
+        *_column_axis(columns, weights.by_tap, cell.real, size),
+        *_row_axis(n_rows, cell.imag),
+        *_colour_bar(complex(size.real + GAP, size.imag / 2), largest),
+    ]
     notes = []
-    if height < len(values):
-        notes.append(f"These are the first {height} of {len(values):,} units.")
-    if width < values.shape[1]:
+    if n_rows < len(values):
+        notes.append(f"These are the first {n_rows} of {len(values):,} units.")
+    if n_columns < values.shape[1]:
         which = "strongest" if weights.by_tap else "first"
         rest = "" if np.delete(values, columns, axis=1).any() else "; the others are zero"
-        notes.append(f"These are the {which} {width} of {values.shape[1]:,} columns{rest}.")
+        notes.append(f"These are the {which} {n_columns} of {values.shape[1]:,} columns{rest}.")
     return shapes.captioned(Group(drawn), notes)
+
+
+def _cells(shares: NDArray[np.float64], cell: complex) -> Iterator[shapes.Shape]:
+    """A cell of this size for each weight, which is given as a share of the largest."""
+    for (row, column), share in np.ndenumerate(shares):
+        centre = complex(cell.real * (column + 0.5), cell.imag * (row + 0.5))
+        if abs(share) > _COLOURED:
+            yield Box(centre, cell, shapes.filled(palette.diverging(share)))
+        if abs(share) > _SIGNED and cell.imag > SMALL:  # The sign survives grey print.
+            colour = palette.PAPER if abs(share) > _DARK else palette.INK
+            yield Text(centre, "+" if share > 0 else "−", size=SMALL, colour=colour)
+
+
+def _column_axis(
+    columns: NDArray[np.intp], by_tap: bool, pitch: float, size: complex
+) -> Iterator[Text]:
+    """The numbers of the columns and their title, below a map of this size."""
+    numbers = columns if by_tap else columns + 1  # Delays count from 0, and units from 1.
+    for place in range(0, len(columns), _stride(pitch, room=2 * SMALL)):
+        at = complex(pitch * (place + 0.5), size.imag)
+        yield Text(at, str(numbers[place]), side=BELOW, size=SMALL)
+    at, title = complex(size.real / 2, size.imag + GAP), "delay" if by_tap else "from unit"
+    yield Text(at, title, side=BELOW, size=SMALL, colour=palette.MUTED)
+
+
+def _row_axis(n_rows: int, pitch: float) -> Iterator[Text]:
+    """The numbers of the rows and their title, left of a map. A single row needs neither."""
+    if n_rows > 1:
+        for row in range(0, n_rows, _stride(pitch, room=SMALL)):
+            yield Text(1j * pitch * (row + 0.5), str(row + 1), side=LEFT, size=SMALL)
+        at = 0.5j * (pitch * n_rows) - GAP  # The title is turned, so that above it is the left.
+        yield Text(at, "to unit", side=ABOVE, size=SMALL, colour=palette.MUTED, angle=-90)
 
 
 def _stride(pitch: float, room: float) -> int:
@@ -186,4 +207,4 @@ def _colour_bar(middle: complex, largest: float) -> Iterator[shapes.Shape]:
         yield Box(middle + value * top, band, shapes.filled(palette.diverging(value)))
     for value in (1, 0, -1):
         label = f"{value * largest:.2g}".replace("-", "−")
-        yield Text(middle + band.real / 2 + value * top, label, RIGHT, SMALL)
+        yield Text(middle + band.real / 2 + value * top, label, side=RIGHT, size=SMALL)

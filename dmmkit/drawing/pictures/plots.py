@@ -53,15 +53,15 @@ def chart(series: Sequence[Series], x: Axis, y: Axis, size: complex = _SIZE) -> 
     drawn: list[Shape] = []
     for place, label in up.ticks:
         drawn.append(Line([-1j * place, size.real - 1j * place], Pen(palette.RULE)))
-        drawn.append(Text(-1j * place, label, LEFT, SMALL, palette.MUTED))
+        drawn.append(Text(-1j * place, label, side=LEFT, size=SMALL, colour=palette.MUTED))
     for place, label in across.ticks:
         drawn.append(Line([place, place + 1j * _TICK], shapes.FINE))
-        drawn.append(Text(place + 1j * _TICK, label, BELOW, SMALL, palette.MUTED))
+        drawn.append(Text(place + 1j * _TICK, label, side=BELOW, size=SMALL, colour=palette.MUTED))
     top_left, bottom_right = Group(drawn).bounds
     drawn += [
         Line([0j, size.real], shapes.FINE),
-        Text(complex(size.real / 2, bottom_right.imag), x.label, BELOW),
-        Text(complex(top_left.real, -size.imag / 2), y.label, ABOVE, angle=-90),
+        Text(complex(size.real / 2, bottom_right.imag), x.label, side=BELOW),
+        Text(complex(top_left.real, -size.imag / 2), y.label, side=ABOVE, angle=-90),
     ]
     entries = []
     for position, each in enumerate(series):

@@ -76,7 +76,7 @@ class Ring:
             # On the left, a name reads inward and ends at the ring, or it would be upside down.
             side = LEFT if outward.real < 0 else RIGHT
             angle = math.degrees(cmath.phase(side * outward))
-            drawn.append(Text(outward * rim, name, side, size, angle=angle))
+            drawn.append(Text(outward * rim, name, side=side, size=size, angle=angle))
         reach = rim + GAP / 2 + max(text.width(name, size) for name in names.values())
         type_size = max(NORMAL, self.radius / _RADIUS_EMS)
         if self.diagram.windows and self.circles > 1:

@@ -204,7 +204,7 @@ def _state(placed: PlacedState, layout: Layout, size: complex) -> list[Shape]:
         rule = centre - 1j * rise
         half = size.real / 2 - radius + math.sqrt(radius**2 - rise**2)  # It reaches the outline.
         parts.append(Line([rule - half, rule + half], Pen(width=shapes.FINE.width)))
-        parts.append(Text(rule, name, ABOVE, _NAME_SIZE))
+        parts.append(Text(rule, name, side=ABOVE, size=_NAME_SIZE))
         first_row = rule + 1j * (_NAME_HEIGHT - _LEADING) / 2
         parts += [Text(first_row + 1j * LINE_HEIGHT * i, row) for i, row in enumerate(output)]
     else:

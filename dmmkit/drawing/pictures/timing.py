@@ -45,17 +45,18 @@ def timing(trace: WordTrace) -> Group:
 
 def _strip(rows: Sequence[Sequence[str]], cycles: range, width: float) -> Group:
     """Draw some cycles, each of that `width`. A row is a signal's name, and then its values."""
-    drawn: list[Shape] = [Text(_NAME_AT, "clock", LEFT)]
+    drawn: list[Shape] = [Text(_NAME_AT, "clock", side=LEFT)]
     for place, number in enumerate(cycles):
         x, bottom = width * place, _PITCH * len(rows) + _HEIGHT + _SLANT
         drawn.append(Line([x, complex(x, bottom)], _RISING_EDGE))
-        drawn.append(Text(x + width / 2, str(number + 1), ABOVE, SMALL, palette.MUTED))
+        middle = x + width / 2
+        drawn.append(Text(middle, str(number + 1), side=ABOVE, size=SMALL, colour=palette.MUTED))
     clock = [*_wave("10" * len(cycles), width / 2), Line([0j, 1j * _HEIGHT], _WAVE)]
     drawn.append(Group(clock, role="clock"))
     for position, (name, *values) in enumerate(rows, start=1):
         is_bit = name != "state" and set(values) <= {"0", "1", "-"}
         signal = (_wave if is_bit else _band)(values[cycles.start : cycles.stop], width)
-        label = Text(_NAME_AT, text.state_name(name), LEFT)
+        label = Text(_NAME_AT, text.state_name(name), side=LEFT)
         offset = 1j * _PITCH * position
         drawn.append(Group([*signal, label], offset, role="signal", title=name))
     return Group(drawn)
