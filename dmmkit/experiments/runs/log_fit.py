@@ -65,58 +65,79 @@ class LogLearner(Protocol):
         """Return the probabilities `moves[symbol, state, next]` and `stops[state]`."""
 
 
+class _Validation(NamedTuple):
+    """What holding out the folds has shown."""
+
+    plans: dict[str, "_Plan"]  # How to make `fine`, `small` and `bigram`.
+    held_out: Strings  # The sessions of the folds that had a turn.
+    steps: dict[str, Floats]  # For each of the four models, the probability of each held-out step.
+    distances: Floats  # For each held-out session.
+    hidden: list[HiddenModel]  # The HMM of each turn. The final model keeps them.
+
+
 def fit_log(log: Log, learner: LogLearner | None, seed: int, name: str) -> LogRun:
     """Fit the models of a log that the user calls `name`. With no learner there are no HMMs."""
-    sessions = one_by_one(log).strings
+    sessions = one_by_one(log).strings  # A session that occurs twice is listed twice.
     if len(sessions) < 2 or not len(sessions.symbols):
         raise SampleError("A log needs events, and two sessions at least, so that one is held out.")
     rng = np.random.default_rng(seed)
     part = _random_part(sessions, rng)
-
-    def new_hidden(learner: LogLearner, strings: Strings) -> HiddenModel:
-        moves, stops = learner.fit_log(strings, int(rng.integers(2**31)))
-        return HiddenModel.checked(moves, stops, len(log.alphabet))
-
-    held_out, hidden, distances = part[:0], [], []
-    plans: dict[str, _Plan] = {}
-    folds: list[dict[str, Floats]] = []  # For each model, the probability of each held-out step.
     with progress.task("Fitting models to the log"):
-        while len(folds) < min(_FOLDS, len(part)) and len(held_out) < _ENOUGH_HELD_OUT:
-            in_fold = np.arange(len(part)) % _FOLDS == len(folds)
-            training, fold = part.take(~in_fold), part.take(in_fold)
-            tree = merging.CountedTree.of(training)
-            plans = plans or _best_plans(tree, training, fold)  # The first fold chooses them.
-            steps = {
-                key: step_probabilities(plan.machine(tree, training), fold)
-                for key, plan in plans.items()
-            }
-            steps["hidden"] = steps["fine"]  # With no HMMs, mixing then changes nothing.
-            if learner:
-                hidden.append(new_hidden(learner, training))
-                steps["hidden"] = hidden[-1].steps(fold)
-            folds.append(steps)
-            held_out += fold
-            distances.append(log_model.distances(log_model.profiles_of(training), fold))
-        steps = {key: np.concatenate([each[key] for each in folds]) for key in folds[0]}
+        plans, held_out, steps, distances, hidden = _cross_validate(part, learner, rng)
         # Only the machine will gain from the rest of a large log, so the HMMs must then do more.
         least_gain = _LEAST_GAIN * len(held_out) * len(sessions) / len(part)
         weight = _machine_weight(steps["fine"], steps["hidden"], least_gain)
         while learner and len(hidden) < _HIDDEN_MODELS * (1 - weight):
-            hidden.append(new_hidden(learner, part))
+            hidden.append(_hidden_model(learner, part, rng))
         tree = merging.CountedTree.of(part)
         fine, small = (plans[key].machine(tree, sessions) for key in ("fine", "small"))
+
+    # A `calibrated` machine carries the held-out scores, from which a threshold is later chosen.
     mixed_steps = weight * steps["fine"] + (1 - weight) * steps["hidden"]
     model = LogModel(
         machine=log_model.calibrated(fine, mixed_steps, held_out),
         hidden=hidden if weight < 1 else (),
         machine_weight=weight,
         profiles=log_model.profiles_of(part),
-        distances=log_model.histogram(np.concatenate(distances)),
+        distances=log_model.histogram(distances),
     )
     small = log_model.calibrated(small, steps["small"], held_out)
     reported = {"model": mixed_steps, "machine": steps["small"], "bigram": steps["bigram"]}
     perplexities = {key: float(np.exp(-np.log(each).mean())) for key, each in reported.items()}
     return LogRun(small, model, perplexities, len(held_out), log, target_name=name, seed=seed)
+
+
+def _cross_validate(
+    sessions: Strings, learner: LogLearner | None, rng: np.random.Generator
+) -> _Validation:
+    """Hold out one fold after another, and score it by models that are fitted to the rest."""
+    plans: dict[str, _Plan] = {}
+    steps: dict[str, list[Floats]] = {"fine": [], "small": [], "bigram": [], "hidden": []}
+    held_out, distances, hidden = sessions[:0], [], []
+    for turn in range(min(_FOLDS, len(sessions))):
+        in_fold = np.arange(len(sessions)) % _FOLDS == turn
+        training, fold = sessions.take(~in_fold), sessions.take(in_fold)
+        tree = merging.CountedTree.of(training)
+        if turn == 0:
+            plans = _best_plans(tree, training, held_out=fold)
+        for key, plan in plans.items():
+            steps[key].append(step_probabilities(plan.machine(tree, training), fold))
+        if learner:
+            hidden.append(_hidden_model(learner, training, rng))
+            steps["hidden"].append(hidden[-1].steps(fold))
+        else:  # The fine machine stands in for the HMMs, so that mixing changes nothing.
+            steps["hidden"].append(steps["fine"][-1])
+        distances.append(log_model.distances(log_model.profiles_of(training), fold))
+        held_out += fold
+        if len(held_out) >= _ENOUGH_HELD_OUT:
+            break
+    joined = {key: np.concatenate(by_fold) for key, by_fold in steps.items()}
+    return _Validation(plans, held_out, joined, np.concatenate(distances), hidden)
+
+
+def _hidden_model(learner: LogLearner, sessions: Strings, rng: np.random.Generator) -> HiddenModel:
+    moves, stops = learner.fit_log(sessions, int(rng.integers(2**31)))
+    return HiddenModel.checked(moves, stops, len(sessions.alphabet))
 
 
 def _machine_weight(machine: Floats, hidden: Floats, least_gain: float) -> float:

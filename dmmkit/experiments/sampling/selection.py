@@ -21,6 +21,7 @@ from dmmkit.data.sample import Sample
 from dmmkit.errors import SampleError, UsageError, unknown
 from dmmkit.experiments.sampling import uniform_defaults as defaults
 from dmmkit.experiments.sampling.balanced import Balanced
+from dmmkit.experiments.sampling.covering import Cover
 from dmmkit.experiments.sampling.draw import LONGER_TESTS, Distribution, Draw, Holdout
 from dmmkit.experiments.sampling.population import Population, is_new
 from dmmkit.experiments.sampling.target import Target
@@ -134,49 +135,73 @@ class Selection:
 
         Return None if that would be slow, and the user named no distribution.
         """
-        minimal, named = target.minimal, self.distribution
+        named = self.distribution
         cover = target.cover if named == "covering" or target.is_small else None
-        # Strings up to this length can tell every two states apart.
-        separating_length = cover.longest if cover else defaults.length(target.machine)
-        if cover and not cover.separates:
-            # This cover only reaches the states. In a chain, telling them apart is as long again.
-            separating_length *= 2
+        separating_length = _separating_length(target, cover)
         usual_length = min(_USUAL_LENGTH, self.test_length or _USUAL_LENGTH)
         usual_length = max(usual_length, separating_length + 1)
-        population = self._population(minimal.alphabet, shortest, usual_length)
+        population = self._population(target.minimal.alphabet, shortest, usual_length)
         longest = population.max_length
         tested = replace(population, max_length=self.test_length or longest + LONGER_TESTS)
-        if not named and not Balanced(minimal, tested).is_quick:
+        if not named and not Balanced(target.minimal, tested).is_quick:
             return None
 
         # The default size is that of the cover, plus some balanced strings.
-        n_covering = 0
-        if cover and named in (None, "covering"):  # The 1 below is for the empty string.
-            n_transitions = (cover.transitions.lengths <= longest).sum()
-            n_covering = 1 + int(n_transitions + population.holds(cover.separating).sum())
-        if cover and cover.separates:
-            n_balanced = defaults.QUICK_STRINGS
-        elif separating_length > _LONG_STRINGS:
-            n_balanced = defaults.FEWEST_STRINGS
-        else:  # Many strings may do what the cover cannot.
-            n_balanced = defaults.count(target.machine)
+        n_covering = _covering_count(cover, population) if named in (None, "covering") else 0
+        n_balanced = _balanced_count(target, cover, separating_length)
         n_balanced = min(n_balanced, defaults.affordable(longest))
-        count = self.count(population.size, n_covering + n_balanced, population)
-
-        if named is None and self.size is None:
-            quick_length = defaults.longest_within(minimal.alphabet, defaults.QUICK_STRINGS)
+        count = self.count(total=population.size, default=n_covering + n_balanced, pool=population)
+        if named:
+            return Draw(target, named, population, count)
+        if self.size is None:
+            quick_length = defaults.longest_within(population.alphabet, defaults.QUICK_STRINGS)
             short_length = max(separating_length, quick_length)
-            short = self._population(minimal.alphabet, shortest, short_length)
-            # All short strings teach most, unless longer ones would show a rare label better.
-            if short.size <= defaults.MERGING_STRINGS and (
-                self.max_length
-                or _rarest_label_count(target, short) >= _RARE_SHARE * short.size
-                or _rarest_label_count(target, population) < _RARE_SHARE * count
-            ):
-                return Draw(target, "covering", short, short.size)
-        # A cover that takes over half of the given size leaves too little room for other lengths.
-        default: Distribution = "balanced" if self.size and 2 * n_covering > count else "covering"
-        return Draw(target, named or default, population, count)
+            short = self._population(population.alphabet, shortest, short_length)
+            if self._prefers_all(short, target, rival=population, rival_count=count):
+                return Draw(target, "covering", short, count=short.size)
+        elif 2 * n_covering > count:  # The cover would leave too little room for other lengths.
+            return Draw(target, "balanced", population, count)
+        return Draw(target, "covering", population, count)
+
+    def _prefers_all(
+        self, short: Population, target: Target, rival: Population, rival_count: int
+    ) -> bool:
+        """Whether to take all the `short` strings, and not so many of a `rival` with longer ones.
+
+        All short strings teach most, unless they are too many, or a label is rare among them and
+        need not be among the longer ones. With a maximum length given, there are no longer ones.
+        """
+        if short.size > defaults.MERGING_STRINGS:
+            return False
+        if self.max_length or _rarest_label_count(target, short) >= _RARE_SHARE * short.size:
+            return True
+        return _rarest_label_count(target, rival) < _RARE_SHARE * rival_count
+
+
+def _separating_length(target: Target, cover: Cover | None) -> int:
+    """Estimate the length within which strings can tell every two of the target's states apart."""
+    if cover is None:
+        return defaults.length(target.machine)
+    # A cover that would be too large only takes the transitions, and separates no states. In a
+    # chain of states, telling them apart takes as long again.
+    return cover.longest if cover.separates else 2 * cover.longest
+
+
+def _covering_count(cover: Cover | None, population: Population) -> int:
+    """Count the cover's strings that fit the population's lengths, and the empty string."""
+    if cover is None:
+        return 0
+    # A string that takes a transition can be lengthened, so only its being too long rules it out.
+    n_transitions = (cover.transitions.lengths <= population.max_length).sum()
+    return 1 + int(n_transitions + population.holds(cover.separating).sum())
+
+
+def _balanced_count(target: Target, cover: Cover | None, separating_length: int) -> int:
+    if cover and cover.separates:
+        return defaults.QUICK_STRINGS
+    if separating_length > _LONG_STRINGS:
+        return defaults.FEWEST_STRINGS
+    return defaults.count(target.machine)  # Many strings may do what the cover cannot.
 
 
 def _rarest_label_count(target: Target, population: Population) -> int:

@@ -55,6 +55,15 @@ class _Entry(NamedTuple):
     settings: dict[str, object]
 
 
+class _Options(NamedTuple):
+    """What the sweep file says for all its cells alike."""
+
+    seed: int
+    extract: bool  # Whether each trained model's machine is extracted,
+    extract_seconds: float | None  # and for how long at most.
+    paired: bool  # Whether all learners get the same strings.
+
+
 def read_plan(file: PathLike | Mapping[str, object], trials: int | None = None) -> Plan:
     """Read a TOML file, or a dictionary of the same keys. `trials` replaces the file's own."""
     if isinstance(file, Mapping):
@@ -78,12 +87,9 @@ def _plan(
     keys = Keys(table, valid=_KEYS.split())
     trials = keys.get("trials", int, default=1) if trials is None else trials
     trials = numbers.whole(trials, "trials", least=1)
-    seed = numbers.whole(keys.get("seed", int, default=0), "seed")
-    extract, seconds = keys.get("extract", bool, default=True), keys.get("extract_seconds", float)
-    if seconds is not None and not 0 < seconds < float("inf"):
-        raise UsageError("extract_seconds must be a positive number.")
+    options = _options(keys)
     notes: list[str] = []
-    entries, paired = list(_entries(keys, notes)), keys.get("paired", bool, default=False)
+    entries = list(_entries(keys, notes))
     keys.each("targets", needed=True)  # This refuses an empty list.
     targets, selections = keys.texts("targets"), _selections(keys)
     if not entries:  # Every learner was optional, and the notes say why each is left out.
@@ -94,6 +100,38 @@ def _plan(
     limits.CELLS.check(n_cells, "The sweep has {} cells")
     limits.TRIALS.check(n_cells * trials, "The sweep has {} trials")
 
+    cells, jobs, fingerprint = _cells(targets, entries, selections, options, home)
+    design = Design(
+        title=keys.get("title", str, default=title),
+        description=keys.get("description", str, default="").strip(),
+        trials=trials,
+        cells=tuple(cells),
+        claims=tuple(keys.each("claims")),
+        notes=(*notes, *_notes_on_covered(cells, jobs)),
+        source=text,
+        fingerprint=fingerprint,
+        paired=options.paired,
+    )
+    parsed_claims(design)  # This refuses a malformed one.
+    # A prior is a machine from which a learner starts. `located` looks for a file beside ours.
+    named = [*targets, *(entry.settings.get("prior") for entry in entries)]
+    return Plan(design, tuple(jobs), inputs=[located(each, home) for each in named])
+
+
+def _options(keys: Keys) -> _Options:
+    seed = numbers.whole(keys.get("seed", int, default=0), "seed")
+    extract, seconds = keys.get("extract", bool, default=True), keys.get("extract_seconds", float)
+    if seconds is not None and not 0 < seconds < float("inf"):
+        raise UsageError("extract_seconds must be a positive number.")
+    return _Options(seed, extract, seconds, paired=keys.get("paired", bool, default=False))
+
+
+def _cells(
+    targets: list[str], entries: list[_Entry], selections: list[Selection], options: _Options,
+    home: Path,
+) -> tuple[list[Cell], list[Job], str]:  # fmt: skip
+    """Return every cell, a job for each, and the fingerprint of them all."""
+    seed, extract, seconds, paired = options
     cells, jobs = [], []
     fingerprint = hashlib.sha256(repr((__version__, extract, seconds)).encode())
     for target in targets:
@@ -102,36 +140,27 @@ def _plan(
         fingerprint.update(source.hash.encode())
         for (label, name, settings), trainer in zip(entries, trainers, strict=True):
             fingerprint.update(json.dumps([label, trainer.settings()]).encode())
-            # A paired sweep gives all learners the same strings, so its seeds ignore the learner.
+            # In a paired sweep the strings must suit every learner, and the seeds depend on none.
             sharing = tuple(trainers) if paired else (trainer,)
-            learner = [] if paired else [name, plain(settings)]
+            learner = [] if paired else [name, plain(settings)]  # `plain` makes them fit for JSON.
             shown = {key: plain(value) for key, value in settings.items()}
             for selection in selections:
                 spec = RunSpec(source, sharing, selection, extract_seconds=seconds)
                 identity = json.dumps([seed, target, *learner, _asked(selection)], sort_keys=True)
                 fingerprint.update(identity.encode())
-                cells.append(Cell(target, label, selection.fraction, spec.strings.count, shown))
+                size = spec.strings.count
+                cells.append(Cell(target, label, selection.fraction, size, settings=shown))
                 jobs.append(Job(identity, spec, trainer, extract))
-    # Strings that were chosen so as to determine a target cannot measure generalization.
-    if covered := [c for c, job in zip(cells, jobs, strict=True) if job.spec.strings.is_complete]:
+    return cells, jobs, fingerprint.hexdigest()
+
+
+def _notes_on_covered(cells: list[Cell], jobs: list[Job]) -> Iterator[str]:
+    """Warn of strings that were chosen to determine a target, and so show no generalization."""
+    covered = [cell for cell, job in zip(cells, jobs, strict=True) if job.spec.strings.is_complete]
+    if covered:
         which = ", ".join(dict.fromkeys(cell.target for cell in covered))
         fewest = min(cell.train_size for cell in covered)
-        notes.append(f"On {which}, at sizes from {fewest:,}: {COVERED}")
-    design = Design(
-        title=keys.get("title", str, default=title),
-        description=keys.get("description", str, default="").strip(),
-        trials=trials,
-        cells=tuple(cells),
-        claims=tuple(keys.each("claims")),
-        notes=tuple(notes),
-        source=text,
-        fingerprint=fingerprint.hexdigest(),
-        paired=paired,
-    )
-    parsed_claims(design)  # This refuses a malformed one.
-    # A prior is a machine from which a learner starts.
-    priors = [located(e.settings.get("prior"), home) for e in entries]
-    return Plan(design, tuple(jobs), [*(located(target, home) for target in targets), *priors])
+        yield f"On {which}, at sizes from {fewest:,}: {COVERED}"
 
 
 def _asked(selection: Selection) -> dict[str, object]:
