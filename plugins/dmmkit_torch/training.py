@@ -38,6 +38,28 @@ _SCORED_VALUES = 2**21
 """How many hidden values are held at once while every step is scored. This bounds the memory."""
 
 
+class _WorkingSet:
+    """The first `size` strings of a sample that is sorted by length, from which batches come."""
+
+    def __init__(self, n_strings: int) -> None:
+        self.size, self._epochs_at_size = min(_FIRST_STRINGS, n_strings), 0
+        self._wrong = np.zeros(n_strings, bool)
+
+    def batches(self, batch_size: int, rng: np.random.Generator) -> NDArray[np.int64]:
+        """Draw a row of strings for each batch of an epoch. The wrong ones come up more often."""
+        wrong = self._wrong[: self.size]
+        extra = self.size * _WRONG_SHARE / max(_FEWEST_WRONG, wrong.sum())
+        weights = np.where(wrong, 1 + extra, 1)
+        return rng.choice(self.size, (_UPDATES, batch_size), p=weights / weights.sum())
+
+    def end_epoch(self, wrong: NDArray[np.bool_]) -> None:
+        """Note which strings of the whole sample are wrong, and double the set if that is due."""
+        self._wrong = wrong
+        self._epochs_at_size += 1
+        if not wrong[: self.size].any() or self._epochs_at_size == _PATIENCE:
+            self.size, self._epochs_at_size = min(2 * self.size, len(wrong)), 0
+
+
 def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> GatedModel:
     """Train a copy of a model, and return it as it was after the last epoch with fewest errors."""
     if not len(sample):
@@ -48,43 +70,51 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
     network = deepcopy(start.network).train()
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
     rng = np.random.default_rng([seed, 1])  # A stream apart from that of the first weights.
-    best, fewest_errors = start, len(sample)
-    records: list[tuple[float, float]] = []  # The error and the loss after each epoch.
-    n_working, epochs_at_size, clean_epochs = min(_FIRST_STRINGS, len(sample)), 0, 0
-    wrong = np.zeros(len(sample), bool)
+    working = _WorkingSet(len(sample))
+    best, fewest_errors, fitted_epochs = start, len(sample), 0
+    losses: list[float] = []
+    errors: list[float] = []  # The share of the strings that are wrong after each epoch.
     counter = progress.task(f"Training the {start.learner}", settings.max_epochs)
     with using_threads(1), torch.enable_grad(), counter as task:  # One thread sums in one order.
-        while clean_epochs < _FITTED_EPOCHS and len(records) < settings.max_epochs:
-            mean_loss, noise = 0.0, settings.noise * min(1, 2 * clean_epochs / _FITTED_EPOCHS)
-            extra = n_working * _WRONG_SHARE / max(_FEWEST_WRONG, wrong[:n_working].sum())
-            chances = 1 + wrong[:n_working] * extra
-            shape = _UPDATES, settings.batch_size
-            for batch in rng.choice(n_working, shape, p=chances / chances.sum()):
+        while fitted_epochs < _FITTED_EPOCHS and len(losses) < settings.max_epochs:
+            noise = settings.noise * min(1, 2 * fitted_epochs / _FITTED_EPOCHS)
+            mean_loss = 0.0
+            for batch in working.batches(settings.batch_size, rng):
                 loss = _loss(network, sample.take(batch), noise, rng)
-                optimizer.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
-                optimizer.step()
+                _descend(network, optimizer, loss)
                 mean_loss += loss.item() / _UPDATES
-            if not np.isfinite(mean_loss):
+            if not np.isfinite(mean_loss):  # Training has diverged.
                 break
             model = with_weights(start, network)  # This copies them.
             wrong = _wrong(model, sample, rng)
-            records.append((wrong.mean(), mean_loss))
+            working.end_epoch(wrong)
+            losses.append(mean_loss)
+            errors.append(wrong.mean())
             if wrong.sum() <= fewest_errors:
                 best, fewest_errors = model, wrong.sum()
-            clean_epochs += not wrong.any()
-            epochs_at_size += 1
-            if not wrong[:n_working].any() or epochs_at_size == _PATIENCE:
-                n_working, epochs_at_size = min(2 * n_working, len(sample)), 0
-            task.done, task.note = len(records), f"({wrong.mean():.1%} wrong)"
-    errors, losses = np.array(records).reshape(-1, 2).T
-    epochs = np.arange(1, len(records) + 1)
-    if (past := start.history) is not None:
-        epochs = np.append(past.epoch, past.epochs + epochs)
-        losses, errors = np.append(past.loss, losses), np.append(past.error, errors)
-    history = History(epochs, losses, errors, converged=clean_epochs > 0)
+            if not wrong.any():
+                fitted_epochs += 1
+            task.done, task.note = len(losses), f"({wrong.mean():.1%} wrong)"
+    history = _continued(start.history, losses, errors, converged=fitted_epochs > 0)
     return with_weights(start, best.network, history)
+
+
+def _descend(network: nn.ModuleDict, optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
+    optimizer.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
+    optimizer.step()
+
+
+def _continued(
+    past: History | None, losses: list[float], errors: list[float], converged: bool
+) -> History:
+    """The history of these epochs, after that of any earlier training of the same model."""
+    epochs = np.arange(1, len(losses) + 1)
+    if past is None:
+        return History(epochs, np.array(losses), np.array(errors), converged)
+    epochs = np.append(past.epoch, past.epochs + epochs)  # `past.epochs` is how many there were.
+    return History(epochs, np.append(past.loss, losses), np.append(past.error, errors), converged)
 
 
 def _loss(network: nn.ModuleDict, batch: Sample, noise: float, rng: np.random.Generator) -> Tensor:

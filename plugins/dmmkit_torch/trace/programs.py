@@ -3,15 +3,17 @@
 A *node* is an expression for one number. Its *kind* is its operator and its depth above the inputs.
 Working down from the results, the nodes that are wanted together and are of one kind become one
 operation. So each gate of a GRU is one weighted sum, as if written by hand. An `affine` node is a
-weighted sum, whose one source is a `vector` node that lists its inputs. A `score` node takes a
-threshold from its source. A node's `last` is the last position in the string that it reads.
+weighted sum, whose one source is a *listing*: a node with the operator "vector", whose sources are
+the inputs. A `score` node takes a threshold from its source. A node's `last` is the last position
+in the string that it reads. A *vector* is an input or a result of an operation of the program, and
+is known by its number. Each of its *units* holds the value of one node.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,29 +53,36 @@ def simplified(graph: Graph, nodes: Sequence[int]) -> list[int]:
     return graph.rewritten(nodes, {}, partial(_joining_sums, graph))
 
 
-def _counted(nodes: Iterable[int]) -> Iterator[tuple[int, int]]:
-    """Number the repeats of each node. Two weights on one node must not cancel before rounding."""
+class Term(NamedTuple):
+    """An input of a weighted sum. It has a row in the matrix of an `affine` operation."""
+
+    node: int
+    repeat: int
+    """In 2x - 2x, x has repeats 1 and 2. Its two weights must not cancel before rounding."""
+
+
+def _terms(nodes: Iterable[int]) -> Iterator[Term]:
     seen: Counter[int] = Counter()
     for number in nodes:
         seen[number] += 1
-        yield number, seen[number]
+        yield Term(number, repeat=seen[number])
 
 
-def affine_columns(graph: Graph, nodes: Iterable[int]) -> dict[int, list[tuple[int, int]]]:
-    """For each vector that these affine nodes read, its nodes, with their repeats numbered."""
-    vectors = dict.fromkeys(graph[each].sources[0] for each in nodes)
-    return {vector: list(_counted(graph[vector].sources)) for vector in vectors}
+def affine_terms(graph: Graph, nodes: Iterable[int]) -> dict[int, list[Term]]:
+    """For each listing that these affine nodes read, its terms."""
+    listings = dict.fromkeys(graph[each].sources[0] for each in nodes)
+    return {listing: list(_terms(graph[listing].sources)) for listing in listings}
 
 
 def affine_arrays(
-    graph: Graph, nodes: Sequence[int], places: dict[int, list[int]], width: int
+    graph: Graph, nodes: Sequence[int], rows: dict[int, list[int]], n_rows: int
 ) -> list[NDArray[np.float64]]:
-    """The matrix and the biases of affine nodes, given the rows for each vector that they read."""
+    """The matrix and the biases of affine nodes, given the `rows` of each listing's terms."""
     n_biases = max(1, *(len(graph[each].data.biases) for each in nodes))
-    matrix, biases = np.zeros((width, len(nodes))), np.zeros((n_biases, len(nodes)))
+    matrix, biases = np.zeros((n_rows, len(nodes))), np.zeros((n_biases, len(nodes)))
     for unit, number in enumerate(nodes):
-        [vector], weights = graph[number].sources, graph[number].data
-        matrix[places[vector], unit] = np.frombuffer(weights.row)
+        [listing], weights = graph[number].sources, graph[number].data
+        matrix[rows[listing], unit] = np.frombuffer(weights.row)
         biases[: len(weights.biases), unit] = weights.biases
     return [matrix, biases]
 
@@ -89,74 +98,98 @@ def _kinds(graph: Graph, roots: Iterable[int]) -> dict[int, tuple[str, int]]:
 
 
 class Writer:
-    """Writes one program. `inputs` holds the `state` nodes of each vector that it is given."""
+    """Writes one program. `inputs` holds the `state` nodes of each vector that it is given.
+
+    Asked for the vector [tanh(a), tanh(b), relu(c)], it asks itself for [a, b] and adds one `tanh`
+    operation, and then does the same for `relu`. A `pick` operation joins the two results.
+    """
 
     def __init__(self, graph: Graph, inputs: Sequence[list[int]] = (), n_symbols: int = 1) -> None:
         self.graph, self.n_symbols, self.program = graph, n_symbols, Program(len(inputs))
         self.vectors: dict[tuple[int, ...], int] = {}
-        self.places: dict[int, tuple[int, int]] = {}
-        """For each node that has been computed, its vector and its unit."""
+        """Each vector of the program so far, by the nodes that it holds."""
         self.widths: dict[int, int] = {}
+        """The number of units of each vector."""
+        self.homes: dict[int, tuple[int, int]] = {}
+        """For each node that has been computed, the first vector that held it, and its unit."""
         for vector, nodes in enumerate(inputs):
             self._register(vector, nodes)
 
     def giving(self, results: Sequence[Sequence[int]]) -> Program:
-        self.kinds = _kinds(self.graph, (each for nodes in results for each in nodes))
+        """The program that has a result for each of these lists of nodes."""
+        self.kinds = _kinds(self.graph, chain(*results))
         return self.program.giving(*map(self._vector, results))
 
     def _register(self, vector: int, nodes: Sequence[int]) -> int:
         self.vectors[tuple(nodes)], self.widths[vector] = vector, len(nodes)
         for unit, number in enumerate(nodes):
-            self.places.setdefault(number, (vector, unit))
+            self.homes.setdefault(number, (vector, unit))
         return vector
 
     def _vector(self, nodes: Sequence[int]) -> int:
-        """The vector that holds exactly these nodes."""
+        """The vector that holds exactly these nodes. Any operations that it needs are added."""
         if tuple(nodes) in self.vectors:
             return self.vectors[tuple(nodes)]
         if all(self.graph[each].operator in TABLES for each in nodes):
-            return self._operation(nodes)
-        groups = defaultdict(list)
+            return self._compute(nodes)  # One new table is simpler than picking from older ones.
+        by_kind = defaultdict(list)
         for number in dict.fromkeys(nodes):
-            groups[self.kinds[number]].append(number)
-        for group in groups.values():
-            if new := [each for each in group if each not in self.places]:
-                self._operation(new)
-        if tuple(nodes) in self.vectors:
+            by_kind[self.kinds[number]].append(number)
+        for group in by_kind.values():
+            if new := [each for each in group if each not in self.homes]:
+                self._compute(new)
+        if tuple(nodes) in self.vectors:  # One of those operations gave just what is wanted.
             return self.vectors[tuple(nodes)]
-        # The nodes lie in other vectors. `pick` lays those side by side, and takes their units.
-        sources = list(dict.fromkeys(self.places[each][0] for each in nodes))
-        firsts = dict(zip(sources, np.cumsum([0, *map(self.widths.get, sources)]), strict=False))
-        units = [firsts[vector] + unit for vector, unit in map(self.places.__getitem__, nodes)]
+        return self._pick(nodes)
+
+    def _pick(self, nodes: Sequence[int]) -> int:
+        """Gather nodes from their vectors. `pick` lays those side by side, and takes some units."""
+        homes = [self.homes[each] for each in nodes]
+        sources = list(dict.fromkeys(vector for vector, _ in homes))
+        offsets = dict(zip(sources, np.cumsum([0, *map(self.widths.get, sources)]), strict=False))
+        units = [offsets[vector] + unit for vector, unit in homes]
         return self._register(self.program.add("pick", *sources, arrays=[units]), nodes)
 
-    def _operation(self, nodes: Sequence[int]) -> int:
-        """Compute nodes of one kind."""
-        graph, add = self.graph, self.program.add
-        operator, sources, *_ = graph[nodes[0]]
+    def _compute(self, nodes: Sequence[int]) -> int:
+        """Add the operation for nodes of one kind, and return its vector."""
+        graph = self.graph
+        operator, sources = graph[nodes[0]].operator, graph[nodes[0]].sources
         if operator in TABLES:
             table = np.transpose([graph.table(each, self.n_symbols) for each in nodes])
-            return self._register(add("lookup", arrays=[table]), nodes)
+            return self._register(self.program.add("lookup", arrays=[table]), nodes)
         if operator == "softmax":
-            for vector in dict.fromkeys(graph[each].sources[0] for each in nodes):
-                inputs = graph[vector].sources
-                shares = graph.softmax("softmax", inputs)
-                made = self._register(add("softmax", self._vector(inputs)), shares)
-            return made
+            return self._softmaxes(nodes)
         if operator == "affine":
-            columns, groups = affine_columns(graph, nodes), defaultdict(list)
-            for column in dict.fromkeys(each for own in columns.values() for each in own):
-                groups[self.kinds[column[0]]].append(column)
-            rows = {each: row for row, each in enumerate(chain(*groups.values()))}
-            places = {vector: [rows[each] for each in own] for vector, own in columns.items()}
-            read = [self._vector([number for number, _ in group]) for group in groups.values()]
-            error = max(graph[each].data.error for each in nodes)
-            arrays = affine_arrays(graph, nodes, places, len(rows))
-            return self._register(add("affine", *read, arrays=arrays, error=error), nodes)
+            return self._affine(nodes)
         if not sources or operator.startswith("log_"):
             raise LearnerError(f"it uses {operator} in a way for which there are no bounds.")
-        read = list(map(self._vector, zip(*(graph[each].sources for each in nodes), strict=True)))
-        return self._register(add(operator, *read), nodes)
+        # The rest work unit by unit: [a + b, c + d] is the sum of the vectors [a, c] and [b, d].
+        operands = zip(*(graph[each].sources for each in nodes), strict=True)
+        return self._register(self.program.add(operator, *map(self._vector, operands)), nodes)
+
+    def _softmaxes(self, nodes: Sequence[int]) -> int:
+        """Compute the whole of each softmax that has one of these nodes. Return the last."""
+        for listing in dict.fromkeys(self.graph[each].sources[0] for each in nodes):
+            inputs = self.graph[listing].sources
+            results = self.graph.softmax("softmax", inputs)
+            vector = self._register(self.program.add("softmax", self._vector(inputs)), results)
+        return vector
+
+    def _affine(self, nodes: Sequence[int]) -> int:
+        """Compute weighted sums by one matrix, which has a row for each term of any of them.
+
+        The operation reads a vector for each kind of term, so the rows are grouped by kind.
+        """
+        terms, by_kind = affine_terms(self.graph, nodes), defaultdict(list)
+        for term in dict.fromkeys(chain(*terms.values())):
+            by_kind[self.kinds[term.node]].append(term)
+        row_of = {term: row for row, term in enumerate(chain(*by_kind.values()))}
+        rows = {listing: [row_of[term] for term in own] for listing, own in terms.items()}
+        sources = [self._vector([term.node for term in group]) for group in by_kind.values()]
+        error = max(self.graph[each].data.error for each in nodes)
+        arrays = affine_arrays(self.graph, nodes, rows, n_rows=len(row_of))
+        vector = self.program.add("affine", *sources, arrays=arrays, error=error)
+        return self._register(vector, nodes)
 
 
 def recurrent_programs(

@@ -33,6 +33,15 @@ class Recurrence(NamedTuple):
     output: list[int]
 
 
+class _Guess(NamedTuple):
+    """A step and an output that give the scores of every string from `warm_up` symbols on."""
+
+    step: list[int]
+    output: list[int]
+    warm_up: int  # It is 1 if the steps fit from the first symbol on.
+    first: State  # The state after so many symbols, as the trace shows it.
+
+
 def find_recurrence(graph: Graph, scores: Scores, empty: list[int]) -> Recurrence:
     """The recurrence that gives all these scores, or a `LearnerError`.
 
@@ -53,15 +62,16 @@ def find_recurrence(graph: Graph, scores: Scores, empty: list[int]) -> Recurrenc
             step = graph.rewritten(at_cut, _as_state(graph, map(earlier.__getitem__, at_cut)))
             output = graph.rewritten(scores[cut], _as_state(graph, at_cut))
             warm_up, first = _first_state(graph, step, output, scores)
+            guess = _Guess(step, output, warm_up, first)
             if warm_up == 1:
-                return _started(graph, step, output, warm_up, first, scores, empty)
+                return _started(graph, guess, scores, empty)
             if warm_up < cut:
-                found.append((step, output, warm_up, first))
+                found.append(guess)
     if not found:
         raise LearnerError(
             "its trace shows no state of a fixed size that each symbol updates alike."
         )
-    return _started(graph, *found[0], scores, empty)
+    return _started(graph, found[0], scores, empty)
 
 
 def _counterparts(graph: Graph, scores: Scores) -> dict[int, int]:
@@ -153,8 +163,17 @@ class _WarmUpUnits:
         only_at_start = self._delayed(self.graph.constant(0), delay=1, first_value=1)
         return self._delayed(only_at_start, delay=length)
 
+    def chosen_at(self, length: int, special: Iterable[int], usual: Iterable[int]) -> list[int]:
+        """Nodes that equal the `special` ones after exactly so many symbols, and else the usual."""
+        pairs = zip(special, usual, strict=True)  # blend(g, a, b) is g * a + (1 - g) * b.
+        return [self.graph.add("blend", self.is_at(length), *pair) for pair in pairs]
+
     def recalled(self, nodes: Sequence[int], length: int, known: Mapping[int, int]) -> list[int]:
-        """The nodes as they can be computed after so many symbols, and perhaps from the next."""
+        """The nodes as they can be computed after so many symbols, and perhaps from the next.
+
+        What they read of earlier symbols comes from chains of units that delay it. `known` gives
+        some nodes a replacement.
+        """
         graph, replacements = self.graph, dict(known)
         for number in graph.reachable(nodes):
             if graph[number].operator == "lookup":
@@ -163,48 +182,62 @@ class _WarmUpUnits:
         return graph.rewritten(nodes, replacements)
 
 
-def _started(
-    graph: Graph, step: list[int], output: list[int], warm_up: int, first: State, scores: Scores,
-    empty: list[int],
-) -> Recurrence:  # fmt: skip
-    """Find the start from which the steps give the `first` state, and the output all scores.
+def _started(graph: Graph, guess: _Guess, scores: Scores, empty: list[int]) -> Recurrence:
+    """Complete a guess with a start, and with special cases for what no start can give.
 
-    There may be none: a running maximum has no value before the first symbol, a warm-up has no
-    steps, and some modules treat the empty string apart. A unit that is 1 at just that time then
-    chooses between the traced value and the usual one.
+    A place in the state is *regular* if the usual step takes some start to its first value. If the
+    step is tanh(h + x) and the first value tanh(0.5 + x), then h starts at 0.5. But with a step of
+    max(m, x) and a first value of plain x, no start of m fits. The step then becomes "x if no
+    symbol has been read, else max(m, x)". After a warm-up, every place is treated in that way.
     """
+    step, output, warm_up, first = guess
     extra, start = _WarmUpUnits(graph, step), State()
+    regular = _regular_places(graph, guess, start)
+    irregular = sorted(first.keys() - regular)
 
-    def is_regular(pairs: list[tuple[int, int]]) -> bool:
-        """Whether some start makes each pattern its node. If so, `start` now holds it."""
-        found = _matched(graph, pairs, position=0) if warm_up == 1 else None
-        if found is None or any(start.get(place, each) != each for place, each in found.items()):
-            return False
-        start.update(found)
-        return True
-
-    def chosen(length: int, traced: Iterable[int], usual: Iterable[int]) -> list[int]:
-        pairs = zip(traced, usual, strict=True)
-        return [graph.add("blend", extra.is_at(length), *pair) for pair in pairs]
-
-    regular = set(first)
-    if not is_regular([(step[place], number) for place, number in first.items()]):
-        regular = {place for place, number in first.items() if is_regular([(step[place], number)])}
+    # The step that gives the first state is the one that follows `warm_up - 1` symbols.
     known = {first[place]: step[place] for place in regular}
-    step, irregular = list(step), sorted(first.keys() - regular)
     traced = extra.recalled([first[place] for place in irregular], warm_up - 1, known)
-    firsts = chosen(warm_up - 1, traced, [step[place] for place in irregular])
-    for place, number in zip(irregular, firsts, strict=True):
-        step[place] = number
-    if 0 in scores and not is_regular(list(zip(output, scores[0], strict=True))):
-        output = chosen(0, empty, output)
+    chosen = extra.chosen_at(warm_up - 1, traced, usual=[step[place] for place in irregular])
+    special_steps = dict(zip(irregular, chosen, strict=True))
+    step = [special_steps.get(place, usual) for place, usual in enumerate(step)]
+
+    # The empty string, and those that end within the warm-up, may need outputs of their own.
+    if 0 in scores:
+        pairs = list(zip(output, scores[0], strict=True))
+        if warm_up > 1 or not _extend_start(graph, start, pairs):
+            output = extra.chosen_at(0, empty, usual=output)
     for length in range(1, warm_up):
-        output = chosen(length, extra.recalled(scores[length], length, {}), output)
+        traced = extra.recalled(scores[length], length, known={})
+        output = extra.chosen_at(length, traced, usual=output)
+
     # The usual step is computed even where it is not chosen, and must not divide by zero there.
     defaults = (graph.constant(1 if place in irregular else 0) for place in range(len(step)))
     values = [start.get(place, default) for place, default in enumerate(defaults)]
-    values += [value for _, value in extra.units]
-    return Recurrence(values, step + [number for number, _ in extra.units], output)
+    return Recurrence(
+        start=values + [first_value for _, first_value in extra.units],
+        step=step + [number for number, _ in extra.units],
+        output=output,
+    )
+
+
+def _regular_places(graph: Graph, guess: _Guess, start: State) -> set[int]:
+    """Find the places whose first value the usual step can give, and fill in `start` for them."""
+    if guess.warm_up > 1:
+        return set()
+    pairs = {place: (guess.step[place], number) for place, number in guess.first.items()}
+    if _extend_start(graph, start, list(pairs.values())):  # Usually all fit at once.
+        return set(pairs)
+    return {place for place, pair in pairs.items() if _extend_start(graph, start, [pair])}
+
+
+def _extend_start(graph: Graph, start: State, pairs: list[tuple[int, int]]) -> bool:
+    """Add to `start` what makes each pattern equal its node. Return False if nothing would."""
+    found = _matched(graph, pairs, position=0)
+    if found is None or any(start.get(place, each) != each for place, each in found.items()):
+        return False
+    start.update(found)
+    return True
 
 
 def _matched(graph: Graph, pairs: list[tuple[int, int]], position: int) -> State | None:

@@ -3,9 +3,11 @@
 A *window network* reads only the last few symbols, as causal convolutions with no residual
 connection do. Its proof need not list every window, as that of a recurrent network would. Here a
 layer is a list of *nodes*, each an expression for one unit, and a *tap* is a delay that is read. A
-recurrence has a node for the `start` and for the `step` of each place in its state. A *column* is
-an input of a layer's weighted sums: a node, and which repeat of that node it is.
+recurrence has a node for the `start` and for the `step` of each place in its state. A *term* is an
+input of a layer's weighted sums: a node, and which repeat of that node it is.
 """
+
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,7 @@ from dmmkit import Program
 from dmmkit.models.computed import program_bounds
 from dmmkit_torch.layers import Stage
 from dmmkit_torch.trace.graph import Graph
-from dmmkit_torch.trace.programs import TABLES, Writer, affine_arrays, affine_columns, simplified
+from dmmkit_torch.trace.programs import TABLES, Writer, affine_arrays, affine_terms, simplified
 from dmmkit_torch.trace.recurrence import Recurrence
 
 
@@ -68,17 +70,25 @@ class _Chain:
         return number, len(starts)
 
     def _peel_affine(self, layer: list[int]) -> None:
-        columns = affine_columns(self.graph, layer)
-        read = {}  # For each column, its delay and its unit of the layer below.
-        for number, repeat in (each for own in columns.values() for each in own):
-            origin, delay = self._origin(number)
-            read[number, repeat] = delay, (origin, repeat)
-        taps, units = (sorted(set(each)) for each in zip(*read.values(), strict=True))
-        rows = {each: row for row, each in enumerate((tap, unit) for tap in taps for unit in units)}
-        places = {vector: [rows[read[each]] for each in own] for vector, own in columns.items()}
-        matrix, biases = affine_arrays(self.graph, layer, places, len(rows))
+        """Add the stage for a layer of weighted sums, and one that delays their inputs if need be.
+
+        Say the sums read a and b, and a unit of the state that holds a from two steps ago. The
+        layer below is then [a, b], and the taps are 0 and 2. A `delay` stage lays out the whole
+        layer at each tap, so the matrix has rows for a, b, old a and old b. The last row is zero.
+        """
+        terms = affine_terms(self.graph, layer)  # Sums that have the same inputs share a list.
+        reads = {}  # For each term, its tap and the term of the layer below that it copies.
+        for own in terms.values():
+            for term in own:
+                origin, delay = self._origin(term.node)
+                reads[term] = delay, term._replace(node=origin)
+        taps = sorted({tap for tap, _ in reads.values()})
+        below = sorted({original for _, original in reads.values()})
+        row_of = {read: row for row, read in enumerate(product(taps, below))}
+        rows = {listing: [row_of[reads[term]] for term in own] for listing, own in terms.items()}
+        matrix, biases = affine_arrays(self.graph, layer, rows, n_rows=len(row_of))
         error = max(self.graph[each].data.error for each in layer)
-        self.layer = [number for number, _ in units]
+        self.layer = [term.node for term in below]
         if taps == [0]:
             self.stages.append(Stage("affine", [matrix, biases], error))
             return
@@ -86,8 +96,9 @@ class _Chain:
         # A value before the string, as from a begin token, is known only to within its rounding.
         error += float((high - low).max() * np.abs(matrix).sum(axis=0).max())
         past = (low + high) / 2
-        delaying = Stage("delay", [taps, past if (past != past[0]).any() else past[:1]])
-        self.stages += [Stage("affine", [matrix, biases], error), delaying]
+        if (past == past[0]).all():  # The last row of a `delay` stage's past serves all older ones.
+            past = past[:1]
+        self.stages += [Stage("affine", [matrix, biases], error), Stage("delay", [taps, past])]
 
     def _past(self, steps: int) -> list[NDArray[np.float64]]:
         """Bounds on the layer at so many steps before the string, newest first."""
