@@ -94,7 +94,9 @@ class NetworkBase:
         Returns
         -------
         ndarray of shape (words, classes)
-            The highest score of a row gives that word's class.
+            The highest score of a row gives that word's class. A subclass that only accepts and
+            rejects may override this to give the shape (words,), with a score that accepts above
+            0. `DelayNetwork` and the recurrent networks of `dmmkit_neural` do so.
 
         Examples
         --------

@@ -68,7 +68,25 @@ class TrainedNetwork(NetworkBase):
     """What delay networks and recurrent ones share: turning their `raw_scores` into labels."""
 
     def scores(self, strings: Words) -> NDArray[np.floating]:
-        """Return for each string a score that accepts above 0, or else a score for each class."""
+        """Score each word. Unlike the base class, an acceptor gives just one number for each.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            The words to classify.
+
+        Returns
+        -------
+        ndarray of shape (words,) or (words, classes)
+            An acceptor's score accepts above 0. With other labels than accept and reject, there is
+            a column for each class, and the highest score of a row wins.
+
+        Examples
+        --------
+        >>> network = dmmkit.make_learner("idnn", prior="u0 ^ u2").fit(dmmkit.sample("u0 ^ u2"))
+        >>> (network.scores(["100", "101"]) > 0).tolist()
+        [True, False]
+        """
         return self.as_output(self.raw_scores(Strings.of(strings, self.alphabet)))
 
     def predict(self, strings: Words) -> NDArray[Any]:

@@ -76,6 +76,13 @@ def test_a_model_with_a_network_for_each_class_is_refused(learner, classes, coun
         learner.restore({"classes": list(classes), "networks": [part] * count}, arrays)
 
 
+@pytest.mark.parametrize("learner", [IDNN, NNFIR, RNN])
+def test_only_an_acceptor_gives_one_score_for_each_word(learner):
+    acceptor = learner(epochs=0).fit(labelled(lambda word: word.endswith("1")))
+    assert np.array_equal(acceptor.scores(WORDS) > 0, acceptor.predict(WORDS))
+    assert learner(epochs=0).fit(labelled(named_parity)).scores(WORDS).shape == (len(WORDS), 2)
+
+
 def test_a_delay_network_is_described_as_it_runs():
     model = NNFIR(depth=6, start="zero", epochs=0).fit(labelled(all_ones))
     described = dmmkit.computed_model(model.computation())
