@@ -2,8 +2,8 @@
 
 Both start from the sample's prefix tree, which is a machine with a node for every prefix. "Red"
 nodes are the states found so far, and "blue" nodes are their other children. The kernel merges each
-blue node into a red one, or makes it red. It runs in short calls, between which `fit` shows
-progress, makes room for more states, and checks the limits. If it is stopped early, the nodes that
+blue node into a red one, or makes it red. It runs in short calls, between which we show
+progress, make room for more states, and check the limits. If it is stopped early, the nodes that
 are left become states too, so the machine still fits the sample. A "step" is a visit to a node.
 """
 
@@ -49,34 +49,46 @@ class _StateMerging(Learner):
         # Ties go by the order of the symbols, which must not depend on how the sample was made.
         sample = sample.over(tuple(sorted(sample.alphabet)))
         deadline = time.monotonic() + (self.seconds or np.inf)
-        work, candidates = self.steps or MERGE_STEPS.value, self._candidates
         most_nodes = PrefixTree.most_nodes(sample.strings)
         TREE_NODES.check(most_nodes, "State merging would start from up to {} prefixes")
         tree = PrefixTree.of(sample.strings)
         labelled = tree.steps() if sample.per_step else tree.ends  # The node of each label.
-        merging = _before_merging(sample, tree, labelled, noise=getattr(self, "noise", 0))
-        n_reds, steps, ended = 0, 0, False
-        with dmmkit.progress.task("Merging states") as task:
-            while not ended and steps < work:
-                if n_reds == len(merging.reds):
-                    merging = _with_more_rows(merging)
-                # Even when time is up, one call with no steps is needed to make the root red.
-                allowed = min(_CALL_STEPS, work) if time.monotonic() < deadline else 0
-                compared = candidates if steps < _CAREFUL_STEPS else min(candidates, 1)
-                n_reds, done, ended = kernels.merge(merging, n_reds, compared, allowed)
-                steps += done
-                task.note = f"({n_reds:,} kept)"
-                if not allowed:
-                    break
-        table, outputs = _completed(*_table(merging, n_reds), sample)
-        states = kernels.states_of(tree, table)
-        if sample.per_step:
+        noise = getattr(self, "noise", 0)  # Only `EDSM` has this setting.
+        merging = _before_merging(sample, tree, labelled, noise)
+        merging, n_reds, ended = self._merge(merging, deadline)
+        table, outputs = _table(merging, n_reds)
+        table, outputs = _completed(table, outputs, sample)
+
+        states = kernels.states_of(tree, table)  # The machine's state at each node of the tree.
+        if sample.per_step:  # A label then belongs to the transition into its node.
             given = outputs[states[tree.parent[labelled]], tree.symbol[labelled]]
         else:
             given = outputs[states[labelled]]
+        # Merging has no epochs and no loss, so the history is one epoch, with the error for both.
         error = np.array([np.average(given != sample.codes, weights=sample.weights)])
         history = dmmkit.History(np.ones(1, np.int64), loss=error, error=error, converged=ended)
         return AutomatonModel.of(table, outputs, sample, self.name, history)
+
+    def _merge(self, merging: MergeState, deadline: float) -> tuple[MergeState, int, bool]:
+        """Call the kernel until no node is blue, or the steps or the time run out.
+
+        Return the nodes as they then stand, the number of red ones, and whether merging ended.
+        """
+        most_steps, candidates = self.steps or MERGE_STEPS.value, self._candidates
+        n_reds, steps, ended, has_time = 0, 0, False, True
+        with dmmkit.progress.task("Merging states") as task:
+            while not ended and steps < most_steps and has_time:
+                if n_reds == len(merging.reds):
+                    merging = _with_more_rows(merging)
+                if steps >= _CAREFUL_STEPS:
+                    candidates = min(candidates, 1)
+                # Even when time is up, one call with no steps is needed to make the root red.
+                has_time = time.monotonic() < deadline
+                allowed = min(_CALL_STEPS, most_steps) if has_time else 0
+                n_reds, new_steps, ended = kernels.merge(merging, n_reds, candidates, allowed)
+                steps += new_steps
+                task.note = f"({n_reds:,} kept)"
+        return merging, n_reds, ended
 
     @classmethod
     def restore(

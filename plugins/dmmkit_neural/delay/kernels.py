@@ -9,7 +9,8 @@ Clouse et al., which is gradient descent with momentum after each string.
 
 The arithmetic is on SIMD vectors of `WIDTH` numbers. The forward pass takes a block of `WIDTH`
 strings, one in each element. Most strings need no update, so the backward pass takes just one
-string of the block, and has a weight in each element.
+string of the block, and has a weight in each element. `load(matrix, row, column)` is the vector
+`matrix[row, column : column + WIDTH]`, and `store` and `add_to` write to such a place.
 """
 
 from typing import NamedTuple
@@ -58,7 +59,7 @@ class PackedNetwork(NamedTuple):
     anchor: Matrix  # The weights toward which the penalties pull: zeros, or programmed ones.
     moments: Matrix  # Adam's two running means. The paper's rule keeps its velocity in the first.
     values: Matrix  # A row for each unit at each delay, newest first, and a column for each string.
-    single: Matrix  # For one string: its values, and the loss's derivatives by them.
+    single: Matrix  # One string's column of `values`, laid flat, and the loss's derivatives by it.
 
 
 class PackedSample(NamedTuple):
@@ -206,41 +207,66 @@ def _output_errors(
 
 @inlined
 def _backward(net: PackedNetwork, column: int, length: int) -> None:
-    """Add one string's gradient, given the loss's derivatives by the output units' net inputs."""
+    """Add one string's gradient, given the loss's derivatives by the output units' net inputs.
+
+    Such a derivative is called an error. The string's column of `values` is first copied into a
+    row, `single[VALUE]`, so that one vector can load `WIDTH` neighbouring values of it.
+    """
     keep_loops_rolled()
-    gradient, single = net.gradient, net.single
-    for row in range(net.layers[-1].output_row):
-        single[VALUE, row], single[ERROR, row] = net.values[row, column], 0
+    single = net.single
+    for place in range(net.layers[-1].output_row):
+        single[VALUE, place], single[ERROR, place] = net.values[place, column], 0
     for index in range(len(net.layers) - 1, -1, -1):
         layer = net.layers[index]
         for delay in range(layer.delays):
-            first = layer.input_row + delay * layer.width
-            here = layer.output_row + delay * layer.units
-            for unit in range(0, layer.units, WIDTH):
-                bias_row = layer.weight_row + layer.units
-                add_to(gradient, bias_row, unit, load(single, ERROR, here + unit))
-            for source in range(0, layer.taps * layer.width, WIDTH):
-                inputs, errors = load(single, VALUE, first + source), broadcast(0)
-                for unit in range(layer.units):
-                    delta, row = single[ERROR, unsigned(here + unit)], layer.weight_row + unit
-                    add_to(gradient, row, source, delta * inputs)
-                    errors = errors + delta * load(net.weights, row, source)
-                if index or layer.start_row:  # Inputs need no error, but a line's start does.
-                    add_to(single, ERROR, first + source, errors)
+            _backward_at_delay(net, layer, delay)
         if layer.start_row:
-            for age, delay in enumerate(_unreached_delays(layer, length)):
-                row = layer.input_row + delay * layer.width
-                cell = min(age, layer.taps - 1) * layer.width
-                for unit in range(layer.width):
-                    gradient[layer.start_row, cell + unit] += single[ERROR, row + unit]
-                    single[ERROR, row + unit] = 0
+            _backward_to_start(net, layer, length)
         if index == 0:
             break
-        # The errors of the hidden layer below now pass through its activation function.
-        for row in range(layer.input_row, layer.output_row, WIDTH):
-            value = load(single, VALUE, row)
-            derivative = (1 - value) * (1 + value if net.is_tanh else value)
-            store(single, ERROR, row, load(single, ERROR, row) * derivative)
+        # The errors of the hidden layer below now pass through its activation function, whose
+        # slope at a value v is 1 - v² for tanh, and v (1 - v) for the logistic function.
+        for place in range(layer.input_row, layer.output_row, WIDTH):
+            value = load(single, VALUE, place)
+            slope = (1 - value) * (1 + value if net.is_tanh else value)
+            store(single, ERROR, place, load(single, ERROR, place) * slope)
+
+
+@inlined
+def _backward_at_delay(net: PackedNetwork, layer: PackedLayer, delay: int) -> None:
+    """Add the gradient from a layer's units at one delay, and pass their errors to its inputs.
+
+    For each unit, this is `gradient[unit] += error * inputs` and `input_errors += error *
+    weights[unit]`. The last vector of a row may overrun it. That is harmless, since the weights
+    there are 0, and are not `trainable`.
+    """
+    keep_loops_rolled()
+    gradient, single = net.gradient, net.single
+    first_input = layer.input_row + delay * layer.width
+    first_unit = layer.output_row + delay * layer.units
+    bias_row = layer.weight_row + layer.units
+    for unit in range(0, layer.units, WIDTH):  # A bias's gradient is its unit's error.
+        add_to(gradient, bias_row, unit, load(single, ERROR, first_unit + unit))
+    for source in range(0, layer.taps * layer.width, WIDTH):
+        inputs, input_errors = load(single, VALUE, first_input + source), broadcast(0)
+        for unit in range(layer.units):
+            error, row = single[ERROR, unsigned(first_unit + unit)], layer.weight_row + unit
+            add_to(gradient, row, source, error * inputs)
+            input_errors = input_errors + error * load(net.weights, row, source)
+        if layer.input_row or layer.start_row:  # Symbols need no error, but a line's start does.
+            add_to(single, ERROR, first_input + source, input_errors)
+
+
+@inlined
+def _backward_to_start(net: PackedNetwork, layer: PackedLayer, length: int) -> None:
+    """Where a line still held its start, give the error to that, and none to the layer below."""
+    keep_loops_rolled()
+    for age, delay in enumerate(_unreached_delays(layer, length)):
+        place = layer.input_row + delay * layer.width
+        cell = min(age, layer.taps - 1) * layer.width  # The oldest serves for all beyond.
+        for unit in range(layer.width):
+            net.gradient[layer.start_row, cell + unit] += net.single[ERROR, place + unit]
+            net.single[ERROR, place + unit] = 0
 
 
 @inlined

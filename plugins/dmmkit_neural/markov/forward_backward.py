@@ -7,6 +7,7 @@ readout row then gives one probability: that of stopping, say, or of a label.
 The forward pass computes the rows, and scales each to sum to 1 so that it cannot underflow. The
 backward pass gives the derivatives of the log likelihood. Both cost up to states² multiplications
 for each symbol, in SIMD vectors of `WIDTH` numbers, so the states must be a multiple of `WIDTH`.
+`add_scaled(a, i, x, b, j)` is `a[i] += x * b[j]`, and `dot(a, i, b, j)` is `a[i] @ b[j]`.
 """
 
 from functools import cached_property
@@ -117,8 +118,9 @@ def _add_gradients(
     """Run both passes on each string of the batch, and return the log likelihood.
 
     `forward[step]` is the state after that many symbols. `backward` holds the log likelihood's
-    derivative by the state at this step and at the next, in two rows that swap roles.
-    `add_scaled(a, i, x, b, j)` is `a[i] += x * b[j]`, and `dot(a, i, b, j)` is `a[i] @ b[j]`.
+    derivative by the state at this step and at the next, in two rows that swap roles. The true
+    probabilities are the scaled ones divided by all the scales so far. So the scales' logarithms
+    come off the likelihood, and the derivatives can treat the scales as constants.
     """
     size, likelihood = matrices.shape[1], 0.0
     for string in batch:
@@ -126,30 +128,48 @@ def _add_gradients(
         forward[: length + 1] = backward[:] = 0
         forward[0, 0], weight = 1, weights[string]
         for step in range(length):
-            first = symbols[begin + step] * size
-            for state in range(size):
-                if forward[step, state] > _NEGLIGIBLE:
-                    add_scaled(forward, step + 1, forward[step, state], matrices, first + state)
-            scales[step] = _normalize(forward, step + 1)
+            scales[step] = _step_forward(matrices, symbols[begin + step] * size, forward, step)
             likelihood -= weight * np.log(scales[step])
         for step in range(length, -1, -1):
-            here, after = step % 2, (step + 1) % 2
             if step < length:
                 first, scale = symbols[begin + step] * size, scales[step]
-                for state in range(size):
-                    backward[here, state] = 0
-                    if forward[step, state] > _NEGLIGIBLE:
-                        row, share = first + state, scale * forward[step, state]
-                        add_scaled(matrices_gradient, row, share, backward, after)
-                        backward[here, state] = scale * dot(matrices, row, backward, after)
+                _step_back(matrices, first, forward, step, scale, backward, matrices_gradient)
             is_read_out = step < length if per_step else step == length
             if is_read_out:
+                # The term is log(state @ readout). Its derivative by each is the other / chance.
                 row = rows[begin + step if per_step else string]
                 chance = dot(forward, step, readout, row) + float32(floor + _TINY)
                 add_scaled(readout_gradient, row, weight / chance, forward, step)
-                add_scaled(backward, here, weight / chance, readout, row)
+                add_scaled(backward, step % 2, weight / chance, readout, row)
                 likelihood += weight * np.log(chance)
     return likelihood
+
+
+@inlined
+def _step_forward(matrices: Matrix, first: int, forward: Matrix, step: int) -> float:
+    """Compute the next row of `forward`, by the matrix from row `first` on. Return its scale."""
+    for state in range(matrices.shape[1]):
+        if forward[step, state] > _NEGLIGIBLE:
+            add_scaled(forward, step + 1, forward[step, state], matrices, first + state)
+    return _normalize(forward, step + 1)
+
+
+@inlined
+def _step_back(
+    matrices: Matrix, first: int, forward: Matrix, step: int, scale: float, backward: Matrix,
+    matrices_gradient: Matrix,
+) -> None:  # fmt: skip
+    """Differentiate `next = scale * state @ matrix`, given the derivative `d` by `next`.
+
+    The matrix's gradient gains `scale * outer(state, d)`, and the state's is `scale * matrix @ d`.
+    """
+    here, after = step % 2, (step + 1) % 2
+    for state in range(matrices.shape[1]):
+        backward[here, state] = 0
+        if forward[step, state] > _NEGLIGIBLE:
+            row, share = first + state, scale * forward[step, state]
+            add_scaled(matrices_gradient, row, share, backward, after)
+            backward[here, state] = scale * dot(matrices, row, backward, after)
 
 
 @kernel(_nrt=False)

@@ -39,7 +39,7 @@ from dmmkit_neural.markov.rules import (
     mutate,
     size_in_nats,
 )
-from dmmkit_neural.simd import subroutine
+from dmmkit_neural.simd import inlined, subroutine
 
 Words = NDArray[np.uint64]
 _ALL = ~uint64(0)
@@ -48,6 +48,8 @@ _RESTART_STRINGS = 1500  # The short runs use no more strings than this, to take
 _LAST_SHARE = 0.4  # This share of the work goes on from the best short run, on all the strings.
 _LENGTH_QUANTILE = 0.98  # Every string costs as much as the longest, so outliers are left out.
 _MOST_WORDS = 2**23  # The sample is cut to fit in this many words, which take 64 MB.
+_UNMATCHED = -1  # A pattern's field `cached` is its row among the last matches, or else this.
+_NO_SYMBOL = -1
 
 
 class _BitSample(NamedTuple):
@@ -124,72 +126,107 @@ def _annealed(
     patterns, visible = np.zeros(MOST_PATTERNS + 1, PATTERN), rules.visible.copy()  # One is spare.
     patterns[: len(rules.patterns)] = rules.patterns
     counts, seed = np.zeros((MOST_PATTERNS + 1, 2 * bits.n_classes), np.int64), rng.integers(2**31)
-    length, size, count, cells = _anneal(
+    length, size, n_patterns, n_cells = _anneal(
         patterns, len(rules.patterns), visible, bits, logs, counts, int(work), seed
     )
-    found = Rules(patterns[:count], visible)
-    return _Annealed(found, counts[:cells, : bits.n_classes], size, length)
+    found = Rules(patterns[:n_patterns], visible)
+    return _Annealed(found, counts[:n_cells, : bits.n_classes], size, length)
 
 
 @kernel
 def _anneal(
-    best: Patterns, count: int, best_visible: NDArray[np.bool_], bits: _BitSample, logs: LogTables,
-    best_counts: Counts, work: int, seed: int,
+    best: Patterns, n_patterns: int, best_visible: NDArray[np.bool_], bits: _BitSample,
+    logs: LogTables, best_counts: Counts, work: int, seed: int,
 ) -> tuple[float, float, int, int]:  # fmt: skip
-    """Improve the first `count` patterns of `best` in place, for about `work` nanoseconds.
+    """Improve the first `n_patterns` of `best` in place, for about `work` nanoseconds.
 
-    Returns their description length, their size, and the numbers of patterns and of cells. `done`
-    adds up estimates of the time spent, so that the result does not depend on a clock.
+    Each step changes a copy of the `current` patterns, the `trial`, and keeps it unless it makes
+    the description longer by more than a random allowance. The three `best` arrays get the shortest
+    that was met. Returns its description length, its size, and its numbers of patterns and cells.
+    `spent` adds up estimates of the time, so that the result does not depend on a clock.
     """
     np.random.seed(seed)
     n_symbols, longest, n_words = bits.has.shape
     current, trial, counts = best.copy(), best.copy(), best_counts.copy()
-    current["cached"][:] = -1  # It is a pattern's row in `matches`, or -1 if it has none yet.
+    current["cached"][:] = _UNMATCHED
     skippable, visible = np.full((2, longest, n_words), _ALL), np.full(n_symbols, False)
     for symbol in range(n_symbols):
         if best_visible[symbol]:
             _toggle(symbol, visible, bits, skippable)
     matches = np.empty((MOST_PATTERNS, n_words), uint64)  # The strings that each pattern matches.
     trial_matches = np.empty((MOST_PATTERNS, n_words), uint64)
+    # Subroutines cannot allocate, so these four are their scratch space.
     layers = np.empty((2, longest + 1, n_words), uint64)
-    scratch = np.empty((MOST_TIMES + 1, n_words), uint64)
+    spare = np.empty((MOST_TIMES + 1, n_words), uint64)
     used, sums = np.empty(n_symbols, np.int32), np.empty((3, bits.n_classes), np.int64)
-    length, result, done = np.inf, (np.inf, 0.0, 0, 0), 0
-    while not done or done < work:  # The first step measures the rules unchanged.
+
+    length = best_length = np.inf
+    result, spent = (best_length, 0.0, 0, 0), 0
+    while spent == 0 or spent < work:
         copy_array(current, trial)
-        trial_count, toggled, again = count, -1, done > 0
-        if again and count and one_in(12):  # This is rare because every pattern is matched anew.
-            toggled, again = random_below(n_symbols), False
-            trial["cached"][:] = -1
-            _toggle(toggled, visible, bits, skippable)
-        while again:  # Some gains need several changes at once.
-            trial_count = mutate(trial, trial_count, bits.text)
-            again = one_in(3)
-        for row in range(trial_count):
-            pattern = trial[row]
-            if pattern.cached < 0:
-                _match(pattern, bits.has, skippable, layers, scratch, trial_matches[row])
-                done += (pattern.length + pattern.times) * longest * (8 + n_words) // 4
-            else:
-                copy_array(matches[pattern.cached], trial_matches[row])
-            pattern.cached = row
-        cells = _count_labels(trial[:trial_count], trial_matches, bits, scratch, counts)
-        done += 400 + n_symbols + cells * (n_words + 2 * counts.shape[1])
-        size = size_in_nats(trial[:trial_count], visible, logs, used)
-        trial_length = size + label_length(counts[:cells], logs)
-        trial_length -= contrast_saving(counts[:cells], trial_length, logs, sums)
-        if trial_length < length + allowance(done / max(work, done)):
-            length, count = trial_length, trial_count
+        n_trial, toggled = n_patterns, _NO_SYMBOL
+        if spent > 0:  # The first step measures the rules unchanged.
+            n_trial, toggled = _change(trial, n_patterns, visible, bits, skippable)
+        patterns = trial[:n_trial]
+        spent += _match_all(patterns, bits.has, skippable, layers, spare, matches, trial_matches)
+        n_cells = _count_labels(patterns, trial_matches, bits, spare, counts)
+        spent += 400 + n_symbols + n_cells * (n_words + 2 * counts.shape[1])
+        size = size_in_nats(patterns, visible, logs, used)
+        trial_length = size + label_length(counts[:n_cells], logs)
+        trial_length -= contrast_saving(counts[:n_cells], trial_length, logs, sums)
+        if trial_length < length + allowance(spent / max(work, spent)):
+            length, n_patterns = trial_length, n_trial
             current, trial = trial, current
             matches, trial_matches = trial_matches, matches
-            if length < result[0]:
-                result = length, size, count, cells
+            if length < best_length:
+                best_length, result = length, (length, size, n_patterns, n_cells)
                 copy_array(current, best)
                 copy_array(counts, best_counts)
                 copy_array(visible, best_visible)
-        elif toggled >= 0:
+        elif toggled != _NO_SYMBOL:  # Visibility has no trial copy, so its change must be undone.
             _toggle(toggled, visible, bits, skippable)
     return result
+
+
+@inlined
+def _change(
+    patterns: Patterns, count: int, visible: NDArray[np.bool_], bits: _BitSample, skippable: Words
+) -> tuple[int, int]:
+    """Change the first `count` patterns at random, or else toggle whether a symbol is visible.
+
+    Returns the new number of patterns, and the symbol that was toggled or `_NO_SYMBOL`.
+    """
+    if count and one_in(12):  # This is rare because every pattern is matched anew.
+        symbol = random_below(len(visible))
+        _toggle(symbol, visible, bits, skippable)
+        for pattern in patterns:
+            pattern.cached = _UNMATCHED
+        return count, symbol
+    count = mutate(patterns, count, bits.text)
+    while one_in(3):  # Some gains need several changes at once.
+        count = mutate(patterns, count, bits.text)
+    return count, _NO_SYMBOL
+
+
+@inlined
+def _match_all(
+    patterns: Patterns, has: Words, skippable: Words, layers: Words, spare: Words,
+    old_matches: Words, matches: Words,
+) -> int:  # fmt: skip
+    """Set each row of `matches` to the strings that match that pattern. Return the work done.
+
+    A pattern that has not changed copies its row of `old_matches`, even if it has moved since.
+    """
+    (longest, n_words), work = has.shape[1:], 0
+    for row in range(len(patterns)):
+        pattern = patterns[row]
+        if pattern.cached == _UNMATCHED:
+            _match(pattern, has, skippable, layers, spare, matches[row])
+            work += (pattern.length + pattern.times) * longest * (8 + n_words) // 4
+        else:
+            copy_array(old_matches[pattern.cached], matches[row])
+        pattern.cached = row
+    return work
 
 
 @subroutine

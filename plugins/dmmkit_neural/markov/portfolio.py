@@ -91,47 +91,67 @@ class _Portfolio:
         self._labels_work_left = settings.effort * _LABELS_WORK
 
     def run(self) -> Candidate:
+        """Give the sources their turns, and return the best machine.
+
+        The setting `source` names the only one to use. Usually it is None, and we choose.
+        """
         sample, source = self.distinct, self.settings.source
-        has_walks = sample.kind == "dfa" and bool(sample.codes.any())
+        has_walks = sample.kind == "dfa" and bool(sample.codes.any())  # Code 1 means accepted.
         if (source == "walks" and not has_walks) or (source == "patterns" and sample.per_step):
             needs = "accepted strings" if source == "walks" else "one label for each string"
             raise LearnerError(f"The hmm source {source} needs {needs}. Leave source unset.")
-        if has_walks and (source == "walks" or (not source and sample.codes.all())):
+        # With no rejected string, the other sources would accept everything.
+        if has_walks and (source == "walks" or (source is None and sample.codes.all())):
             return self._from_walks()
 
-        self._keep(self._improved(np.zeros((1, len(sample.alphabet)), np.int32), work=0))
-        one_state, patterns_length = self._best, np.inf
-        if self._uses("patterns") and not sample.per_step:
+        one_state = self._improved(np.zeros((1, len(sample.alphabet)), np.int32), work=0)
+        self._keep(one_state)
+        uses_merging = source == "merging" or (source is None and _suits_merging(self.sample))
+        patterns_length = self._short_turns(uses_merging)
+
+        # The slow searches seldom beat a fair machine, except on the kind of sample that they suit.
+        is_poor = self._best.errors > _FAIR_ERRORS * one_state.errors
+        if has_walks and source is None and (walked := self._winner_from_walks(is_poor)):
+            return walked
+        if uses_merging:
+            self._from_merging(_MERGING_NOISE, runs=math.ceil(_NOISY_RUNS * self.settings.effort))
+        if source == "labels" or (source is None and (is_poor or uses_merging)):
+            while self._labels_work_left > 0 and not self._settled:
+                self._from_labels()
+        self._last_turn(patterns_length)
+        return self._best
+
+    def _short_turns(self, uses_merging: bool) -> float:
+        """Try each source but `walks`. Return the length of the patterns' machine, or infinity."""
+        patterns_length = np.inf
+        if self._uses("patterns") and not self.sample.per_step:
             patterns_length = self._from_patterns()
-        merging = source == "merging" or (not source and _suits_merging(self.sample))
-        if merging:
+        if uses_merging:
             self._from_merging(noise=0, runs=1)
         for _ in range(_FIRST_RESTARTS):
             if self._uses("labels") and self._labels_work_left > 0:
                 self._from_labels()
+        return patterns_length
 
-        # The slow searches seldom beat a fair machine, except on the kind of sample that they suit.
-        is_poor = self._best.errors > _FAIR_ERRORS * one_state.errors
-        suits_walks = has_walks and (is_poor or walks.stop_by_chance(self._accepted.strings))
-        if suits_walks and not source and not self._explained:
-            with suppress(LimitError):
-                # Describing the strings pays for this machine's size, so only its labels count.
-                rival = min(each.size + each.label_length for each in self.found)
-                if (walked := self._from_walks()).label_length + _CLOSE < rival:
-                    return walked
-        if merging:
-            self._from_merging(_MERGING_NOISE, math.ceil(_NOISY_RUNS * self.settings.effort))
-        if source == "labels" or (not source and (is_poor or merging)):
-            while self._labels_work_left > 0 and not self._settled:
-                self._from_labels()
+    def _winner_from_walks(self, is_poor: bool) -> Candidate | None:
+        """Try `walks` if it may help, and return its machine if that clearly beats all others."""
+        if self._explained or not (is_poor or walks.stop_by_chance(self._accepted.strings)):
+            return None
+        rival = min(each.size + each.label_length for each in self.found)
+        with suppress(LimitError):
+            # Describing the strings pays for this machine's size, so only its labels count.
+            if (walked := self._from_walks()).label_length + _CLOSE < rival:
+                return walked
+        return None
 
+    def _last_turn(self, patterns_length: float) -> None:
+        """Anneal the best machine for longer, and try `patterns` again if it came close."""
         self._keep(self._improved(self._best.table, _BEST_ANNEALING_WORK))
-        settled = self._settled  # Annealing one machine again would not confirm it.
+        settled = self._settled  # It is judged now, as annealing a machine again confirms nothing.
         if not self._explained and patterns_length < self._best.length + _CLOSE:
             self._from_patterns()
             self._keep(self._improved(self._best.table, 2 * _BEST_ANNEALING_WORK))
         self.converged = settled or not self._best.errors
-        return self._best
 
     def _uses(self, source: Source) -> bool:
         return self.settings.source in (None, source)

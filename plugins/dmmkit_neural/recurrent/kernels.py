@@ -6,8 +6,11 @@ One step, on a symbol `s` from the row of unit values `h`, is
 
 `drive` is the input's weights, `emission` scales each unit's feedback, and `sharing` symbols share
 one feedback matrix. All are rows of one matrix, and `layout` gives the first row of each block.
-Rows are handled in SIMD vectors of `WIDTH` numbers. For sequences of real vectors, `tree.signals`
-adds a density that scales the feedback, and inputs with weights of their own.
+For sequences of real vectors, `tree.signals` adds a density that scales the feedback, and inputs
+with weights of their own.
+
+Rows are handled in SIMD vectors: `load(matrix, row, column)` is `matrix[row, column : column +
+WIDTH]`, and `store` and `add_to` write there. `add_scaled(a, i, x, b, j)` is `a[i] += x * b[j]`.
 
 Strings are held as a prefix tree, so a prefix that many share is computed once. A "path" runs from
 the root to the end of a string, and a batch is the nodes on some paths. Each of those gets a slot,
@@ -141,6 +144,12 @@ def _derivative(state: Vector, layout: WeightLayout) -> Vector:
 
 
 @inlined
+def _feedback_row(layout: WeightLayout, symbol: int) -> int:
+    """Find the first row of a symbol's feedback matrix, which has a row for each source unit."""
+    return symbol // layout.sharing * layout.units
+
+
+@inlined
 def _product(
     vectors: Matrix, row: int, matrix: Matrix, first: int, size: int, column: int
 ) -> Vector:
@@ -175,7 +184,7 @@ def step(
 ) -> None:
     """Set each row of `after` to the state that follows that row of `states` on its symbol."""
     for row in range(len(symbols)):
-        first = symbols[row] // layout.sharing * layout.units
+        first = _feedback_row(layout, symbols[row])
         for column in range(0, weights.shape[1], WIDTH):
             feedback = _product(states, row, weights, first, layout.units, column)
             net = _net_input(weights, layout, symbols[row], feedback, column)
@@ -215,7 +224,7 @@ def _forward(
     for slot in range(size - 1, -1, -1):
         node, source = batch.node[slot], batch.source[slot]
         symbol = tree.symbol[node]
-        first = symbol // layout.sharing * layout.units
+        first = _feedback_row(layout, symbol)
         # C's linear congruential generator gives 31 bits, which pick a row of the normal numbers.
         draw = (draw * 1103515245 + 12345) & 0x7FFFFFFF
         for column in range(0, weights.shape[1], WIDTH):
@@ -298,22 +307,25 @@ def _add_local_gradient(
 ) -> Vector:  # fmt: skip
     """Add `delta` times the derivative of a node's net input by each weight.
 
-    The parent's state is held fixed. Returns `delta` as it reaches the feedback sums.
+    The net input is the argument of `f`, and the parent's state is held fixed. `delta` has an
+    element for each of the `WIDTH` units from `column` on. The terms that are added to the net
+    input get `delta` itself, and each factor of the feedback gets it times the other factors.
+    Returns `delta` as it reaches the feedback sums, `h @ feedback`.
     """
     node, source = batch.node[slot], batch.source[slot]
-    if not node:
+    if not node:  # The root's net input is just the row `start`.
         add_to(gradient, layout.start, column, delta)
         return broadcast(0)
     symbol = tree.symbol[node]
     add_to(gradient, layout.bias, column, delta)
     add_to(gradient, layout.drive + symbol, column, delta)
-    for part in range(layout.bias - layout.inputs):
+    for part in range(layout.bias - layout.inputs):  # The components of a real vector, if any.
         add_to(gradient, layout.inputs + part, column, tree.signals[node, 1 + part] * delta)
     if len(tree.signals):
-        delta = delta * tree.signals[node, 0]
+        delta = delta * tree.signals[node, 0]  # The density.
     add_to(gradient, layout.emission + symbol, column, delta * load(batch.sums, slot, column))
     delta = delta * load(weights, layout.emission + symbol, column)
-    first = symbol // layout.sharing * layout.units
+    first = _feedback_row(layout, symbol)
     for unit in range(layout.units):
         add_to(gradient, first + unit, column, batch.noisy[source, unit] * delta)
     return delta
@@ -324,22 +336,29 @@ def _through_time(
     weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, gradient: Matrix,
     transposed: Matrix,
 ) -> None:  # fmt: skip
-    """Add the gradient by BPTT: each node passes its error back to its parent."""
+    """Add the gradient by BPTT: each node passes its error back to its parent.
+
+    Deeper nodes have earlier slots, so a node has the errors of all its children by its turn. Its
+    row of `batch.errors` is then overwritten with the derivative by its feedback sums. The parent
+    gets that row times the transpose of the feedback matrix.
+    """
     units = layout.units
-    for first in range(0, layout.drive, units):
+    for first in range(0, layout.drive, units):  # The feedback matrices end where `drive` begins.
         for source in range(units):
             for target in range(units):
                 transposed[first + target, source] = weights[first + source, target]
     for slot in range(size):
         for column in range(0, weights.shape[1], WIDTH):
             slope = _derivative(load(batch.states, slot, column), layout)
-            delta = load(batch.errors, slot, column) * slope
-            delta = _add_local_gradient(weights, layout, tree, batch, slot, column, delta, gradient)
-            store(batch.errors, slot, column, delta)
-        first = tree.symbol[batch.node[slot]] // layout.sharing * units
+            by_net = load(batch.errors, slot, column) * slope
+            by_sums = _add_local_gradient(
+                weights, layout, tree, batch, slot, column, by_net, gradient
+            )
+            store(batch.errors, slot, column, by_sums)
+        first = _feedback_row(layout, tree.symbol[batch.node[slot]])
         for column in range(0, weights.shape[1], WIDTH):
-            passed = _product(batch.errors, slot, transposed, first, units, column)
-            add_to(batch.errors, batch.source[slot], column, passed)
+            by_parent = _product(batch.errors, slot, transposed, first, units, column)
+            add_to(batch.errors, batch.source[slot], column, by_parent)
 
 
 @subroutine
@@ -349,7 +368,9 @@ def _real_time(
 ) -> None:  # fmt: skip
     """Add the gradient by RTRL, carrying each unit's sensitivity to the weights down each path.
 
-    For unit k that is p[k] = f′ · (emission[k] · Σ feedback[l, k] · p[l] + its local gradient).
+    The sensitivity p[k] is the derivative of unit k by every weight, so it has the weights' shape.
+    From the parent's, `before`, it is f′ · (emission[k] · Σ feedback[l, k] · p[l] + the local
+    gradient). At each node, the gradient gains each unit's error times its sensitivity.
     """
     before, after = sensitivities[0], sensitivities[1]
     batch.child[:size] = -1
@@ -363,25 +384,30 @@ def _real_time(
         while slot >= 0:
             node = batch.node[slot]
             symbol = tree.symbol[node]
-            first = symbol // layout.sharing * layout.units
+            first = _feedback_row(layout, symbol)
             density = tree.signals[node, 0] if len(tree.signals) else 1
             for unit in range(layout.units):
-                column, element = unit - unit % WIDTH, unit % WIDTH
-                # The unit's own slope, and zeros in the other elements.
-                store(scratch, 0, 0, _derivative(load(batch.states, slot, column), layout))
-                slope = scratch[0, element]
-                store(scratch, 0, 0, 0)
-                scratch[0, element] = slope
+                column, element = unit - unit % WIDTH, unit % WIDTH  # The unit's place in a vector.
+                slopes = _derivative(load(batch.states, slot, column), layout)
+                slope, alone = _one_element(slopes, element, scratch)
                 scale = slope * density * weights[layout.emission + symbol, unit]
                 after[unit] = 0
-                for source in range(layout.units if node else 0):
+                for source in range(layout.units if node else 0):  # The root has no parent.
                     _add_matrix(after[unit], scale * weights[first + source, unit], before[source])
-                _add_local_gradient(
-                    weights, layout, tree, batch, slot, column, load(scratch, 0, 0), after[unit]
-                )
+                _add_local_gradient(weights, layout, tree, batch, slot, column, alone, after[unit])
                 _add_matrix(gradient, batch.errors[slot, unit], after[unit])
                 batch.errors[slot, unit] = 0  # A node on several paths counts once.
             before, after, slot = after, before, batch.child[slot]
+
+
+@inlined
+def _one_element(vector: Vector, element: int, scratch: Matrix) -> tuple[float, Vector]:
+    """Return one element, and the vector with zeros in all others. Vectors cannot be indexed."""
+    store(scratch, 0, 0, vector)
+    value = scratch[0, element]
+    store(scratch, 0, 0, 0)
+    scratch[0, element] = value
+    return value, load(scratch, 0, 0)
 
 
 @inlined
