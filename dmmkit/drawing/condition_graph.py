@@ -22,7 +22,13 @@ from dmmkit.errors import LimitError, MachineError, unknown
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit, names_text
-from dmmkit.logic.controller import Behaviour, Controller, main_register, state_registers
+from dmmkit.logic.controller import (
+    Behaviour,
+    Controller,
+    followed_registers,
+    main_register,
+    state_registers,
+)
 from dmmkit.logic.signals import Signal
 
 _WHOLE_STATES = 24  # With more, a design's state register says more than all its registers do.
@@ -44,6 +50,8 @@ def condition_graph(machine: Machine) -> "ConditionGraph | None":
         choices.append(chosen)
     if len(chosen) > 1:
         choices.append([main_register(chosen)])
+    if chosen and _is_one_register_and_its_copies(circuit, main_register(chosen)):
+        choices = [[main_register(chosen)]]
     graphs = []
     for alone in choices:
         with suppress(LimitError):
@@ -52,6 +60,14 @@ def condition_graph(machine: Machine) -> "ConditionGraph | None":
             if len(choices) > 1 and graphs[-1].is_legible:
                 return graphs[-1]
     return min(graphs, key=lambda graph: graph.n_moves, default=None)
+
+
+def _is_one_register_and_its_copies(circuit: Circuit, register: Word) -> bool:
+    """Whether it is a part of a design, with only this register and some that are copied to it."""
+    if circuit.design is None or circuit.design.ports or len(circuit.design.registers) == 1:
+        return False
+    followed = followed_registers(circuit, list(map(Signal, register.bits)))
+    return len(followed) == len(circuit.design.registers) - 1
 
 
 def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGraph":
@@ -73,6 +89,8 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
         else:
             notes.append(f"A state is named by {' '.join(map(str, circuit.stored))}.")
         return ConditionGraph(circuit, states, names, controller.variables, outputs, notes)
+    if not alone and not design.ports:
+        notes.append("This is one part of the design, with what it reads from the rest as inputs.")
     if alone:
         others = [word.name for word in state_registers(design.registers) if word not in alone]
         design = design._replace(registers=tuple(alone))

@@ -24,6 +24,7 @@ _BIT = re.compile(r"~?([\w.]+)\[([0-9]+)\]")  # A bit of a word, or its compleme
 _FEWEST_BITS_OF_NUMBER = 3  # Two bits are as quickly read one by one.
 _SIGNS = {"and": " & ", "or": " | ", "xor": " ^ ", "iff": " == "}
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+_SHIFTS = "<<", ">>", "<<<", ">>>"
 
 _Operator = Literal["and", "or"]
 _Product = Sequence[tuple[int, bool]]
@@ -102,7 +103,7 @@ def formula_text(formula: Expression, variables: Sequence[str]) -> str:
         if node.operator == "not":
             return _negated(operands[0])
         if node.operator in ("and", "or"):
-            operands = _with_numbers(operands, is_product=node.operator == "and")
+            operands = _with_numbers(operands, variables, is_product=node.operator == "and")
         if len(operands) == 1:
             return operands[0]
         return _SIGNS[node.operator].join(map(_as_operand, operands))
@@ -110,7 +111,7 @@ def formula_text(formula: Expression, variables: Sequence[str]) -> str:
     return formula.fold(write)
 
 
-def _with_numbers(terms: list[str], is_product: bool) -> list[str]:
+def _with_numbers(terms: list[str], variables: Sequence[str], is_product: bool) -> list[str]:
     """Write neighbouring bits of a word as one comparison: `n[2] & ~n[1] & n[0]` is `n[2:0] == 5`.
 
     In a sum, the same bits with each sign turned round give `n[2:0] != 5`.
@@ -120,8 +121,11 @@ def _with_numbers(terms: list[str], is_product: bool) -> list[str]:
         if bit := _BIT.fullmatch(term):
             term_of[bit[1]][int(bit[2])] = term
     for word, by_index in term_of.items():
-        indices = range(max(by_index), min(by_index) - 1, -1)
+        indices = range(min(by_index), max(by_index) + 1)
         if len(by_index) == len(indices) >= _FEWEST_BITS_OF_NUMBER:
+            lowest, highest = (variables.index(f"{word}[{indices[end]}]") for end in (0, -1))
+            if highest < lowest:  # The variables of a word begin with its most significant bit.
+                indices = indices[::-1]
             bits = [by_index[index] for index in indices]
             digits = "".join("0" if bit.startswith("~") == is_product else "1" for bit in bits)
             sign = "==" if is_product else "!="
@@ -131,12 +135,12 @@ def _with_numbers(terms: list[str], is_product: bool) -> list[str]:
 
 
 def _negated(text: str) -> str:
-    """Negate a text. A plain comparison gets the opposite sign, so `n == 3` becomes `n != 3`."""
-    words = outside_brackets(text).split(" ")
-    if len(words) == 3 and words[1] in _OPPOSITES and all(map(_is_one_term, words[::2])):
-        left, sign, _ = words
-        right = text[len(left) + len(sign) + 2 :]
-        return f"{text[: len(left)]} {_OPPOSITES[sign]} {right}"
+    """Negate a text. A lone comparison gets the opposite sign, so `n == 3` becomes `n != 3`."""
+    outside = outside_brackets(text)
+    signs = [found for found in re.finditer("[=<>!]+", outside) if found[0] not in _SHIFTS]
+    # These operators bind more loosely than a comparison, which would then not be the whole text.
+    if len(signs) == 1 and signs[0][0] in _OPPOSITES and set(outside).isdisjoint("&|^?"):
+        return f"{text[: signs[0].start()]}{_OPPOSITES[signs[0][0]]}{text[signs[0].end() :]}"
     return f"~{_as_operand(text)}"
 
 
@@ -146,4 +150,5 @@ def _as_operand(text: str) -> str:
 
 def _is_one_term(text: str) -> bool:
     """Whether a text has no operator outside its brackets, but for a number's sign."""
+    text = re.sub(r"\)@\S+$", ")", text)  # A quotation may be marked with its file and line.
     return set(outside_brackets(text).removeprefix("-")).isdisjoint(" =<>!&|^~?+-*%")

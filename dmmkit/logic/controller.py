@@ -91,10 +91,10 @@ class Controller:
         self._work = bdd.Work("Finding the conditions", _WORK_SHARE)
         netlist = circuit.netlist
         output_nodes = dict(zip(circuit.outputs, netlist.results, strict=False))
-        next_nodes = dict(zip(circuit.stored, netlist.results[len(circuit.outputs) :], strict=True))
+        next_nodes = _next_nodes(circuit)
         self.outputs = _decided_outputs(circuit, held)
         self._output_bits = [bit for word in self.outputs for bit in word.bits]
-        self.followed = _followed_registers(circuit, held, next_nodes)
+        self.followed = followed_registers(circuit, held)
         self._followed_bits = [Signal(bit) for word in self.followed for bit in word.bits]
         results = [
             *(next_nodes[signal] for signal in (*held, *self._followed_bits)),
@@ -200,10 +200,13 @@ def _decided_outputs(circuit: Circuit, held: Sequence[Signal]) -> list[Word]:
     return list(filter(is_decided, words)) if from_others else words
 
 
-def _followed_registers(
-    circuit: Circuit, held: Sequence[Signal], next_nodes: Mapping[Signal, int]
-) -> list[Word]:
-    netlist, tests = circuit.netlist, named_nodes(circuit)
+def _next_nodes(circuit: Circuit) -> dict[Signal, int]:
+    """The netlist's node for each stored bit's next value. Those follow the outputs' nodes."""
+    return dict(zip(circuit.stored, circuit.netlist.results[len(circuit.outputs) :], strict=True))
+
+
+def followed_registers(circuit: Circuit, held: Sequence[Signal]) -> list[Word]:
+    netlist, tests, next_nodes = circuit.netlist, named_nodes(circuit), _next_nodes(circuit)
     bit_of = {netlist.node_of[signal]: str(signal) for signal in circuit.stored}
 
     def bits_read_by(bit: str) -> set[str]:

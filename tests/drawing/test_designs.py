@@ -112,16 +112,18 @@ def test_a_state_register_may_have_its_own_reset_and_a_clock_that_the_design_mak
     ("written", "shown"),
     [
         ("&n", "n == 255"),
-        ("n + k - 3 < 9", "((n + k) - 3) < 9"),
+        ("n + k - 3 < 9", "n + k - 3 < 9"),
         ("n[5:2] > k", "n[5:2] > k"),
         ("4 * n > k", "{n,2'b00} > k"),
+        ("n + 1'b1 == k", "n + 1'b1 == k"),
+        ("$signed(n) > $signed({1'b0, k})", "$signed(n) > $signed({1'b0, k})"),
         ("$signed(n) < $signed(k)", "$signed(n) < $signed(k)"),
         ("{n[3:0], k[7:4]} == k", "{n[3:0],k[7:4]} == k"),
         ("n[4] & ~n[3] & n[2]", "n[4:2] == 5"),
         ("n[4] | ~n[3] | n[2]", "n[4:2] != 2"),
         ("n[k[2:0]]", "n[k[2:0]]"),
         ("!(n < /* or 9 */ (k[0] ?\n k : 8'd9))", "n >= (k[0] ? k : 8'd9)"),
-        ("!(n >> k == 3)", "~(n >> k == 3)"),
+        ("!(n >> k == 3)", "n >> k != 3"),
         ("!(k[0] && n)", "~(k[0] && n)"),
         ("^n", "^n"),
     ],
@@ -140,6 +142,27 @@ def test_comparisons_are_worded(tmp_path, written, shown):
 
 
 @needs_yosys
+@pytest.mark.parametrize(
+    ("statements", "shown"),
+    [
+        ("q <= &a;", "&a"),
+        ("q <= a > 4'd5;", "a > 4'd5"),
+        ("q <= a > -3;", "a > -3"),
+        ("q <= up[0] & up[1] & ~up[2];", "up[0:2] == 6"),
+        ("q <= odd(up);", "(^a)@2"),
+        ("begin n = n + 1; q <= n == 9; n = up; end", "(n == 9)@3"),
+    ],
+)
+def test_a_label_keeps_its_signs_its_order_and_its_scope(tmp_path, statements, shown):
+    (path := tmp_path / "m.v").write_text(
+        f"""module m(input clk, input signed [3:0] a, input [0:3] up, output reg q); reg [3:0] n;
+        function odd(input [3:0] a); odd = ^a; endfunction
+        always @(posedge clk) {statements} endmodule"""
+    )
+    assert edges(condition_graph(dmmkit.load(path, state="q")))["0", "1"][0] == shown
+
+
+@needs_yosys
 def test_a_test_in_a_loop_is_not_quoted(tmp_path):
     (tmp_path / "m.v").write_text("""module m(input clk, input [1:0] n, k, output reg q);
     integer i; always @(posedge clk) for (i = 0; i < 2; i = i + 1) if (^(n ^ k[i])) q <= i;
@@ -153,7 +176,7 @@ def test_a_registers_next_value_is_not_called_by_its_name(tmp_path):
     (tmp_path / "m.v").write_text("""module m(input clk, output reg state); reg [7:0] n;
     always @(posedge clk) begin n <= n + 8'd1; state <= n + 8'd1 == 8'd5; end endmodule""")
     found = edges(condition_graph(dmmkit.load(tmp_path / "m.v", state="state")))
-    assert found["0", "1"][0] == "(n + 1) == 5"
+    assert found["0", "1"][0] == "n + 8'd1 == 8'd5"
 
 
 @needs_yosys
@@ -194,6 +217,7 @@ def test_a_state_to_return_to_takes_only_its_own_values(tmp_path, more):
     end endmodule""")
     dmmkit.draw(path, tmp_path / "m.dot")
     assert "state=" not in (tmp_path / "m.dot").read_text()
+    assert "back == " in (tmp_path / "m.dot").read_text()
     if not more:
         found = edges(condition_graph(dmmkit.load(path)))
         assert {target for source, target in found if source == "WAIT"} == {"WAIT", "SEND", "STOP"}
@@ -250,7 +274,7 @@ def test_a_long_condition_that_reads_the_state_is_shown_by_its_name(tmp_path):
         default: state <= A; endcase
     end endmodule""")
     found = edges(condition_graph(dmmkit.load(tmp_path / "m.v")))
-    assert (found["A", "B"][0], found["B", "C"][0]) == ("go & (n < limit)", "n < limit")
+    assert (found["A", "B"][0], found["B", "C"][0]) == ("go & (n < limit)@4", "(n < limit)@4")
 
 
 @needs_yosys

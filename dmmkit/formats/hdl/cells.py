@@ -36,7 +36,7 @@ def graph_of(elaborated: Elaborated) -> Graph:
     graph.from_gaps = {name: net for net, name in graph.names.items() if net in undriven}
     for net in undriven - graph.names.keys():  # It is a word past a memory's end, which is x.
         graph.gates[net] = "or", ()
-    graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph, sources.copies)
+    graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph, sources)
     graph.parameters = registers.settable_parameters(graph, elaborated.gates, sources.text)
     return graph
 

@@ -9,7 +9,7 @@ flip-flop are the nets that set or clear it at once, without waiting for the clo
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from dmmkit.automata.design import Reset, Word
@@ -162,6 +162,8 @@ class Start(NamedTuple):
     """The flip-flops that keep changing however long reset is held."""
     reset_cycles: int = 1
     """A reset of so many cycles leaves these values."""
+    unsettled: Container[Net] = ()
+    """The flip-flops whose values may depend on the other inputs during reset."""
 
 
 def at_power_on(graph: Graph) -> Start:
@@ -180,7 +182,7 @@ def after_reset(graph: Graph, held: Mapping[Net, int]) -> Start:
     if len(certain) == len(graph.flip_flops):
         return Start(certain, is_set, set(), max(n_cycles, _FEWEST_CYCLES))
     inputs = dict.fromkeys([*graph.inputs.values(), *graph.from_gaps.values()], 0) | {**held}
-    still = graph.constants(held)
+    still, unsettled = graph.constants(held), graph.flip_flops.keys() - certain.keys()
     following = {  # Only an override can change a flip-flop whose clock is held.
         net: net if flip_flop.clock in still and net not in certain else flip_flop.following
         for net, flip_flop in graph.flip_flops.items()
@@ -190,10 +192,11 @@ def after_reset(graph: Graph, held: Mapping[Net, int]) -> Start:
         known = graph.constants(inputs | states[-1], following.values())
         states.append({net: known.get(each, states[-1][net]) for net, each in following.items()})
         if states[-1] == states[-2]:
-            return Start(states[-1], is_set, set(), len(states) + n_cycles + _FEWEST_CYCLES)
+            enough = len(states) + n_cycles + _FEWEST_CYCLES
+            return Start(states[-1], is_set, set(), enough, unsettled)
     start, *later = states[max(n_cycles, 1) :]
     restless = {net for net in start if any(state[net] != start[net] for state in later)}
-    return Start(start, is_set, restless, max(n_cycles, 1))
+    return Start(start, is_set, restless, max(n_cycles, 1), unsettled)
 
 
 def settled(graph: Graph, held: Mapping[Net, int]) -> tuple[dict[Net, int], int]:

@@ -12,7 +12,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -45,6 +45,7 @@ class Neighbours:
         self.gap = ""
         """If modules are left out, the sentence that says why."""
         self._takes_modules = True
+        self._defined_in = cache(lambda folder: self._definitions(sorted(folder.iterdir())))
 
     @property
     def names(self) -> list[str]:
@@ -100,15 +101,21 @@ class Neighbours:
         return True
 
     def _files_defining(self, name: str, in_repository: bool) -> list[Path]:
-        """The nearest files that define a name. One that bears the name outranks the others."""
-        found = self._defined_in_folders.get(name, [])
-        if in_repository and not found:
+        """The files that define a name in the design's folders, or else in its repository."""
+        found = self._in_folders(name, self.folders)
+        if found:  # A neighbour from elsewhere may mean the file beside itself.
+            found += self._in_folders(name, (path.parent for path in self.defining))
+        elif in_repository:
             found = self._defined_in_repository.get(name, [])
-        return _distinct([path for path in found if path.stem == name] or found)
+        return _distinct(found)
 
-    @cached_property
-    def _defined_in_folders(self) -> dict[str, list[Path]]:
-        return self._definitions(path for each in self.folders for path in sorted(each.iterdir()))
+    def _in_folders(self, name: str, folders: Iterable[Path]) -> list[Path]:
+        found = []
+        for folder in dict.fromkeys(folders):
+            in_folder = self._defined_in(folder).get(name, [])
+            # In one folder, a file that bears the name outranks the others.
+            found += [path for path in in_folder if path.stem == name] or in_folder
+        return found
 
     @cached_property
     def _defined_in_repository(self) -> dict[str, list[Path]]:

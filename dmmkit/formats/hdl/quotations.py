@@ -4,14 +4,20 @@ Yosys lists each operator as a *cell*, with an attribute such as `src = "top.v:1
 and the line and column of the expression's two ends. A quotation is given only where it cannot
 mislead. It must be a whole expression with the cell's operator, and the place must be no other
 cell's, as it would be in a loop or in a module that is used twice.
+
+A name in a function or a submodule is not the top module's signal of that name, and a variable that
+is assigned with `=` changes from one statement to the next. A quotation with such names is marked
+with its line, as in `(count == 9)@14` or `(^data)@parity.v:3`.
 """
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from dmmkit.automata.design import outside_brackets
 from dmmkit.formats.hdl import source_text
+from dmmkit.formats.hdl.sources import Sources
 from dmmkit.formats.hdl.wires import Json
 
 _PLACE = re.compile(r"([^|]+):([0-9]+)\.([0-9]+)-([0-9]+)\.([0-9]+)")
@@ -36,27 +42,45 @@ _SHAPES = {
 _LONGEST = 100  # In characters. A longer quotation would not fit on a line under a diagram.
 
 
-def quotations(cells: Sequence[Json], file_texts: Mapping[str, str]) -> list[str]:
+class _Quotation(NamedTuple):
+    place: str
+    file: str
+    line: int
+    text: str
+
+
+def quotations(cells: Sequence[Json], sources: Sources, top: str) -> list[str]:
     """Return the source's text for each cell, or "" where it has none that is safe to show."""
     # Yosys counts columns in bytes.
-    lines = {name: text.encode().split(b"\n") for name, text in file_texts.items()}
+    lines = {file: text.encode().split(b"\n") for file, text in sources.copies.items()}
     found = [_quotation(cell, lines) for cell in cells]
-    times = Counter(place for place, _ in found)
-    return [text if times[place] == 1 else "" for place, text in found]
+    times = Counter(each.place for each in found if each)
+    changing = source_text.blocking_targets(sources.text)
+
+    def marked(quotation: _Quotation) -> str:
+        _, file, line, text = quotation
+        in_module = sources.lines_in_modules(file).get(line)
+        is_in_top = in_module is not None and in_module.module == top
+        is_plain = changing.isdisjoint(re.findall(r"\w+", text))
+        if in_module and is_in_top and is_plain and not in_module.is_in_function:
+            return text
+        return f"({text})@{line}" if is_in_top else f"({text})@{sources.short_name(file)}:{line}"
+
+    return [marked(each) if each and times[each.place] == 1 else "" for each in found]
 
 
-def _quotation(cell: Json, lines: Mapping[str, list[bytes]]) -> tuple[str, str]:
-    """A cell's place and its text, or two empty strings."""
-    shape = _SHAPES.get(cell["type"])
-    # A cell also has the place of each instance that holds it, which has no expression's shape.
-    for place in _PLACE.finditer(cell["attributes"].get("src", "")) if shape else ():
+def _quotation(cell: Json, lines: Mapping[str, list[bytes]]) -> _Quotation | None:
+    if (shape := _SHAPES.get(cell["type"])) is None:
+        return None
+    # A cell may also have the place of each instance that holds it, which has no such shape.
+    for place in _PLACE.finditer(cell["attributes"].get("src", "")):
         file, *numbers = place.groups()
         text = _between(lines.get(file, []), *map(int, numbers))
         is_whole = all(text.count(left) == text.count(right) for left, right in ("()", "[]", "{}"))
-        fits = shape and re.fullmatch(shape, outside_brackets(text))
-        if fits and is_whole and ";" not in text and len(text) <= _LONGEST:
-            return place[0], text
-    return "", ""
+        is_short = ";" not in text and len(text) <= _LONGEST
+        if is_whole and is_short and re.fullmatch(shape, outside_brackets(text)):
+            return _Quotation(place[0], file, int(numbers[0]), text)
+    return None
 
 
 def _between(lines: list[bytes], first_line: int, start: int, last_line: int, end: int) -> str:

@@ -35,9 +35,16 @@ def read(source: Source, format: str) -> Circuit:
         if source.design.state or not (registers := state_registers(graph.registers)):
             raise
         refusal, main = TooMuchToModel(str(error)), main_register(registers)
-        copied = copied_registers([main], graph.registers, partial(_bits_read_by, graph))
+        alike = [word for word in graph.registers if _edge(graph, word) == _edge(graph, main)]
+        copied = copied_registers([main], alike, partial(_bits_read_by, graph))
         refusal.state = [word.name for word in (main, *copied)]
         raise refusal from None
+
+
+def _edge(graph: Graph, register: Word) -> tuple[Net | None, bool]:
+    """The clock of a register, and whether it acts on the rising edge."""
+    flip_flop = graph.flip_flops[graph.stored[register.bits[0]]]
+    return flip_flop.clock, flip_flop.on_rising_edge
 
 
 def _bits_read_by(graph: Graph, bit: str) -> set[str]:
@@ -207,6 +214,8 @@ def _description(selection: Selection, start: clocking.Start) -> str:
         parts.append(f"clock {design.clock}{'' if design.on_rising_edge else ' (falling edge)'}")
     parts += [f"reset {reset}" for reset in design.resets] or ["no reset"]
     parts += [f"{name} held at {value}" for name, value in selection.source.design.ties.items()]
+    if any(net in start.unsettled for net in stored.values()):
+        parts.append("the other inputs at 0 during reset")
     if unset := [bit for bit, net in stored.items() if net not in start.is_set]:
         which = named("register", unset)
         parts.append(f"a power-on value of 0, for want of a reset or initial value, in {which}")

@@ -14,7 +14,14 @@ from dmmkit.automata.design import Word
 from dmmkit.formats.hdl import source_text
 from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.hdl.sources import Sources
-from dmmkit.formats.hdl.wires import Bit, Json, by_preference, named_bits, parameter_value
+from dmmkit.formats.hdl.wires import (
+    Bit,
+    Json,
+    by_preference,
+    indices_of,
+    named_bits,
+    parameter_value,
+)
 from dmmkit.formats.hdl.yosys import REGISTER, Elaborated
 
 
@@ -30,28 +37,31 @@ class _Scopes:
     """Finds each register's own module, as two modules may give one name different values."""
 
     def __init__(self, sources: Sources | None) -> None:
-        files, self._text = (sources.copies, sources.text) if sources else ({}, "")
-        self._lines = {name: source_text.lines_in_modules(text) for name, text in files.items()}
+        self._sources, self._text = sources, sources.text if sources else ""
         self._modules = source_text.modules(self._text)
         # Macros, packages and included files may add constants and statements to any module.
         macros = re.findall(r"`define.*", self._text)
         self._shared = "\n".join([*macros, source_text.outside_modules(self._text)])
-        self._shared_constants = source_text.literal_constants(self._shared, {})
+        self._shared_constants = source_text.literal_constants(self._shared, outer={}, unsure=())
         self._of_module = cache(self._new_scope)
 
     def of(self, register: str, wire: Json) -> _Scope:
         """The scope of the module that declares a register, or else of the whole design."""
         # An older Yosys also gives the places of the instances that hold a wire.
         for file, number in re.findall(r"([^|]+):([0-9]+)\.", wire["attributes"].get("src", "")):
-            module, line = self._lines.get(file, {}).get(int(number), ("", ""))
-            if register in re.findall(r"[\w$]+", line):
-                return self._of_module(module)
+            line = self._sources and self._sources.lines_in_modules(file).get(int(number))
+            if line and register in re.findall(r"[\w$]+", line.text):
+                return self._of_module(line.module)
         return self._of_module("")
 
     def _new_scope(self, module: str) -> _Scope:
         own = self._modules.get(module, self._text)
         text = f"{own};{self._shared}" if module and "`" in own else own
-        constants = source_text.literal_constants(own, self._shared_constants)
+        # The text has only the default of a parameter that is set from outside.
+        unsure = set(self._sources.source.design.parameters if self._sources else ())
+        for each in [module] if module else self._modules:
+            unsure |= source_text.overridden(self._text, each)
+        constants = source_text.literal_constants(own, self._shared_constants, unsure)
         return _Scope(text, source_text.Assignments(text), constants)
 
 
@@ -74,7 +84,7 @@ def add_registers(graph: Graph, elaborated: Elaborated, stored_by: Mapping[Bit, 
         if len(bits) == len(wire["bits"]):  # Names are for the values of the whole word.
             constants = scope.constants | parameters[instance]
             values = _enum_values(wire) or source_text.state_names(
-                own, scope.text, scope.assignments, constants
+                own, indices_of(wire), scope.text, scope.assignments, constants
             )
         values = {n: each for n, each in sorted(values.items()) if n >> len(bits) == 0}
         graph.registers.append(Word(name, tuple(bits), values))

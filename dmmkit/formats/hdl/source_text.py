@@ -10,7 +10,8 @@ a state's name, or a register in the count that the design did not mean.
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 # A string, a // comment or a /* comment */. Strings go too, as they may hold such marks.
 _COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
@@ -28,7 +29,11 @@ _CASE_OR_LABELS = re.compile(
     r"\b(case[xz]?|endcase)\b"
     r"|(?:;|\bend\b(?:\s*:\s*\w+)?|(?<=endcase))((?:(?!\bend(?:case)?\b)[\w\s`,']|::)+):(?!:)"
 )
-_BIT_INDICES = range(1024)  # A larger constant would make a huge one-hot value, and names no state.
+# The group is a statement's target: a name, or a concatenation.
+_BLOCKING = re.compile(
+    r"(?:[;:)]|\b(?:begin|end|else|endcase)\b(?:\s*:\s*\w+)?)\s*(\w+|\{[^{}]*\})"
+    r"\s*(?:\[[^;=]*\]\s*)?(?:[-+|&^]?=(?!=)|\+\+|--)"
+)
 
 
 def without_comments(text: str) -> str:
@@ -49,15 +54,45 @@ def outside_modules(text: str) -> str:
     return _MODULE.sub(" ", text)
 
 
-def lines_in_modules(text: str) -> dict[int, tuple[str, str]]:
-    """For each line of a file that lies in a module, by its number: that module, and the line."""
+class Line(NamedTuple):
+    module: str
+    text: str
+    is_in_function: bool
+
+
+def lines_in_modules(text: str) -> dict[int, Line]:
+    """The lines of a file that lie in modules, by their numbers from 1."""
     code, lines = with_comments_blank(text), {}
-    number, counted_to = 1, 0
+    first, counted_to = 1, 0
     for module in _MODULE.finditer(code):
-        number, counted_to = number + code.count("\n", counted_to, module.start()), module.start()
-        for at, line in enumerate(module[0].split("\n"), start=number):
-            lines[at] = module[1], line
+        first, counted_to = first + code.count("\n", counted_to, module.start()), module.start()
+        is_open = False
+        for number, line in enumerate(module[0].split("\n"), start=first):
+            keywords = re.findall(r"\b(?:end)?(?:function|task)\b", line)
+            lines[number] = Line(module[1], line, is_in_function=is_open or bool(keywords))
+            is_open = not keywords[-1].startswith("end") if keywords else is_open
     return lines
+
+
+def blocking_targets(text: str) -> set[str]:
+    """The variables that a statement assigns with `=`, and not with `<=` or `assign`."""
+    return {name for target in _BLOCKING.findall(text) for name in re.findall(r"\w+", target)}
+
+
+def array_names(text: str) -> set[str]:
+    """The names that are declared with a range after them, or with two before. Some are types."""
+    declarations = " ".join(re.findall(r"\b(?:logic|wire|reg|bit|input|output)\b[^;=]*", text))
+    found = re.findall(r"(\w+)\s*\[|\]\s*\[[^\]]*\]\s*(\w+)", declarations)
+    return {unpacked or packed for unpacked, packed in found}
+
+
+def overridden(text: str, module: str) -> set[str]:
+    """The parameters of a module to which an instance or a `defparam` may give other values."""
+    own, bodies = set(parameters(text, module)), " ".join(modules(text).values())
+    if re.search(rf"(?<![\w$]){re.escape(module)}\s*#(?!\s*\(\s*\.)", bodies):  # By position.
+        return own
+    settings = re.findall(rf"\b{re.escape(module)}\s*#[^;]*|\bdefparam\b[^;]*", bodies)
+    return own.intersection(re.findall(r"\.\s*(\w+)", " ".join(settings)))
 
 
 def definitions(text: str) -> set[str]:
@@ -95,12 +130,12 @@ def number(text: str) -> int | None:
         return None
 
 
-def literal_constants(text: str, outer: Mapping[str, int]) -> dict[str, int]:
+def literal_constants(text: str, outer: Mapping[str, int], unsure: Iterable[str]) -> dict[str, int]:
     """The macros, parameters and members of enums whose values are plain numbers, or such names.
 
-    They hide the `outer` constants. A name that the text gives two values is left out.
+    They hide the `outer` constants. A name is left out if it is `unsure`, or is given two values.
     """
-    found, doubtful = dict(outer), set()
+    found, doubtful = dict(outer), set(unsure)
     own: dict[str, int | None] = {}
 
     def define(name: str, value: int | None) -> None:
@@ -110,7 +145,7 @@ def literal_constants(text: str, outer: Mapping[str, int]) -> dict[str, int]:
             found[name] = value
 
     def value_of(given: str) -> int | None:
-        return found.get(given.strip(), number(given))
+        return None if given.strip() in doubtful else found.get(given.strip(), number(given))
 
     for name, given in re.findall(r"`define\s+(\w+)(.*)", text):
         define(f"`{name}", value_of(given))
@@ -164,11 +199,16 @@ class Assignments:
 
 
 def state_names(
-    register: str, text: str, assignments: Assignments, constants: Mapping[str, int]
+    register: str,
+    indices: Sequence[int],
+    text: str,
+    assignments: Assignments,
+    constants: Mapping[str, int],
 ) -> dict[int, str]:
     """Name the values of a register that is both given named constants and tested for them.
 
-    A constant that is the index of a bit, as in `state[IDLE]`, names a one-hot value.
+    A constant that is the index of a bit, as in `state[IDLE]`, names a one-hot value. `indices`
+    has those of the register's bits, from the least significant.
     """
     if not constants:  # As in a netlist, whose thousands of registers would each cost a search.
         return {}
@@ -181,7 +221,8 @@ def state_names(
     if len(names) > 1 and not set(given).isdisjoint(tested):
         return {constants[name]: name.lstrip("`") for name in reversed(names)}
     hot = [name for each in targets for name in assignments.bits_set_in(each)]
-    return {1 << constants[n]: n.lstrip("`") for n in hot if constants.get(n, -1) in _BIT_INDICES}
+    hot = [name for name in hot if constants.get(name) in indices]
+    return {1 << indices.index(constants[name]): name.lstrip("`") for name in hot}
 
 
 def _tested(register: str, text: str) -> list[str]:

@@ -8,7 +8,7 @@ its file in place, so that Yosys's messages can be traced back.
 
 import os
 import re
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from dmmkit.automata.design import outside_brackets
@@ -27,6 +27,11 @@ _PRINTING_REALS = re.compile(
     r"""(?sx) //[^\n]* | /\*.*?\*/
     | (\$(?:display|write)\s*\() ( \s*"[^"\n]*%[-0-9.]*[efg][^"\n]*"
       (?: [^();"] | \( (?: [^();"] | \([^();"]*\) )* \) )* ) (?=\))"""
+)
+# An x that is assigned is read as 0. It is written so, since an x from slang means "no driver". The
+# groups are all up to the digits, as in `= 4'b` or `= {4{1'b`, and the digits.
+_ASSIGNED_X = re.compile(
+    r"((?<![=!<>])=\s*(?:\{[^;{}]*\{)?\d*'[sS]?[bodhBODH]?)([xX_]+)(?=[\s}]*;)"
 )
 # A file's name after `include, or in a macro that may stand there.
 _INCLUDE = re.compile(r'(`include\s*|`define\s+\w+\s+(?="[^"\n]+\.s?vh?"))"([^"\n]+)"')
@@ -51,6 +56,8 @@ class Sources:
         """For each path by which Yosys knows a file or a folder, the user's name for it."""
         self.copies: dict[str, str] = {}
         """The text of each copy, by the path by which Yosys knows it."""
+        self.cut_off: set[str] = set()
+        """The names in the connections of the instances that were taken out."""
         for path in self._paths:  # The list grows as included files are found.
             if path not in texts:
                 texts[path] = file_text(path)
@@ -58,6 +65,15 @@ class Sources:
         for number, folder in enumerate(neighbours.folders):
             self._link(f"folder{number}", folder)
         self.text = source_text.without_comments("\n".join(texts[path] for path in self._paths))
+
+        self.lines_in_modules = cache(
+            lambda file: source_text.lines_in_modules(self.copies.get(file, ""))
+        )
+        """Gives the lines of a copy that lie in modules, by their numbers."""
+
+    def short_name(self, file: str) -> str:
+        """The user's name for a copy, without its folder."""
+        return Path(self.user_names[file]).name
 
     @property
     def arguments(self) -> str:
@@ -72,9 +88,10 @@ class Sources:
     def _copy(self, path: Path, text: str) -> None:
         text = _PROMISES.sub(lambda promise: f"was_{promise[1]}" if promise[1] else "", text)
         text = _PRINTING_REALS.sub(_without_arguments, text)
+        text = _ASSIGNED_X.sub(lambda found: found[1] + "0" * len(found[2]), text)
         text = _INCLUDE.sub(partial(self._redirected, path.parent), text)
         for module in self.neighbours.left_out:
-            text = _without_instances(module, text)
+            text = self._without_instances(module, text)
         name = self._copy_name(path)
         # The directive makes Yosys look beside the real file for what $readmemh loads.
         beside = f"beside{Path(name).stem}"
@@ -97,30 +114,35 @@ class Sources:
             self._paths.append(path)
         return f'{directive}"{self._copy_name(path)}"'
 
+    def _without_instances(self, module: str, text: str) -> str:
+        """Put an empty block in place of each instance of a module.
+
+        An instance is the module's name, then a `#` or its own name and a bracket, and all up to a
+        semicolon. A `defparam` goes too, if it sets parameters of such instances alone.
+        """
+        instance = rf"(?<![\w$.`]){re.escape(module)}(?:\s*#|\s+(?:[\w$]+|\\\S+)\s*[(\[])[^;]*;"
+        code = source_text.with_comments_blank(text)
+        statements = list(re.finditer(instance, code))
+        names = {
+            name for each in statements for name in re.findall(r"\w+", outside_brackets(each[0]))
+        }
+        for each in statements:  # A name after a dot and before a bracket is the module's own port.
+            self.cut_off.update(
+                re.findall(r"\b(?<![.$])[A-Za-z_]\w*|(?<=\.)\w+\b(?!\s*\()", each[0], re.ASCII)
+            )
+        for defparam in re.finditer(r"\bdefparam\b[^;]*;", code):
+            owners = re.findall(r"(\w+)\s*\.\s*\w+\s*=", defparam[0])
+            if owners and names.issuperset(owners):
+                statements.append(defparam)
+        for start, end in sorted((each.span() for each in statements), reverse=True):
+            text = f"{text[:start]}initial begin end{_line_ends(text[start:end])}{text[end:]}"
+        return text
+
 
 def _without_arguments(call: re.Match[str]) -> str:
     """Have a call print nothing. A comment, which has no groups, stays as it is."""
     opening, arguments = call.groups()
     return f'{opening}""{_line_ends(arguments)}' if opening else call[0]
-
-
-def _without_instances(module: str, text: str) -> str:
-    """Put an empty block in place of each instance of a module, whose outputs then have no driver.
-
-    An instance is the module's name, then a `#` or its own name and a bracket, and all up to a `;`.
-    A `defparam` goes too, if it sets parameters of such instances alone.
-    """
-    instance = rf"(?<![\w$.`]){re.escape(module)}(?:\s*#|\s+(?:[\w$]+|\\\S+)\s*[(\[])[^;]*;"
-    code = source_text.with_comments_blank(text)
-    statements = list(re.finditer(instance, code))
-    names = {name for each in statements for name in re.findall(r"\w+", outside_brackets(each[0]))}
-    for defparam in re.finditer(r"\bdefparam\b[^;]*;", code):
-        owners = re.findall(r"(\w+)\s*\.\s*\w+\s*=", defparam[0])
-        if owners and names.issuperset(owners):
-            statements.append(defparam)
-    for start, end in sorted((each.span() for each in statements), reverse=True):
-        text = f"{text[:start]}initial begin end{_line_ends(text[start:end])}{text[end:]}"
-    return text
 
 
 def _line_ends(text: str) -> str:

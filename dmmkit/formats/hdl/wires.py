@@ -19,11 +19,17 @@ def by_preference(module: Json) -> dict[str, Json]:
 
 def named_bits(name: str, wire: Json) -> dict[str, Bit]:
     """Each bit of a wire under its own name, such as `count[3]`, from the most significant."""
-    bits, first = wire["bits"][::-1], wire.get("offset", 0)
-    if len(bits) == 1:
-        return {name: bits[0]}
-    indices = range(first, first + len(bits))[:: 1 if wire.get("upto") else -1]
-    return {f"{name}[{index}]": bit for index, bit in zip(indices, bits, strict=True)}
+    if len(wire["bits"]) == 1:
+        return {name: wire["bits"][0]}
+    pairs = zip(reversed(indices_of(wire)), reversed(wire["bits"]), strict=True)
+    return {f"{name}[{index}]": bit for index, bit in pairs}
+
+
+def indices_of(wire: Json) -> range:
+    """The indices that the source gives to a wire's bits, from the least significant."""
+    lowest = wire.get("offset", 0)
+    indices = range(lowest, lowest + len(wire["bits"]))
+    return indices[::-1] if wire.get("upto") else indices  # `upto` marks a range such as [0:7].
 
 
 def parameter_value(wire: Json) -> int | None:

@@ -43,15 +43,18 @@ _MISSING_DEFINITION = re.compile(
 )
 # The name that Yosys's own reader, or slang, makes up for a block, as in `$unnamed_block$1.state`.
 _UNNAMED_BLOCK = re.compile(r"\$(?:unnamed_block\$)?([0-9]+)\.")
-# The outputs of a module that is left out must have no driver, or they would be read as 0. slang
-# gives such a variable a buffer of x, which this rule for `techmap` takes away again. An array of
-# them is taken for a memory that nothing writes, which the selection finds among the named ones.
+# A variable that nothing drives must not be read as 0. slang gives it a buffer of x, which this
+# rule for `techmap` takes away again.
 _UNDRIVE = b"""(* techmap_celltype = "$buf" *) module undrive(A, Y);
   parameter WIDTH = 1, _TECHMAP_CONSTMSK_A_ = 0, _TECHMAP_CONSTVAL_A_ = 0;
   input [WIDTH-1:0] A; output [WIDTH-1:0] Y; genvar i;
   for (i = 0; i < WIDTH; i = i + 1)
     if (!_TECHMAP_CONSTMSK_A_[i] || _TECHMAP_CONSTVAL_A_[i] !== 1'bx) assign Y[i] = A[i];
 endmodule"""
+# An output of a module that is left out may also get a buffer of its initial value, or of 0 if it
+# is a `bit`. From some selected wires, this goes to their buffers, less those that read a wire.
+_CONSTANT_DRIVERS = "%ci1:+$buf[Y] t:$buf %i w:* %co1:+$buf[A] %d"
+# An array of such outputs is taken for a memory that has a name, and that nothing writes.
 _UNWRITTEN_MEMORIES = "r:WR_PORTS=0 c:$* %d"
 _LISTINGS = "gates.json", "words.json"
 # The selection is the wires on the Q pins of all cells.
@@ -173,9 +176,10 @@ def _readers(sources: Sources, top: str) -> Iterator[tuple[list[str], dict[str, 
     values = _parameters(sources, top)
     settings = "".join(f" -G {name}={value}" for name, value in values.items())
     slang = [f"{_READ_SLANG} --top {top}{settings} {sources.arguments}"]
-    slang_files = {}
-    if sources.neighbours.left_out:
-        slang, slang_files = [*slang, "techmap -map undrive.v"], {"undrive.v": _UNDRIVE}
+    if sources.cut_off:  # These names were matched as identifiers.
+        wires = " ".join(f"w:{name} w:*.{name}" for name in sorted(sources.cut_off))
+        slang.append(f"delete {wires} %% {_CONSTANT_DRIVERS}")
+    slang, slang_files = [*slang, "techmap -map undrive.v"], {"undrive.v": _UNDRIVE}
     # Yosys's own reader can take minutes over a function's loops, such as those that set up a CRC.
     has_loop = re.search(r"\bfunction\b(?:(?!\bendfunction\b).)*?\bfor\b", sources.text, re.DOTALL)
     if has_loop:

@@ -276,6 +276,10 @@ def test_what_a_design_lacks_is_found_in_its_repository_if_only_one_file_fits(tm
     design = dmmkit.load(tmp_path / "rtl/top.v")
     assert design.run("01") == ["1", "0"]
     assert all(f"../{n}" in design.read_as for n in ("inc/cfg/ops.vh", "inc/on.vh", "copy/cells.v"))
+    (tmp_path / "inc/sub.v").write_text("module sub(input a, output y); endmodule")
+    with pytest.raises(dmmkit.FileError, match="sub is defined in"):
+        dmmkit.load(tmp_path / "rtl/top.v")
+    (tmp_path / "inc/sub.v").unlink()
     for name, old, new, cause in (
         ("copy/cells.v", "= a", "= ~a", "sub is defined in .* and .*--source"),
         ("inc/off.vh", "", "`define ON 1'b0", "`ON is defined in .* and .*--source"),
@@ -309,6 +313,29 @@ def test_one_register_is_read_without_a_missing_or_broken_module(
     always @(posedge clk) state <= ready[a] {"inside {1}" * needs_slang};"""
     part = read(body, name="m.sv", state="state")
     assert part.step(part.start, "1" * len(part.inputs)) == "1"
+
+
+@pytest.mark.skipif(not hdl_tools.find_spec("pyosys"), reason="needs slang")
+def test_slang_reads_no_undriven_variable_as_0_and_no_default_as_a_name(read):
+    update = "logic state; assign y = state; always @(posedge clk) state <= d inside {1};"
+    with pytest.raises(dmmkit.FileError, match="nothing drives d"):
+        read(f"logic d; {update}", name="m.sv")
+    assert read(f"logic d; assign d = 'x; {update}", name="m.sv").run(["111"] * 2) == ["0", "0"]
+    for declaration in "bit d;", "logic d = 0;":
+        part = read(f"{declaration} missing u(.d); {update}", name="m.sv", state="state")
+        assert part.inputs == ("d",)
+    body = """sub #(.OFF(1), .ON(0)) u(clk, a, y); endmodule
+    module sub #(OFF = 0, parameter ON = 1) (input clk, a, output y); logic state; assign y = state;
+    always @(posedge clk) state <= state == OFF && a inside {1} ? ON : OFF;"""
+    [state] = read(body.replace("(OFF = 0", "(parameter OFF = 0"), name="m.sv").design.registers
+    assert state.values in ({}, {0: "ON", 1: "OFF"})
+
+
+@pytest.mark.parametrize(("indices", "first"), [("[3:1]", 1), ("[1:3]", 4)])
+def test_a_one_hot_name_follows_the_declared_range(read, indices, first):
+    body = f"""localparam A = 1, B = 2, C = 3; reg {indices} s; assign y = s[C];
+    always @(posedge clk) begin s <= 0; if (a) s[A] <= 1; else if (b) s[B] <= 1; else s[C] <= 1; end"""
+    assert read(body).design.registers[0].values == {first: "A", 2: "B", 5 - first: "C"}
 
 
 @pytest.mark.parametrize("initial", ["", "= 0"])
