@@ -8,7 +8,8 @@ ABC works on the *miter*, which runs both circuits and gives 1 where they differ
 that some *word*, or sequence of inputs, tells them apart, and `snl_UNSAT` that none does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from dmmkit.errors import LimitError
 from dmmkit.formats.hdl.aiger import aiger_bytes
@@ -17,10 +18,13 @@ from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential.equivalence import Finding
 from dmmkit.support import hdl_tools
 
-# -A is how many steps deep it first looks for a difference. The default, 20, takes several times as
-# long as a small circuit's proof, and later stages find deeper differences too. -F is the greatest
-# depth of its induction. At the default, 4, the order of the registers decides some large proofs.
-_PROVING = "dprove -A 4 -F 8"
+# This merges the signals of the miter that induction shows to be always equal, which is quick and
+# often leaves little. It keeps the inputs, so a word for what is left is one for the circuits.
+_REDUCING = "&get; &scl; &lcorr; &scorr; &put"
+# -E is the conflicts that it may spend on seeking a difference, before it retimes. A difference
+# that it finds later may come with no word. -F is the greatest depth of its induction. At the
+# default, 4, the order of the registers decides some large proofs.
+_PROVING = "dprove -E 10000 -F 8"
 # The search for a shorter word stops at so many conflicts, or seconds, as the verdict is known.
 _SHORTENING = "-C 2000 -T 1"
 
@@ -33,29 +37,36 @@ def can_compare(first: Circuit, second: Circuit) -> bool:
 def compare(first: Circuit, second: Circuit, seconds: int | None = None) -> Finding:
     """Compare circuits whose ports are paired by position. Raise `LimitError` if ABC cannot."""
     files = {"first.aig": aiger_bytes(first), "second.aig": aiger_bytes(second)}
-
-    def status(command: str, seconds: int | None = None) -> tuple[str, list[str]]:
-        """Return ABC's verdict and, if it found a difference, the word that shows it.
-
-        Its report has a line for the verdict and the last step, one for the start state, and one of
-        input bits.
-        """
-        commands = ["miter -n first.aig second.aig", command, "write_status status"]
-        report = hdl_tools.run("ABC", commands, files, seconds).files.get("status", b"").decode()
-        heading, _, bits = (report + "\n\n").split("\n")[:3]
-        verdict, width = heading.partition(" ")[0], len(first.inputs)
-        if verdict != "snl_SAT":
-            return verdict, []
-        length = len(bits) // width if width else int(heading.split()[-1]) + 1
-        return verdict, [bits[step * width : (step + 1) * width] for step in range(length)]
-
-    verdict, found = status(_PROVING, seconds)
+    ask = partial(_verdict, files, len(first.inputs))
+    verdict, found = ask([_REDUCING, _PROVING], seconds)
     if verdict == "snl_UNSAT":
-        return Finding(None)
-    shortest = status(f"bmc3 -F {len(found)} {_SHORTENING}")[1] if len(found) > 1 else found
+        return Finding(symbols=None)
+    if verdict == "snl_SAT" and not found:  # The reduction left no register, and so no word.
+        _, found = ask(["bmc3"], seconds)
+    shortest = found
+    if len(found) > 1:
+        _, shortest = ask([_REDUCING, f"bmc3 -F {len(found)} {_SHORTENING}"], None)
     if (word := _replayed(first, second, shortest or found)) is None:
         raise LimitError("ABC could not decide whether the circuits are equivalent.")
     return Finding(word, is_shortest=bool(shortest))
+
+
+def _verdict(
+    files: Mapping[str, bytes], n_inputs: int, commands: Sequence[str], seconds: int | None
+) -> tuple[str, list[str]]:
+    """Run commands on the miter. Return ABC's verdict, and any word that shows a difference.
+
+    Its report has a line for the verdict and the last step, one for the start state, and one of
+    input bits, which is `NULL` if it has no word.
+    """
+    script = ["miter -n first.aig second.aig", *commands, "write_status status"]
+    report = hdl_tools.run("ABC", script, files, seconds).files.get("status", b"").decode()
+    heading, _, bits = (report + "\n\n").split("\n")[:3]
+    verdict = heading.partition(" ")[0]
+    if verdict != "snl_SAT" or bits == "NULL":
+        return verdict, []
+    length = len(bits) // n_inputs if n_inputs else int(heading.split()[-1]) + 1
+    return verdict, [bits[step * n_inputs : (step + 1) * n_inputs] for step in range(length)]
 
 
 def _replayed(first: Circuit, second: Circuit, symbols: Sequence[str]) -> list[str] | None:
