@@ -42,7 +42,7 @@ def compare(first: Circuit, second: Circuit, seconds: int | None = None) -> Find
     if verdict == "snl_UNSAT":
         return Finding(symbols=None)
     if verdict == "snl_SAT" and not found:  # The reduction left no register, and so no word.
-        _, found = ask(["bmc3"], seconds)
+        _, found = ask(["addflop", "bmc3"], seconds)  # bmc3 needs at least one register.
     shortest = found
     if len(found) > 1:
         _, shortest = ask([_REDUCING, f"bmc3 -F {len(found)} {_SHORTENING}"], None)

@@ -68,7 +68,7 @@ def test_a_design_that_cannot_be_counted(tmp_path, monkeypatch):
 
 def test_abc_agrees_with_brute_force():
     lengths = set()
-    for seed in range(25):
+    for seed in (*range(25), 153):  # The last has no register.
         rng = random.Random(seed)
         first = random_circuit(rng)
         second = random_circuit(rng, like=first) if seed % 4 else first
