@@ -89,6 +89,8 @@ def simulated(path: Path, circuit: dmmkit.Circuit, folder: Path) -> list[str]:
     wires = {bit: f"in[{at}]" for at, bit in enumerate(driven)}
     wires |= {reset.name: "~" * (1 - reset.level) + "rst" for reset in design.resets}
     wires[design.clock] = "~" * (not design.on_rising_edge) + "clk"
+    # One register may have a clock that the design makes, and a step is then a cycle of that.
+    forced = "" if design.clock in driven else f"force dut.{design.clock} = {wires[design.clock]};"
     ports = [
         f".{p.name}({{{', '.join(map(wires.get, p.bits))}}})"
         for p in whole.ports
@@ -114,6 +116,7 @@ module bench;
   {design.module} dut ({", ".join(ports)});
   initial begin
     $readmemb("{folder}/in.txt", words);
+    {forced}
     #1 rst = 1;
     repeat ({20 if design.resets else 0}) begin #50 clk = 1; #50 clk = 0; end
     held = {unreset}; varies = held ^ held;

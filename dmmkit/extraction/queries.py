@@ -138,10 +138,13 @@ class Queries:
     def ask_alone(self, code: str) -> int:
         """Ask about one word by itself, since a network's rounding can depend on its batch."""
         if code in self._bulk_answers:
-            self.known[code] = self._bulk_answers[code]
+            self.known.setdefault(code, self._bulk_answers[code])
         is_confirmed = code in self.known if self.asks_once else code in self._asked_alone
         if not is_confirmed:
-            self.known[code] = int(self._call_model(pack([code], self.alphabet))[0])
+            answer = int(self._call_model(pack([code], self.alphabet))[0])
+            if self.known.get(code, answer) != answer:
+                self._known_blocks.clear()  # One of them may hold the old answer.
+            self.known[code] = answer
             self._asked_alone.add(code)
         return self.known[code]
 

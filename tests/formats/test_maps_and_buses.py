@@ -91,3 +91,11 @@ def test_rows_that_are_left_out():
     assert dmmkit.compare(path, "A + B C + B D", fill=1).equivalent
     free = read(path.read_text("utf-8") + "-,-,-,-,-\n")
     assert dmmkit.formula(free, form="sop").formula == "A + B C + B D"
+
+
+def test_numbered_inputs_keep_their_order_whichever_side_they_head(tmp_path):
+    (path := tmp_path / "map.txt").write_text(
+        "x3x4\\x1x2 00 01 11 10\n00 0 1 0 0\n01 0 0 0 0\n11 0 0 0 0\n10 0 0 0 0\n"
+    )
+    assert dmmkit.load(path).inputs == ("x1", "x2", "x3", "x4")
+    assert dmmkit.compare(path, "F(x1,x2,x3,x4) = m(4)").equivalent

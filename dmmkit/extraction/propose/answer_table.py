@@ -11,9 +11,6 @@ from itertools import islice
 
 from dmmkit.support.bit_sets import set_bits
 
-members = set_bits
-"""It yields the rows of a set, lowest first."""
-
 
 class _Column:
     def __init__(self) -> None:
@@ -58,7 +55,7 @@ class AnswerTable:
         """
         found: list[str] = []
         while rows.bit_count() > 1 and len(found) < count:
-            found.append(suffix := self._witness(*islice(members(rows), 2)))
+            found.append(suffix := self._witness(*islice(set_bits(rows), 2)))
             column = self._columns[suffix]
             alike = max((rows & each for each in column.by_answer.values()), key=int.bit_count)
             rows = rows & ~column.filled | alike

@@ -26,9 +26,10 @@ from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.extraction.hidden import CALL_WORK, model_machine
 from dmmkit.extraction.live.observations import Observations
-from dmmkit.extraction.propose.answer_table import AnswerTable, members
+from dmmkit.extraction.propose.answer_table import AnswerTable
 from dmmkit.extraction.propose.task import LearningTask, Stopped
 from dmmkit.extraction.queries import STRING_COST
+from dmmkit.support.bit_sets import set_bits
 
 _ROWS_PER_TRACE = 2
 """A live system's answers to a word fill its row and the parent row. More would cost memory."""
@@ -96,7 +97,7 @@ class Learner:
     def machine(self) -> Automaton:
         """Build the hypothesis. If learning was cut short, the open transitions are guesses."""
         targets = self.targets.copy()
-        for row in members(self.open):
+        for row in set_bits(self.open):
             if candidates := self._candidates(row):
                 targets[row] = self._likeliest(row, candidates)
         states, number = list(self.first_transition), np.zeros(len(targets), np.intp)
@@ -145,7 +146,7 @@ class Learner:
         if not self.queries.mealy and 0 not in self.outputs:
             self._ask([(0, "")])
         while self.open:
-            rows = [self._next_row()] if self.live else list(members(self.open))
+            rows = [self._next_row()] if self.live else list(set_bits(self.open))
             self._identify(rows)
             self._ask([(row, "") for row in rows if row not in self.outputs])
             for row in sorted(rows, key=lambda each: len(self.prefixes[each])):
@@ -153,7 +154,7 @@ class Learner:
                 if not (candidates := self._candidates(row)):
                     self._add_state(row)
                 elif not self._questions({row: candidates}, count=1):
-                    self._set_target(row, next(members(candidates)))
+                    self._set_target(row, next(set_bits(candidates)))
 
     def _next_row(self) -> int:
         """Choose the transition that a live system is asked about next.
@@ -161,7 +162,7 @@ class Learner:
         Those never asked go first, since they reveal the new states. Every new state reopens older
         transitions, and one word can then rule out several new states at once.
         """
-        return next(members(self.open & ~self.asked or self.open))
+        return next(set_bits(self.open & ~self.asked or self.open))
 
     def _identify(self, rows: list[int]) -> None:
         """Rule out candidates, until each row has at most one or can be asked no more."""
@@ -229,7 +230,7 @@ class Learner:
         """Guess a transition's target: the one it had, or else the one that most others have."""
         if candidates >> self.targets[row] & 1:
             return self.targets[row]
-        return max(members(candidates), key=lambda state: self.sources[state].bit_count())
+        return max(set_bits(candidates), key=lambda state: self.sources[state].bit_count())
 
     def _ask(self, cells: list[tuple[int, str]]) -> None:
         """Fill these cells, apart from any whose word is longer than the model can read."""

@@ -75,8 +75,10 @@ def _side(headings: list[str], title: str) -> _Side | None:
         return None
     title, width = titles.pop(), max(map(len, codes))
     names = bus_bits(title) or re.findall(r"[A-Za-z]\w*", title)
+    # The title AB names two inputs, unless it is a heading's usual word.
     if len(names) != width and re.fullmatch(f"(?:{_NAME})+", title) and not roles(title):
         names = re.findall(_NAME, title)
+    # A title such as `state` or `input` is a state table's, and names no signal.
     if len(title) > 1 and roles(title) & {"state", "input"}:
         names = []
     # A spreadsheet takes the bits for a number, and drops its leading zeros.
@@ -98,8 +100,10 @@ def read(table: Table) -> Machine:
                 f"the map needs one {noun} for each value of {' '.join(names)}, but it has "
                 f"{shown(', '.join(codes))}."
             )
-    # Under the corner CD\AB, the columns' inputs are the higher bits of a minterm's number.
-    is_turned = "".join(columns.names + rows.names).upper() in ascii_uppercase
+    # Under CD\AB or x3x4\x1x2, the columns' inputs are the higher bits of a minterm's number.
+    turned = "".join(columns.names + rows.names).upper()
+    counted_from_1 = "".join(f"{turned[0]}{number}" for number in range(1, len(inputs) + 1))
+    is_turned = turned in ascii_uppercase or turned == counted_from_1
     places: dict[str, list[str]] = {"0": [], "1": [], "-": []}
     for (at, row), (across, column) in product(enumerate(rows.codes), enumerate(columns.codes, 1)):
         cell = table.columns[across].cells[at]

@@ -43,8 +43,9 @@ def condition_texts(gates: Json, words: Json, graph: Graph, sources: Sources) ->
     tests = list(filter(_is_test, words["cells"].values()))
     for cell, quotation in zip(tests, quotations(tests, sources, graph.module), strict=True):
         worded = wording.comparison(cell) if cell["type"] in _COMPARISONS else ""
-        if text := (worded if worded and "…" not in worded else quotation or worded):
-            texts[wording.gate_nets.get(cell["connections"]["Y"][0], "x")] = text
+        text = worded if worded and "…" not in worded else quotation or worded
+        if text and (net := wording.gate_nets.get(cell["connections"]["Y"][0])):
+            texts[net] = text
     for name, wire in reversed(wires.items()):  # The best name comes last, and so stays.
         if len(wire["bits"]) == 1:
             texts[wire["bits"][0]] = name
@@ -87,13 +88,14 @@ class _Wording:
         implied = ["1" if cell["type"] == "$reduce_and" else "0"] * len(pins["A"])
         operands = pins["A"], pins.get("B", implied)
         left, right = (self._operand(bits, is_signed) for bits in operands)
-        # An unsigned cell must not read as a signed one, unless the sign cannot matter.
-        words = [text for text in (left, right) if not text.isdecimal()]
-        if not is_signed and all(self._is_signed(text) for text in words):
+        # Verilog would take a comparison of signed words and plain numbers for a signed one. For an
+        # unsigned cell that is wrong, except in `==` or `!=` with a number that needs no sign bit.
+        signals = [text for text in (left, right) if not text.isdecimal()]
+        if not is_signed and all(self._is_signed(text) for text in signals):
             top_bits = {
                 bits[len(pins["A"]) - 1] for bits in operands if len(bits) >= len(pins["A"])
             }
-            if sign not in ("==", "!=") or len(words) > 1 or "1" in top_bits:
+            if sign not in ("==", "!=") or len(signals) > 1 or "1" in top_bits:
                 return ""
         if len(pins["A"]) >= _WIDE and (left + right)[:1].isalpha():
             left, right = left or "…", right or "…"

@@ -205,13 +205,15 @@ def state_names(
     assignments: Assignments,
     constants: Mapping[str, int],
 ) -> dict[int, str]:
-    """Name the values of a register that is both given named constants and tested for them.
+    """Name the values of a register that has an enum, or is given and tested for named constants.
 
     A constant that is the index of a bit, as in `state[IDLE]`, names a one-hot value. `indices`
     has those of the register's bits, from the least significant.
     """
     if not constants:  # As in a netlist, whose thousands of registers would each cost a search.
         return {}
+    if members := [name for name in enum_members(register, text) if name in constants]:
+        return {constants[name]: name for name in reversed(members)}
     # A signal such as `next_state`, which is copied to the register, is given the same constants.
     copied = [name for name in assignments.names_given_to(register) if name not in constants]
     targets = dict.fromkeys([register, *copied])
@@ -223,6 +225,16 @@ def state_names(
     hot = [name for each in targets for name in assignments.bits_set_in(each)]
     hot = [name for name in hot if constants.get(name) in indices]
     return {1 << indices.index(constants[name]): name.lstrip("`") for name in hot}
+
+
+def enum_members(register: str, text: str) -> list[str]:
+    """The members of the enum with which a register is declared, directly or by a `typedef`."""
+    own = rf"[\s\w,]*\b{re.escape(register)}\s*[,;=]"  # Other names may come before it.
+    for members, rest in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}([^;]*;)", text):
+        type_name = re.escape(rest.strip("; \t\n"))
+        if re.match(own, rest) or re.search(rf"(?<![\w$]){type_name}\s{own}", text):
+            return re.findall(r"(?:^|,)\s*(\w+)", _CONDITIONAL.sub(" ", members))
+    return []
 
 
 def _tested(register: str, text: str) -> list[str]:

@@ -30,6 +30,7 @@ _BLANKS = {"@_SPACE_@": " ", "@_TAB_@": "\t"}
 _UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
 _FIRST_CONTENT = re.compile(r"^[ \t]*[^#\s]|\Z", re.MULTILINE)  # After any opening comments.
 # An arc whose fields are parted by tabs, and whose labels are both empty or both one blank.
+_WEIGHT_OR_ARC = re.compile(r"(?mi)^\w+\t(?:-?[0-9.]+|inf(?:inity)?)\t+$")
 _BLANK_LABELS = re.compile(r"^(\w+\t\w+\t)( ?)\t\2(?=\t|$)", re.MULTILINE)
 _NUMBER = re.compile("[0-9]{1,18}")
 _LABEL, _OUTPUT, _WEIGHT = 2, 3, 4  # The columns of an arc, after its source and its target.
@@ -95,9 +96,9 @@ def _with_visible_labels(source: Source) -> str:
     if "\t\t" not in text and "\t \t" not in text:
         return text
     # A spreadsheet pads each row with tabs, and then `2 0` may be a final state with its weight.
-    if re.search(r"(?m)^\w+\t\t", text) and (either := re.search(r"(?m)^\w+\t0\t+$", text)):
+    if re.search(r"(?m)^\w+\t\t", text) and (either := _WEIGHT_OR_ARC.search(text)):
         raise source.error(
-            "this is either a final state of weight 0, or an arc to state 0 with an empty label. "
+            "this is either a final state with its weight, or an arc with an empty label. "
             "Remove the weight, or write the label as <eps>.",
             text.count("\n", 0, either.start()) + 1,
         )

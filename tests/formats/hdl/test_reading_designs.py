@@ -331,6 +331,15 @@ def test_slang_reads_no_undriven_variable_as_0_and_no_default_as_a_name(read):
     assert state.values in ({}, {0: "ON", 1: "OFF"})
 
 
+@pytest.mark.skipif(not hdl_tools.find_spec("pyosys"), reason="needs slang")
+def test_an_enum_names_a_register_that_a_macro_assigns(read):
+    body = """`define FF(q, d) always_ff @(posedge clk) q <= d;
+    typedef enum logic {OFF, ON} mode_e; mode_e next, mode; logic other;
+    assign y = mode inside {ON}; assign next = a ? ON : OFF; `FF(mode, next) `FF(other, b)"""
+    names = {word.name: word.values for word in read(body, name="m.sv").design.registers}
+    assert names["mode"] == {0: "OFF", 1: "ON"} and not names.get("other")
+
+
 @pytest.mark.parametrize(("indices", "first"), [("[3:1]", 1), ("[1:3]", 4)])
 def test_a_one_hot_name_follows_the_declared_range(read, indices, first):
     body = f"""localparam A = 1, B = 2, C = 3; reg {indices} s; assign y = s[C];
