@@ -130,7 +130,8 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
 
 def _coding(machine: Automaton, given: Machine, encoding: Encoding | None) -> _Coding:
     """Choose the bits for `machine`, which is the user's `given` one with its states listed."""
-    names = machine.names[: machine.counted_states]  # Only an acceptor's added dead state counts.
+    # A partial machine has an added dead state, last. `counted_states` has it only in an acceptor.
+    names = machine.names[: machine.counted_states]
     names_are_bits = set("".join(names)) <= {"0", "1"} and len(set(map(len, names))) == 1
     names_are_codes = names_are_bits and not encoding
     if names_are_codes:

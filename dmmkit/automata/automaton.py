@@ -4,6 +4,7 @@ States and symbols are positions in a table, so a step is one look-up. A partial
 completed with a dead state, which is added last, so that no algorithm meets a gap. This class is
 where that state is told apart from the *written* ones, which the user gave. A *don't-care* is an
 output that the user left open. The arrays hold it as `MISSING`, which is -1.
+The *counted* states are the written ones and, in an acceptor alone, the added dead state too.
 
 The class is frozen, so its own methods set attributes through `vars`. A subclass in `sparse.py`
 holds *edges*, which are transitions listed one by one, in place of a table.

@@ -88,6 +88,7 @@ class Joined(nn.Module):
         try:
             with evaluating(self):
                 vectors = self.last_vector(tokens)
+                # This runs the head often, with random numbers as its linear layers' results.
                 possible = possible_scores(lambda _: self.scores(vectors.clone()))
                 once, twice = (self.embedded(self.token_numbers.repeat(n)) for n in (1, 2))
         except (RuntimeError, IndexError, TypeError, ValueError, AttributeError) as error:

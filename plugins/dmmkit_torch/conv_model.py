@@ -86,6 +86,7 @@ class TorchConvModel(Classifier):
         )
         super().__init__(joined, symbols, threshold, classes, per_step, next_tokens)
         self.at_each_position = self._scores_at_each_position  # One trace then serves all lengths.
+        # The base class gives the network only the last `_symbols_read` symbols of a string.
         self.depth = self._symbols_read = self.computation().depth
         limits.DEPTH.check(self.depth, "The network has depth {}")
 

@@ -27,6 +27,7 @@ class Stage(NamedTuple):
     operator: str
     arrays: Sequence[Any] = ()
     error: float | None = None
+    """The `error` for `Program.add`. Only the stages of a traced network set it."""
 
 
 def linear(weight: Weights, *biases: Weights | None) -> Stage:
@@ -56,6 +57,7 @@ def convolution(dilation: int, weight: Weights, bias: Weights | None = None) -> 
     past = np.zeros((1, weight.shape[1]))
     newest_first = weight[:, :, ::-1].transpose(0, 2, 1).reshape(len(weight), -1)
     delays = np.arange(float(weight.shape[2])) * dilation
+    # A `delay` puts its input of each of `delays` steps ago side by side, padded with `past`.
     return [Stage("delay", (delays, past)), linear(newest_first, bias)]
 
 

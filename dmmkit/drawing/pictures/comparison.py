@@ -28,6 +28,7 @@ _FLAT = 1.9  # if they are so many times wider than high, which makes the pair a
 
 Pair = tuple[int, int]
 Compared = tuple[list[Group], list[Group], list[str]]
+"""The two pictures, the tables that explain any short names on their edges, and the caption."""
 
 
 def side_by_side(comparison: Compared, titles: tuple[str, str]) -> Group:
@@ -45,7 +46,7 @@ def compared(
     hide_dead: bool = False,
     layout: str | None = None,
 ) -> Compared:
-    """A picture of each machine or of a large one's path, their tables, and some sentences."""
+    """Draw both machines whole or, if one is large, only the path of `word` in each."""
     graphs = [machine_graph(machine) for machine in formulas.on_same_inputs(*machines)]
     notes = ["They agree on every string."]
     if any(machine.has_dont_cares for machine in machines):

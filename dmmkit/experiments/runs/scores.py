@@ -123,6 +123,7 @@ def unseen_windows(target: Machine | None, training: Strings, tests: Strings) ->
     """
     if target is None or not target.is_acceptor or target.window is None:
         return np.zeros(len(tests), bool)
+    # A function's `start` is its start window: a string of bits, with the oldest first.
     both, padding = training + tests, np.array([*map(int, target.start)], np.int32)
     windows = _last_windows(both.symbols, both.offsets, padding)
     offsets = np.arange(len(both) + 1) * windows.shape[1]

@@ -19,7 +19,10 @@ _STORED = (
 )
 MEASURES = (*_STORED, "train_accuracy", "test_accuracy", "exact_and_proved")
 """What can be asked of the table. The last three are computed from the stored ones. `exact` says
-that the extracted machine is the target, and `proved` that the model is proved to compute it."""
+that the extracted machine is the target, and `proved` that the model is proved to compute it.
+`lopsided` says that most test strings have one label, and `one_label` that all training strings do.
+`balanced_rate` is the harmonic mean of the labels' recalls. `unseen_window_error` is for a target
+that reads a window of its last inputs, and is the error on windows that were not trained on."""
 
 
 class TrialTable:

@@ -168,6 +168,7 @@ def _pump(product: Product, budget: Budget) -> list[str]:
             for symbols in stretch:
                 path.append(np.asarray(model.step(path[-1], symbols)))
                 machine_path.append(machine.transitions[machine_path[-1], symbols])
+            # This takes the hidden states after each symbol, and the machine's states before it.
             visited = product.step_machine(
                 np.vstack(path[1:]), np.concatenate(machine_path[:-1]), stretch.ravel()
             )

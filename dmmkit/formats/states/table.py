@@ -5,6 +5,11 @@ the next states. Everything else is the same for all layouts, and is done here: 
 sets of next states, the kind of machine, and its start. The time is linear in the number of cells.
 An *edge* is one transition, and its *label* is its input. An *event machine* has neither accepting
 states nor outputs. A next state or an output that is *open* is a don't-care.
+
+In `States`, `of_rows` names each row's state, and `positions` numbers the distinct names. `marked`
+has the start states or the accepting ones, if the table marks any, and the `undecided` states have
+`?` for their acceptance. `targets(cell)` lists the states that a cell names, or is None if the cell
+cannot be read as states. The list is empty for the cells of `NOWHERE`, such as `-` and `∅`.
 """
 
 import re

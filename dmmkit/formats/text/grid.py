@@ -3,6 +3,7 @@
 Only rows at either end can be notes, and nothing inside the grid is passed over. A row above the
 grid may be a note or a part of the header, and `header.py` tries it as both. The time is linear.
 A *typed* table has bars or blanks between its cells, and `roles` are what a heading may mean.
+A row `stands_apart` if it has more blank lines above it than some of the other rows have.
 """
 
 import unicodedata
@@ -46,6 +47,7 @@ class Grid:
 
 def grid_of(source: Source) -> Grid:
     """Cut a file into its grid, and the rows above and below that."""
+    # A notation such as `δ(p, a) = q` is rewritten as cells, and implies a header for them.
     text, implied = cells.with_separators(unicodedata.normalize("NFC", source.text), source.head)
     grid = Grid(source, cells.separator_of(text))
     head = list(islice(cells.rows(text, grid.separator), HEAD_ROWS))

@@ -66,7 +66,11 @@ class Port:
 
 
 class Interface:
-    """All that a module shows to the outside."""
+    """All that a module shows to the outside.
+
+    Here the clock and the reset always have the same form. The subclass `DesignInterface` copies
+    them from a hardware file, and it alone sets `has_idle_clock` or reads the argument `bench`.
+    """
 
     has_idle_clock = False
     """Whether the module has no registers, and so no port for a clock."""

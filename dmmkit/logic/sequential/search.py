@@ -7,6 +7,7 @@ setting is a *vector*, a number with a bit for each input, in which the other in
 
 The gates are simulated on 64 *cases* at once, one in each bit of a word. Outside the gates, a state
 or an output is a *row* of words, which spells its bits as one binary number from the lowest word.
+The netlist's *nodes* are the constants 0 and 1, then the stored bits, the inputs and the gates.
 The cost for each edge is one look-up in a hash table, and a 64th of a pass over the gates.
 """
 

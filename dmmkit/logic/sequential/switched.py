@@ -145,6 +145,7 @@ class Switched:
 
     def census(self) -> Census:
         affine, differences = self.maps[0], self._differences(self._reached)
+        # These are the name of one unreachable state, and the stored bits that are redundant.
         unreached, spare = affine.unreached_and_spare(differences)
         for space in self._reached:
             some_state = space.basis[self._flag.bit_length()]

@@ -4,6 +4,8 @@
 names, and parses each equation's right side on request. A *tap* is a signal with a delay, such as
 `u3`. An equation's *head* is its left side, with a `name` and perhaps a `subscript` such as [k+1].
 Its `time` is 1 if it gives a register's next value, and 0 if it gives a present value.
+One that `is_at_fixed_time` gives a start value, as `y[-1] = 0` does. The keys of `KINDS` are the
+spellings of the operators, such as `xor`.
 """
 
 import re

@@ -137,6 +137,7 @@ class Scanner:
         """Work out a reference's delay, or say what is wrong with the way that it is written."""
         name, index, end = reference.name, reference.written_index, reference.end
         self.timed |= bool(index or self.taps)
+        # The vocabulary also reads `a_1` as the name `a1`, but a tap must be spelled as given.
         if name in self.taps and not index and name in self.text[position:end]:
             return Signal("u", self.taps[name])
         written = self.text[position:end][:40]

@@ -9,6 +9,7 @@ works only if the network is "hardened": trained on until its units are near -1 
 The hybrid `hmm-rnn` is an Elman network whose feedback is scaled by an emission term, which is a
 number for each symbol and unit. A prior is a DFA that is programmed into the first weights. A
 design is all of a network but its weights. Those are one matrix, whose parts `blocks` names.
+A design has `dimensions` above 0 only if it reads real vectors in place of symbols.
 """
 
 import math
@@ -151,7 +152,8 @@ def trained(
     for attempt in range(settings.attempts or _ATTEMPTS):
         resumed = first if attempt == 0 else None
         trainer = ScheduledTrainer(task, fresh() if resumed is None else resumed)
-        # Neither order of training suits every sample, so by default the attempts alternate.
+        # With working sets, training begins on the shortest strings and adds longer ones in steps.
+        # That suits only some samples, so by default every second attempt uses them.
         given = settings.working_sets
         trainer.by_default_recipe(working_sets=attempt % 2 == 1 if given is None else given)
         if not trainer.converged:

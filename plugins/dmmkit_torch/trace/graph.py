@@ -49,7 +49,7 @@ class Graph:
         self.varying: set[int] = set()
         """The nodes whose values may depend on the symbols."""
         self.matrices: set[bytes] = set()
-        """The constant matrices by which nodes that vary have been multiplied."""
+        """The matrices that have served as weights, by which `arithmetic.py` knows them again."""
         self._numbers: dict[Node, int] = {}
         self.requests = 0
 

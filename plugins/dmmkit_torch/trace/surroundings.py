@@ -2,8 +2,10 @@
 
 A trace stands for every call only if all of that is the same in each. So we walk from the code's
 arguments and globals, through containers and through the attributes whose names it loaded. A call
-must leave what we find unchanged, which a counter of calls does not. And it must all be of a kind
-that has no hidden state, which a random generator, an iterator or the clock is not.
+must leave what we find unchanged, so a counter of calls is refused. Nothing may have hidden state,
+as a random generator, an iterator or the clock has. Tensors are checked by `recorder.py` instead.
+`LIBRARIES` are the trusted packages, such as torch. A `Watched` is an int that the trace has put in
+place of the code's own, and whose uses it checks separately.
 """
 
 import gc
