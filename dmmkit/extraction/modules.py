@@ -64,7 +64,8 @@ def with_remarks(result: Extraction, queries: Queries) -> Extraction:
 def _with_first_output(mealy: Machine, queries: Queries) -> Automaton:
     """Convert a Mealy machine to a DFA or Moore machine, with the start output that makes it least.
 
-    That output is the answer to the empty string, which the model leaves open.
+    That output is the answer to the empty string, which the model leaves open. A model that cannot
+    read that string is extracted as a Mealy machine, since such a machine has no output for it.
     """
     alphabet, classes = queries.alphabet, queries.classes
     kind: Kind = "dfa" if classes == BINARY else "moore"

@@ -11,6 +11,8 @@ symbols. The answer is then the one that does best on the user's held-out string
 has the fewest errors and states.
 
 A counterexample is passed around as a *code*: a `str` whose characters are alphabet positions.
+*Work* is a count of arithmetic that stands in for time. The judge's `oracle` makes up the tests,
+and `queries` asks the model and keeps its answers. The method `lstar` runs L#, a successor of L*.
 """
 
 from collections.abc import Mapping

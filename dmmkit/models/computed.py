@@ -3,6 +3,10 @@
 A network with float32 weights runs in float32, as it did where it was trained. Rounding decides
 the answers of many a recurrent network on long strings, so a counterexample that was found in
 float64 might not be one for its owner.
+
+A `Computation` is up to three programs. A recurrent network has a `start` and a `step` for its
+hidden state, and an `output` that scores the state. A window network reads only the last few
+symbols, and is all in its `output`. Its `padding` is the symbols before a string, newest first.
 """
 
 from collections.abc import Sequence
@@ -36,7 +40,8 @@ class NetworkBase:
     Attributes
     ----------
     alphabet, classes, mealy, signs
-        A subclass sets `alphabet`, and may set the others. All mean what they do in `Computation`.
+        A subclass sets `alphabet`, and may set the others. With `mealy`, the empty string has no
+        output. With `signs`, class c is given when just the scores marked in row c are positive.
 
     Examples
     --------
@@ -294,7 +299,7 @@ class ComputedWindow(_ComputedModel):
     def start_window(self) -> tuple[int, ...] | None:
         operations, padding = self.network.output.operations, self.network.padding
         if any(each.operator == "delay" and each.arrays[1:] for each in operations):
-            return None  # What precedes a string is then no symbol.
+            return None  # Such a delay has start values of its own, which stand for no symbols.
         newest_first = (*padding, *[0] * self.depth)[: self.depth]
         return newest_first[::-1]
 

@@ -187,8 +187,8 @@ def _before_merging(
         reds=np.zeros(0, np.int32),
         is_mealy=sample.per_step,
         evidence=_evidence(noise),
-        pairs=np.empty((len(labels), 2), np.int32),
-        changes=np.empty((3 * len(labels), 3), np.int32),
+        pairs=np.empty((len(labels), 2), np.int32),  # The stack of pairs that a merge must join.
+        changes=np.empty((3 * len(labels), 3), np.int32),  # The log that undoes a trial merge.
         conflicts=np.full(_CACHED_CONFLICTS, -1, np.int64),
     )
 
@@ -222,10 +222,12 @@ def _with_more_rows(merging: MergeState) -> MergeState:
 def _table(merging: MergeState, n_reds: int) -> tuple[Numbers, Numbers]:
     """Return the transitions and the outputs, with -1 for what the sample leaves open.
 
-    The states are the red nodes, followed by any nodes that are still unmerged.
+    The states are the red nodes, followed by any nodes that are still unmerged. An edge is named
+    by the node to which it led in the tree. That node's row of `nodes` has the edge's `SYMBOL` and
+    its present `TARGET`. `rows[red, symbol]` is a red node's edge, or 0 if it has none.
     """
     nodes, rows = merging.nodes, merging.rows[:n_reds]
-    targets = nodes[rows[rows > 0], kernels.TARGET]  # An edge in `rows` is a row of `nodes`, or 0.
+    targets = nodes[rows[rows > 0], kernels.TARGET]
     blues = targets[nodes[targets, kernels.CHILD] >= 0]  # Only a red node's entry is negative.
     sources, unmerged = kernels.unmerged_edges(nodes, blues).T
     states = np.concatenate([merging.reds[:n_reds], blues, unmerged])

@@ -149,7 +149,7 @@ def total(_: Typing, vector: Type) -> Intrinsic:
 
 @inlined
 def dot(left: Matrix, row: int, right: Matrix, other: int) -> float:
-    """Compute `left[row] @ right[other]`."""
+    """Compute `left[row] @ right[other]`. The rows' length must be a multiple of `WIDTH`."""
     sums = broadcast(0)
     for column in range(0, left.shape[1], WIDTH):
         sums = sums + load(left, row, column) * load(right, other, column)
@@ -158,7 +158,7 @@ def dot(left: Matrix, row: int, right: Matrix, other: int) -> float:
 
 @inlined
 def add_scaled(target: Matrix, row: int, factor: float, source: Matrix, other: int) -> None:
-    """Add `factor * source[other]` to `target[row]`."""
+    """Add `factor * source[other]` to `target[row]`, whose length is a multiple of `WIDTH`."""
     for column in range(0, target.shape[1], WIDTH):
         add_to(target, row, column, factor * load(source, other, column))
 

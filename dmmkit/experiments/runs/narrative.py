@@ -154,7 +154,6 @@ def warnings(run: "Run") -> list[str]:
 
 
 def _where_specified(run: "Run") -> str:
-    """Qualify a claim of agreement if the target has don't-cares."""
     is_partial = run.target is not None and run.target.has_dont_cares
     return ", wherever the target is specified" if is_partial else ""
 

@@ -186,7 +186,6 @@ class Run(Fit, Extraction):
 
 
 def _scores(model: Score, machine: Score) -> dict[str, object]:
-    """Return the model's score on a test set as JSON, with the machine's rates beside it."""
     own = {key: value for key, value in model.to_json().items() if key != "equivalent"}
     return own | {f"machine_{key}": getattr(machine, key) for key in ("accuracy", "balanced_rate")}
 

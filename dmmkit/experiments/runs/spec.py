@@ -49,6 +49,7 @@ class RunSpec:
     refine: bool = False
     """Whether to add counterexamples to the training strings, and train again."""
     tests: tuple[RunSource, ...] = ()
+    """The user's own test samples, on which the model is scored too."""
     settings: Settings = field(default_factory=dict)
     """The settings as the user gave them, before they went to the learners."""
     out: Path | None = None
@@ -80,7 +81,7 @@ class RunSpec:
 
     @property
     def inputs(self) -> list[object]:
-        """Every argument that may name a file which the run reads."""
+        """Every argument that may name an input file. A prior is a network's initial machine."""
         priors = [value for key, value in self.settings.items() if is_prior(key)]
         return [self.source.given, *(test.given for test in self.tests), *priors]
 
@@ -118,7 +119,6 @@ class RunSpec:
         )
 
     def extracted(self, fit: Fit) -> Run:
-        """Extract the machine of a trained model."""
         began = time.perf_counter()
         with progress.task("Extracting its machine"):
             found = extract(

@@ -12,6 +12,8 @@ grow the boxes again from nothing. The budget of *work*, an estimate of time, en
 
 Along a word, a set of states is a *zonotope*, a box under a linear map. Where it ends, the box
 around it is the word's *image*. The model's *scale* is the size of its usual hidden values.
+A model `has_generators` if its weights are known, so that zonotopes can follow it. Any other model
+computes its own bounds, and its sets are plain boxes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -276,7 +278,7 @@ class Cover:
             return outside
         low, high, boxes = low[outside], high[outside], boxes[outside]
         # Each growth is put down to the image that reaches farthest out of the box.
-        squashed = self.regions.squashed
+        squashed = self.regions.squashed  # This is a tanh, so that infinite bounds compare too.
         excess = (squashed(self.low[boxes]) - squashed(low)).clip(0)
         excess += (squashed(high) - squashed(self.high[boxes])).clip(0)
         worst = largest_rows(excess.sum(axis=1), groups=boxes)

@@ -5,6 +5,10 @@ else. The exception is a proof that rests on bounds which a plugin's model compu
 model must be given, and is trusted. What remains is to tie the certificate to the user's own
 things: their model must have the very same weights, and their machine must behave as the
 certificate's does. No search is run.
+
+A certificate's machine is a `MooreTable`, a `DecisionDiagram` over the last few symbols, or a
+`Wiring`. The last is for a `WiredModel`, which has a network for each output bit and feeds its
+outputs back. The certificate's `parts` are then a certificate for each of those networks.
 """
 
 import os
@@ -175,7 +179,7 @@ def _as_described_now(certificate: Certificate, model: DescribedModel) -> Certif
     """The certificate with the model's own network, if that gives the same scores as the one in it.
 
     Version 1 wrote some PyTorch layers as other operations than a trace now gives. The scores only
-    tell that it is the same network. The invariant is then checked on the model's own weights.
+    tell that it is the same network. The proof is then checked on the model's own weights.
     """
     if isinstance(held := certificate.model, Computation):
         with suppress(LearnerError, *MALFORMED):

@@ -3,6 +3,9 @@
 A row is a cube: a pattern of `0`, `1` and `-`, which matches every input that agrees with its
 digits. A function is the union of its cubes. Column by column from the left, a cube gives the bits
 of a window of the input from the oldest to the newest; the BDD's variable for each is its "tap".
+
+A `NodeTable` has a row for each node of a BDD: its tap's delay, and the rows of its children for 0
+and for 1. Rows 0 and 1 are the constants, and children come before their parents.
 """
 
 from collections.abc import Sequence
@@ -64,7 +67,7 @@ def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
 def cover(root: Bdd, depth: int) -> Cubes:
     """Return cubes whose union is the function. None of them is needless, unless that is slow."""
     table = bdd.node_table(root)
-    paths = [0, 1]
+    paths = [0, 1]  # For each node, the number of paths from it to the constant 1.
     for _, low, high in table.rows[2:]:
         paths.append(paths[low] + paths[high])
     size = paths[table.root] * max(_TAPS_PER_ROW, depth) // _TAPS_PER_ROW

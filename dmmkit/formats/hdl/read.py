@@ -4,7 +4,11 @@ The file becomes a `Graph`. Its clock and its resets are found, and reset is sim
 start. The resets are then held inactive, and a `Selection` of the graph becomes the circuit.
 
 A *net* is a wire of one bit, known by its number. A *word* is the bits of one port or register. An
-input is *tied* if the user holds it at a constant.
+input is *tied* if the user holds it at a constant. A *part* is the machine of the registers that
+`--state` chooses, without the rest of the design. `graph.gap` is the sentence that refuses a design
+with a piece that could not be read, and `from_gaps` has that piece's outputs. `faults` has the nets
+that cannot be modelled. The `cone` of some nets is all that they read, short of the `known` nets.
+A flip-flop's `following` net is its value after the clock's edge.
 """
 
 import re
@@ -37,7 +41,7 @@ def read(source: Source, format: str) -> Circuit:
         refusal, main = TooMuchToModel(str(error)), main_register(registers)
         alike = [word for word in graph.registers if _edge(graph, word) == _edge(graph, main)]
         copied = copied_registers([main], alike, partial(_bits_read_by, graph))
-        refusal.state = [word.name for word in (main, *copied)]
+        refusal.state = [word.name for word in (main, *copied)]  # These may be read as a part.
         raise refusal from None
 
 

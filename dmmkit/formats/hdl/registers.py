@@ -2,6 +2,10 @@
 
 Yosys lists flip-flops bit by bit, and marks the wire that the source declared for each. A value's
 name comes from an enum, where Yosys reports one, and otherwise from a search of the source's text.
+
+A `Bit` is Yosys's number for a wire of one bit, and a `Net` is the graph's. A register becomes a
+`Word`: its name, the names of its bits, and the names of its values. A *temporary* is a variable
+that counts as a register only if an output turns out to depend on its old value.
 """
 
 import re
@@ -66,7 +70,7 @@ class _Scopes:
 
 
 def add_registers(graph: Graph, elaborated: Elaborated, stored_by: Mapping[Bit, Net]) -> None:
-    """Fill in the graph's registers. `stored_by` maps each flip-flop's output to its state."""
+    """Fill in the graph's registers. `stored_by` maps a flip-flop's output to its stored net."""
     wires, unnamed = by_preference(elaborated.gates), dict(stored_by)
     scopes = _Scopes(elaborated.sources)
     parameters = defaultdict[str, dict[str, int]](dict)  # Each instance has its own values.

@@ -90,6 +90,7 @@ def _is_header(grid: Grid, case: int, event: int) -> bool:
 
 
 def is_named(table: Table) -> bool:
+    """Say whether the user's options or the table's headings show it to be such a log."""
     grid = table.grid
     is_machine = {"state", "next"} <= roles(*grid.row(0))
     return bool(grid.source.log_columns or (not is_machine and Columns.of(grid)))
@@ -109,7 +110,6 @@ def read(table: Table) -> Log:
 
 
 def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
-    """Gather the rows into sessions."""
     # Each distinct case and event gets a number, and `codes` holds those of each block's rows.
     numbers: dict[str, dict[str, int]] = {"case": {}, "event": {}}
     codes, clock = {role: [np.zeros(0, np.int32)] for role in numbers}, _Clock(source)

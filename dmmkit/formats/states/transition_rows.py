@@ -4,6 +4,9 @@ Headings give the columns their roles, in any order. Other columns of bits are i
 before the next state, and outputs if they stand after it. Beside a column headed as the input, `z`
 is an output anywhere. Without headings that dmmkit knows, the order is state, input, next state and
 perhaps output. A *mark* is a sign on a state, such as `->`.
+
+`roles` gives all that some headings may mean, such as "state" or "next". A column's `first_cells`
+are its top few, by which the layout is judged. `side_by_side` joins several columns into one.
 """
 
 import unicodedata

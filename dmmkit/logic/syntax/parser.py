@@ -8,6 +8,8 @@ A `FormulaText` holds the text's `equations`, and the `inputs` and `outputs` tha
 formulas are parsed, it notes the `places` of the signals, and `scanner.timed` if any has a delay.
 An equation's `time` is 0 for a present value, 1 for a register's next value, and below 0 for a
 start value such as `y[-2] = 1`. `Rows` is a right side that lists minterms, such as `m(0,2)`.
+An equation's `head` and `begin` are where it and its formula start in the text. `other_names` is
+the argument `names`, such as the signals of a machine with which this one is to be compared.
 """
 
 import re
@@ -202,7 +204,7 @@ def _reads_one_window(source: FormulaText, read: Sequence[str], output: str) -> 
     if has_several_inputs or output in read or (read and not source.scanner.timed):
         return False
     if len(source.other_names) > 1 and set(read).intersection(source.other_names):
-        return False  # It reads one of the several inputs of the machine that it will meet.
+        return False  # It reads one of the several inputs of the machine that it is compared with.
     # `inputs u` asks for a circuit, but the argument in `f(u) = u0 ^ u1` does not.
     return not source.inputs or (source.scanner.timed and len(source.equations[0].inputs) == 1)
 

@@ -1,9 +1,10 @@
 """`DelayNetwork`: a trained feed-forward network with delay lines, and its form in a model file.
 
 Each layer reads a delay line that holds the last outputs of the layer below; a place on a line is a
-"tap". An IDNN has a line only after its input, and an NNFIR has lines after hidden layers too.
-Either is evaluated by unrolling it in time, at only those delays that a nonzero weight reaches. So
-pruned taps cost nothing, and neither do the symbols before a string's last `depth`.
+"tap". An input-delay network (IDNN) has a line only after its input, and a finite-impulse-response
+network (NNFIR) has lines after hidden layers too. Either is evaluated by unrolling it in time, at
+only those delays that a nonzero weight reaches. So pruned taps cost nothing, and neither do the
+symbols before a string's last `depth`.
 """
 
 import math
@@ -195,11 +196,13 @@ class DelayNetwork(TrainedNetwork):
         return layers[::-1]
 
     def window_bounds(self, windows: NDArray[np.int32]) -> dmmkit.WindowBounds:
+        # For proofs, bound the scores of windows in which some symbols are unknown.
         model = dmmkit.computed_model(self.computation())
         assert isinstance(model, dmmkit.WindowedModel)
         return model.window_bounds(windows)
 
     def computation(self) -> dmmkit.Computation:
+        # Describe the network as a list of operations, which is the form that proofs check.
         program, start = dmmkit.Program(), self.start_window
         squash = "tanh" if self.activation == "tanh" else "sigmoid"
         values = program.add("lookup", arrays=[self.codes])

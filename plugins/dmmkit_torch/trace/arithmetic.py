@@ -4,6 +4,9 @@ A *node* is a numbered expression for one value, and *varies* if it depends on t
 has the name and the arguments of an operator in ATen, PyTorch's lowest layer, with an `Operand` in
 place of each tensor. It must round as that operator does, or within the margins that a proof allows
 for its nodes. If it cannot express a call, it raises `NotImplementedError`.
+
+A `lookup` node depends on one symbol alone, and `graph.table` lists its value for each symbol.
+`graph.affine(nodes, weights, *biases)` is a weighted sum, and `blend` is g * a + (1 - g) * b.
 """
 
 import math
@@ -147,7 +150,7 @@ def _where(condition: Terms, first: Terms | float, second: Terms | float) -> Ter
 
 
 def _leaky_relu(x: Terms, slope: float = 0.01) -> Terms:
-    """It is relu(x) - slope * relu(-x), in layers that a window network can hold too."""
+    """It is relu(x) - slope * relu(-x), as layers that a non-recurrent network can hold too."""
     graph = x.graph
 
     def unit(node: int) -> int:
@@ -277,7 +280,7 @@ def _holds_the_weights(left: Operand, right: Operand) -> bool:
     Neither varies when a step reads the first state. It is then the one that held the weights in
     another product, or else the larger.
     """
-    matrices = left.graph.matrices
+    matrices = left.graph.matrices  # The bytes of each matrix that has served as weights so far.
     if left.varies or right.varies:
         matrices.add((right if left.varies else left).weights().tobytes())
         return right.varies

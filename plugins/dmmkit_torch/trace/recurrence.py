@@ -11,6 +11,9 @@ the output of so many steps from one start. The cost is about linear in the numb
 
 The steps may begin only after a *warm-up* of a few symbols, as when a convolution has no padding.
 The first state, and the scores of shorter strings, are then computed as the trace shows them.
+
+A node that reads no symbol has a `last` of -1. A `lookup` node is a table of the symbol at one
+position. An `affine` node is a weighted sum, and its one source is a node that lists its inputs.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -110,7 +113,7 @@ def _before_weights(graph: Graph, nodes: Iterable[int]) -> set[int]:
 def _needed(graph: Graph, nodes: set[int]) -> list[int]:
     """Those of the nodes that cannot be computed from the others."""
     known, needed = set[int](), []
-    for number in graph.reachable(nodes):
+    for number in graph.reachable(nodes):  # Each node comes after its sources.
         _, sources, _, last = graph[number]
         if last < 0 or (sources and known.issuperset(sources)):
             known.add(number)
