@@ -127,6 +127,7 @@ def prove(
     judge = Judge(tester, seconds, agreement_effort=_AGREEMENT_EFFORT)
     result = judge.decide(*_hypothesis_and_hints(question, seed, seconds))
     result = modules.with_remarks(result, question.queries)
+    # This refuses a function that answers at random, or that forgot its `return`.
     question.queries.check_function(result.model_counterexample)
     if out is not None and result.certificate is not None:
         registry.save(result.certificate, out)

@@ -186,6 +186,7 @@ def extract(
     judge = Judge(oracle(queries, held_out.kept, seed), report_seconds)
     result = _read_off_or_learn(judge, held_out, method, seconds, max_states)
     result = modules.with_remarks(held_out.scored(result), queries)
+    # This refuses a function that answers at random, or that forgot its `return`.
     queries.check_function(result.model_counterexample)
     if out is not None:
         registry.save(result.learned, out, format=format)

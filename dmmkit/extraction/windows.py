@@ -108,7 +108,7 @@ def propose_wired(model: WiredModel, budget: Budget, seed: int) -> Hypothesis:
     except Refusal as refusal:
         raise LearnerError(f"The model is wired wrongly: {refusal}.") from None
     circuit = forms.wired_circuit(n_inputs, wiring, functions)
-    for attempt in attempts:
+    for attempt in attempts:  # A certificate with no `model` has no weights to check.
         if attempt.certificate is None or attempt.certificate.model is None:
             return Hypothesis(circuit, method, Attempt(f"One output has no proof. {attempt.basis}"))
     proofs = tuple(attempt.certificate for attempt in attempts if attempt.certificate)

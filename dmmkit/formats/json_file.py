@@ -60,6 +60,7 @@ def _probabilistic_fields(machine: ProbabilisticAutomaton) -> Fields:
     """Tables with a row for each state and a column for each symbol.
 
     `probabilities` and `seen` (the steps that the log had) have a last column for stopping.
+    `held_out` pairs each anomaly score with the number of held-out strings that had it.
     """
     fields: Fields = {"version": 3, "kind": "probabilistic", "alphabet": machine.alphabet}
     if machine.given_names is not None:

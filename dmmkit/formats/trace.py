@@ -62,7 +62,8 @@ class Trace:
         shown = {name: bits for name, bits in self.inputs.items() if "1" in "".join(bits)}
         for name in self.differing:
             shown[f"{name} of {titles[0]}"] = self.first[name]
-            shown[f"{name} of {titles[1]} "] = self.second[name]  # The blank parts equal titles.
+            # The trailing blank keeps the two keys distinct if the titles are equal.
+            shown[f"{name} of {titles[1]} "] = self.second[name]
         cycles = range(len(self.word))
         spans = [[cycle] for cycle in cycles]  # The cycles of each column.
         if len(spans) > _COLUMNS_SHOWN:  # Cycles in which nothing shown changes share a column.

@@ -20,7 +20,8 @@ class Section(NamedTuple):
     note: str = ""
     rows: Rows = ()
     form: Literal["table", "lines", "chart"] = "table"
-    """A table's first row is its heading. A chart's cell has a line for its cross and each pair."""
+    """A table's first row is its heading. A chart is an implication chart: each cell has a line for
+    its cross, if it has one, and a line for each pair of states that it implies."""
 
     def __str__(self) -> str:
         rows = (
@@ -70,5 +71,5 @@ def state_table(machine: Automaton, order: Sequence[int] | None = None) -> list[
 
 
 def row_order(classes: Sequence[Sequence[int]]) -> list[int]:
-    """Merged states, in the order of the old states in their `classes`. An empty one is last."""
+    """Sort merged states by `classes`, which lists each one's old states. An empty one is last."""
     return sorted(range(len(classes)), key=lambda state: (not classes[state], classes[state]))

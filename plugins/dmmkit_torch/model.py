@@ -3,7 +3,8 @@
 A hidden state is shown as one flat vector: each layer's h, and then for an LSTM each layer's c.
 Since the state can be carried from call to call, strings of all lengths run together, which is far
 faster than a call for each length. Users do not call the layer so, and therefore wrapping first
-tests that the two ways agree. In the joined module, the recurrent layer is the `body`.
+tests that the two ways agree. In the joined module, the recurrent layer is the `body`, `inputs`
+embeds tokens, `scores` applies the head, and `prototype` has the network's dtype and device.
 """
 
 import inspect
@@ -180,6 +181,7 @@ class TorchModel(Classifier, SteppedModule):
                 )
         module.uses_head = False  # A head could hide a difference, or add one.
         rounding = torch.finfo(module.prototype.dtype).eps
+        # This compares the model's `forward` with the same model run a step at a time.
         length = first_differing_length(self, derived=self, as_own=np.asarray, rounding=rounding)
         module.uses_head = True
         if length:

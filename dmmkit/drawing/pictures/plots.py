@@ -15,9 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.shapes import ABOVE, BELOW, GAP, LEFT, SMALL, Group, Line, Pen, Shape, Text
 
-_SIZE = (
-    320 + 190j
-)  # Two charts of this width and height, with their axes, fit across a report's page.
+_SIZE = 320 + 190j  # Two charts of this width and height, with their axes, fit across a page.
 _TICK = 4  # The length of a tick on an axis.
 _LINE_WIDTH = 1.6  # The data's lines are heavier than all others.
 _MARKER, _CORNER = 2.6, 3.5  # The radius of a disc, and that of a polygon of about its area.

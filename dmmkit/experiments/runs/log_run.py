@@ -63,7 +63,7 @@ class LogRun(Result):
     log: Log
     target_name: str
     seed: int
-    saved: str = ""
+    saved: str = ""  # The text that tells the user which files were written.
 
     @property
     def learned_states(self) -> int:

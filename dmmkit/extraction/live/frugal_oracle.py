@@ -74,6 +74,7 @@ class FrugalOracle(EquivalenceOracle):
             word = word[: self.queries.max_length]
             answers, _ = run(guide.targets, guide.outputs, guide.start, word)
             expected = list(answers)
+            # This asks the system, unless the answers are known, and stops at the first wrong one.
             if (trace := self.observed.trace(word, expected)) != expected:
                 place = next(at for at, answer in enumerate(trace) if answer != expected[at])
                 yield self.ask(SUSPECTED, [word[: place + 1]])

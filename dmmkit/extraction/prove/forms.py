@@ -129,7 +129,7 @@ def decision_diagram(function: MappingFunction, padding: tuple[int, ...]) -> Dec
     """The function's BDD. At delays older than it reads, it takes over the model's `padding`
     (newest first), so that the checker can see that both treat short strings alike."""
     rows, root = function.node_table
-    nodes = np.array(rows, np.int64)
+    nodes = np.array(rows, np.int64)  # Each row is a node's delay, then its children for 0 and 1.
     start = [*map(int, reversed(function.start)), *padding[function.depth :]]
     return DecisionDiagram(nodes[:, 0], nodes[:, 1:], np.array([root]), np.array(start, np.int64))
 
@@ -153,8 +153,9 @@ def wired_circuit(
 ) -> Circuit:
     """The circuit in which each function gives one output, from the signals that `wiring` names.
 
-    A wire that carries the constant 1 is 0 before the string begins. It becomes a register `on`,
-    which is 0 at the first step and 1 ever after. Signals get letters unless they are `named`.
+    The wiring numbers the inputs first, then the outputs, and last the constant 1. A wire that
+    carries that constant is 0 before the string begins. It becomes a register `on`, which is 0 at
+    the first step and 1 ever after. Signals get letters unless they are `named`.
     """
     letters = ascii_lowercase.replace("k", "")  # In equations, k is the time.
     inputs = list(letters[:n_inputs]) if n_inputs > 1 else ["u"]

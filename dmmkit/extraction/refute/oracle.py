@@ -112,7 +112,7 @@ class EquivalenceOracle(ABC):
     def __init__(self, queries: Queries, training: Strings | None = None, seed: int = 0) -> None:
         self.queries, self.training, self.seed = queries, training, seed
         self._training_tests: Batch | None = None
-        self._counterexamples: list[str] = []
+        self._counterexamples: list[str] = []  # A subclass may base further tests on these.
         self._suspects: list[str] = []
         """The errors of the last hypothesis. The next one often shares some, so they go first."""
 

@@ -32,6 +32,8 @@ def aiger_bytes(circuit: Circuit, binary: bool = True) -> bytes:
             return high if low else 0
         return gates.setdefault((high, low), sources.stop + 2 * len(gates))
 
+    # The netlist numbers its nodes in this order: constants, stored bits, inputs, gates. Its
+    # `results` are the nodes of the outputs, and then those of the stored bits' next values.
     literals = [0, 1, *sources[n_inputs:], *sources[:n_inputs]]
     for gate, *nodes in circuit.netlist.gates:
         left, right = (literals[node] for node in nodes)

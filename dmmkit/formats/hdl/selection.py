@@ -5,7 +5,8 @@ what dmmkit cannot model, and become the equations, in time linear in their numb
 
 A *net* is a wire of one bit, and its *cone* is the nets that it depends on. A *condition* is a net
 that a diagram may show by a text, such as `count == 9`. A *fault* is a note on a net that dmmkit
-cannot model, and refuses the design if the machine reads that net.
+cannot model, and refuses the design if the machine reads that net. `graph.latches` maps each latch
+to the net that opens it, and `graph.gates` maps each gate's net to its operator and operands.
 """
 
 import re
@@ -74,6 +75,7 @@ class Selection:
             states = logic.controller.Controller(probe, held).search(_MOST_LATCH_STATES).values()
         except (FileError, LimitError):
             return latches
+        # In each state, these are BDDs: the values that are `possible` must imply an open latch.
         return [
             latch
             for latch, name in zip(latches, enables, strict=True)
@@ -122,13 +124,15 @@ class Selection:
         words = (
             w._replace(bits=tuple(map(register.__getitem__, w.bits))) for w in self.design.registers
         )
+        next_values = map(values.__getitem__, self.following)
+        starting_at_one = [register[bit] for bit, net in self.stored.items() if self.start.get(net)]
         return Circuit(
-            {name: values[net] for name, net in outputs.items()},
-            dict(zip(register.values(), map(values.__getitem__, self.following), strict=True)),
-            list(self.inputs),
-            [Signal(register[name]) for name, net in self.stored.items() if self.start.get(net)],
-            wires,
-            self.design._replace(registers=tuple(words), conditions=conditions),
+            outputs={name: values[net] for name, net in outputs.items()},
+            registers=dict(zip(register.values(), next_values, strict=True)),
+            inputs=list(self.inputs),
+            ones=list(map(Signal, starting_at_one)),
+            wires=wires,
+            design=self.design._replace(registers=tuple(words), conditions=conditions),
         )
 
     def _better_names(
@@ -139,9 +143,7 @@ class Selection:
         `enable` says more than `control[6]`, and is shorter than `unit.enable_reg`.
         """
         for net, wire in self.graph.conditions.items():
-            if (
-                net in values and values[net].operator == "tap"
-            ):  # The net is a signal, with no gate.
+            if net in values and values[net].operator == "tap":  # A tap is a signal with no gate.
                 bit = values[net].signal.name
                 is_better = wire.count(".") < bit.count(".") + bit.endswith("]")
                 if is_better and bit not in wires:

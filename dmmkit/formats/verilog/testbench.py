@@ -48,7 +48,8 @@ def lines(
     inputs, outputs, scope = bench.inputs, bench.outputs, bench.scope
     if trace:
         words, claim = [trace], f"one run of {counted(len(trace), 'cycle')}"
-    elif not (tested.resets or tested.has_idle_clock):  # Each word needs a new start.
+    elif not (tested.resets or tested.has_idle_clock):
+        # Each word needs a new start, unless the clock is idle because there are no registers.
         raise Unfit("needs a reset for a testbench, and this design has none.")
     elif not machine.is_symbolic or machine.n_states * 2**inputs.width <= _MOST_EXPLORED:
         words, claim = _TestWords(machine).words()

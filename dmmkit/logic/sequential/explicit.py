@@ -2,7 +2,8 @@
 
 A *vector* is a number with a bit for each input. A state has an edge for each setting of its *live*
 inputs, which are those that it reads. Its edges lie between two of the `bounds`, each with a target
-and a *code* for its outputs. A machine is *definite* if its last few inputs fix its state.
+and a *code* for its outputs. A state's stored bits spell one binary number, which is kept as a row
+of 64-bit `Words`, the lowest first. A machine is *definite* if its last few inputs fix its state.
 
 A table over all vectors could be far larger than the edges, so the states are grouped into
 equivalence *classes* by a table over a few. The classes are then tested on every edge. A vector
@@ -67,7 +68,7 @@ class Explicit:
                 self._table(each, vectors) for each in (reached.targets, reached.codes)
             )
             classes, n_classes = equivalence_classes(targets, codes)
-            members = first_members(classes, n_classes)[:-1]
+            members = first_members(classes, n_classes)[:-1]  # The last entry is for no class.
             if len(vectors) == n_vectors:
                 return classes, members, vectors
             edges = reached.live, reached.bounds, reached.targets, reached.codes

@@ -3,10 +3,10 @@
 A circuit's state is its *stored bits*: its registers, and its *delay lines*, which hold past values
 such as `u[k-2]`. If it is only xors and nots, once a few control inputs are fixed, linear algebra
 counts its states at any size (`Affine`, `Switched`). Otherwise nothing tells beforehand whether it
-reaches few states, which suits listing them (`Explicit`), or has small binary decision diagrams,
-or BDDs (`Symbolic`). So each method gets a short trial, and then its whole limit. Between the two,
-a circuit with few stored bits is simulated in all 2^n states. A method that passes its limits
-raises `LimitError`, and `bdd.limited` turns running out of BDD nodes into one.
+reaches few states, which a *search* from the start can list (`Explicit`), or has small binary
+decision diagrams, or BDDs (`Symbolic`). So each method gets a short trial, and then its whole
+limit. After the trials, a circuit with few stored bits is simulated in all 2^n states. A method
+that exceeds its limits raises `LimitError`, and `bdd.limited` raises one if BDD nodes run out.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -121,7 +121,7 @@ def minimal_automaton(circuit: Circuit) -> "Automaton":
     method, size = first_answer(partial(attempt, begin) for begin in methods)
     if isinstance(method, sequential.explicit.Explicit):
         found = listing.as_cubes_or_table(circuit, method.classes, as_table=method.minimal)
-        return found.named(None)
+        return found.named(None)  # This names the states q0, q1 and so on.
     limits.LISTED_ROWS.check(
         size * listing.TRANSITION_COST,
         f"The minimal machine has {limits.count_text(size)} states, too many to list",

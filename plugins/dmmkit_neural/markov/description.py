@@ -29,8 +29,8 @@ Floats = NDArray[np.float64]
 # The share of a neighbour's symbols that are drawn anew: enough to break a pattern of a few
 # symbols often, while the neighbour still resembles its string.
 _CHANGED_SHARE = 0.15
-# The most that the neighbours may save for each nat that is gained on the labels. It is meant to
-# leave a hypothesis that explains the labels alone, and to hold back one that hardly does.
+# The most that the neighbours may save for each nat that is gained on the labels. The cap is meant
+# to hold back only a hypothesis that hardly explains the labels.
 _MOST_SAVING = 2
 _LABEL_PRIOR = 0.25  # The Dirichlet prior on a cell's labels. Below 1, it favours pure cells.
 

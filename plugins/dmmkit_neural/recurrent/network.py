@@ -168,6 +168,6 @@ def restored(data: Data, arrays: Arrays, learner: str) -> Network:
     design, matrix = from_file_form(data, arrays)
     alphabet = Strings([], offsets=[0], alphabet=data.get("alphabet", ())).alphabet
     sizes = design.symbols, design.outputs, design.dimensions
-    if sizes != (len(alphabet), count_outputs(classes), 0):
+    if sizes != (len(alphabet), count_outputs(classes), 0):  # Only vector inputs have dimensions.
         raise LearnerError("The model's alphabet or classes do not suit its weights.")
     return Network(design, matrix, alphabet, learner, classes, mealy)

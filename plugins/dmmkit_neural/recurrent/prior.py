@@ -10,6 +10,8 @@ first tries to correct the DFA itself, one transition or accepting state at a ti
 
 A machine's `written_states` and `written_transitions` leave out the dead state that completes a
 partial one. A unit's value is `middle + half * tanh(slope * net input)`, by the network's `layout`.
+Its net input is the sum of `feedback[symbol, source, unit]` times each source's value, plus
+`drive[symbol, unit]` and its `bias`. The network's score is `values @ readout + threshold`.
 """
 
 import math

@@ -5,7 +5,8 @@ dispatch mode sees. The `shadows` hold the node of each element of each tensor. 
 for every string of that length. So there is none if a value that *varies*, or depends on the
 symbols, reaches Python, as by `.item()`, or goes into an operator that has no rule. The `watch` and
 the `follower` look for code that would act otherwise at another length, or in another call. A value
-that the watch is told is `scrambled` must be the same at every length.
+that is given to `watch.scrambled` must be the same at every length. Nodes are numbers, and 0 marks
+a plain constant. A `lookup` node has a value for each symbol that may stand at one position.
 """
 
 import sys
@@ -60,7 +61,7 @@ class EagerMode(TorchDispatchMode):
 
 
 class Recorder(EagerMode):
-    """Records one run."""
+    """Records one run. `earlier` holds the tensors that earlier runs wrote, by their address."""
 
     def __init__(self, graph: Graph, n_symbols: int, earlier: Mapping[int, Tensor]) -> None:
         super().__init__()
