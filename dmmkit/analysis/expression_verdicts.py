@@ -56,8 +56,8 @@ def _length(function: MappingFunction) -> Length:
     """Look for a shorter expression than the one in which a function was written."""
     written = function.expression
     redundant = redundant_parts(written, function.dont_care)
-    for form in FORM_TITLES:
-        if (terms := terms_in(written, form)) is not None:
+    for form in FORM_TITLES:  # These are `sop` and `pos`.
+        if (terms := terms_in(written, form)) is not None:  # It is written in this form.
             cover = shortest_form(function, form)
             is_shorter = (cover.terms, cover.literals) < (terms, written.n_taps)
             shortest = cover.expression() if is_shorter else written
@@ -91,7 +91,7 @@ def check_expressions(table: Circuit) -> "ExpressionVerdict":
         states=1,
         minimal=None if is_undecided else all(answers),
         minimal_states=1,
-        definiteness=Definiteness(0),
+        definiteness=Definiteness(0),  # It needs to remember 0 past inputs.
         lengths=lengths,
     )
 

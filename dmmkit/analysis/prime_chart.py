@@ -81,8 +81,9 @@ def _joined(rows: list[int]) -> str:
 def prime_chart(
     name: str, function: MappingFunction, signature: Signature, cover: TwoLevel
 ) -> PrimeChart:
-    """Chart a function whose variables the `signature` names, and mark its `cover`'s primes."""
-    width, form = function.depth, BASIC_FORMS[cover.form]
+    """Chart a function, and mark its `cover`'s primes. The `signature` has its inputs reversed."""
+    width = function.depth  # This is its number of inputs.
+    form = BASIC_FORMS[cover.form]  # A NAND form has the terms of `sop`, and a NOR those of `pos`.
     if width > _MOST_INPUTS:
         raise UsageError(f"--steps charts up to {_MOST_INPUTS} inputs, and {name} has {width}.")
 

@@ -54,7 +54,10 @@ class Dynamics(NamedTuple):
 
 @np.errstate(all="ignore")
 def dynamics_of(network: "Computation", precision: Precision = EXACT) -> Dynamics:
-    """The dynamics of a recurrent network, from its weights."""
+    """The dynamics of a recurrent network, whose `start`, `step` and `output` are programs.
+
+    If it has `signs`, row c marks the scores that are positive when it gives class c.
+    """
     check_network(network)
     assert network.start is not None and network.step is not None
     stepping = network.step

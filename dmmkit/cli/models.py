@@ -25,7 +25,7 @@ class NamedModel(NamedTuple):
     """A MODEL with its options, or else a program that was named with --command."""
 
     path: Path | None
-    layers: str | None = None
+    layers: str | None = None  # The order in which a file's modules run, as in `a,relu,b`.
     weights: Path | None = None
     command: str | None = None
     timeout: float = 10

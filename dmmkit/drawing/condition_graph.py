@@ -6,6 +6,9 @@ circuit read from a hardware file) that is too large to show is drawn by its sta
 A `Word` is a port or a register, with its bits. A condition is a binary decision diagram (`Bdd`).
 A state's `Behaviour` has the condition for each of its `targets`, the function of each bit of its
 `outputs`, and the values that the variables can have together, which are called `possible`.
+
+A word's `values` are the names of its codes, such as IDLE. A register that is copied into a drawn
+one, such as a state to return to, is *followed*: only the values that it can have are considered.
 """
 
 import re
@@ -89,7 +92,7 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
         else:
             notes.append(f"A state is named by {' '.join(map(str, circuit.stored))}.")
         return ConditionGraph(circuit, states, names, controller.variables, outputs, notes)
-    if not alone and not design.ports:
+    if not alone and not design.ports:  # A design has no ports if only a part of it was read.
         notes.append("This is one part of the design, with what it reads from the rest as inputs.")
     if alone:
         others = [word.name for word in state_registers(design.registers) if word not in alone]
@@ -124,7 +127,7 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
         notes.append(f"The diagram leaves out the {names_text('output', omitted)}.")
     variables = controller.variables
     graph = ConditionGraph(circuit, states, names, variables, outputs, notes, bool(omitted))
-    graph.caveat = notes[0] if alone else None
+    graph.caveat = notes[0] if alone else None  # It warns the user that only a part is drawn.
     graph.held = list(map(circuit.stored.index, held))
     return graph
 
@@ -140,7 +143,7 @@ def _of_listed(machine: Machine) -> "ConditionGraph":
             targets[str(target)] = targets.get(str(target), never) | inputs
             for bit, digit in zip(machine.output_names, output or "", strict=False):
                 outputs[bit] |= inputs if digit == "1" else never
-        states[str(state)] = Behaviour(targets, outputs, ~never)
+        states[str(state)] = Behaviour(targets, outputs, possible=~never)
     names = {state: listed.name(int(state)) for state in states}
     words = (machine.design.words if machine.design else words_of)(machine.output_names)
     return ConditionGraph(machine, states, names, machine.input_names, words, [])
@@ -163,7 +166,8 @@ class ConditionGraph(MachineGraph):
         notes: list[str],
         omits_outputs: bool = False,
     ) -> None:
-        super().__init__(machine, machine.symbols, 0, sum(len(b.targets) for b in states.values()))
+        n_moves = sum(len(each.targets) for each in states.values())
+        super().__init__(machine, machine.symbols, start=0, n_moves=n_moves)
         self.size, self.notes, self._variables = len(states), notes, variables
         self._keys, self._names = list(states), list(names.values())
         self._states = list(states.values())

@@ -33,6 +33,7 @@ _Product = Sequence[tuple[int, bool]]
 
 def cubes_text(cubes: Iterable[str], signals: Sequence[str]) -> str:
     """Write the condition under which named input bits match one of some patterns like `1-0`."""
+    # `bdd.cube` takes variable 0 from the last digit, whereas here the first digit is variable 0.
     function = bdd.combine("or", (bdd.cube(cube[::-1]) for cube in cubes))
     return "always" if function.valid() else condition_text(function, signals, bdd.constant(False))
 
@@ -60,7 +61,7 @@ def short_formula(function: Bdd, free: Bdd) -> Expression | None:
     if not found or found[0].literals > len(found[0].signals):  # A variable is written twice.
         for lower, upper, is_complement in (ones, ~zeros, False), (zeros, ~ones, True):
             with suppress(LimitError):
-                if products := sum_of_products(lower, _MOST_BEFORE_FACTORING, upper):
+                if products := sum_of_products(lower, _MOST_BEFORE_FACTORING, upper=upper):
                     found.append(_factored(products, is_complement))
     short = [formula for formula in found if formula.literals <= _MOST_LITERALS]
     return min(short, key=lambda formula: formula.literals, default=None)
@@ -68,7 +69,7 @@ def short_formula(function: Bdd, free: Bdd) -> Expression | None:
 
 def _needed_literals(function: Bdd) -> list[Expression]:
     """The literals that hold wherever a function does."""
-    numbers = sorted(bdd.node_table(function).delays)
+    numbers = sorted(bdd.node_table(function).delays)  # These are the variables that it reads.
     literals = (literal(number, sign) for number in numbers for sign in (True, False))
     return [each for each in literals if function.imp(each.to_bdd()).valid()]
 

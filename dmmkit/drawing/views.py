@@ -2,6 +2,7 @@
 
 A view is a kind of picture, such as a machine's states or its circuit. Each takes only some of
 `draw`'s options, and the others are refused. A design is a machine read from a hardware file.
+A machine's `written_states` are those that its author wrote, without any dead state that was added.
 """
 
 from collections.abc import Iterable
@@ -31,7 +32,7 @@ _VIEW_OPTIONS = {
     "states": {"word", "around", "radius", "mark", "hide_dead", "minimal", "against", "layout"},
     "circuit": _FORMULA_OPTIONS,
     "karnaugh": {"against", *_FORMULA_OPTIONS},
-    "windows": {"against", *_FORMULA_OPTIONS},
+    "windows": {"against", *_FORMULA_OPTIONS},  # This is another name for the Karnaugh map.
     "timing": {"word"},
     "network": set(),
 }
@@ -70,7 +71,10 @@ class Options(NamedTuple):
 def chosen(
     subject: Machine | DrawableModel, view: str | None, options: Options, only_states: bool
 ) -> str:
-    """The view that was asked for, or else the usual one. It must suit the subject and options."""
+    """The view that was asked for, or else the usual one. It must suit the subject and options.
+
+    `only_states` says that the format, such as DOT, can hold nothing but a state diagram.
+    """
     view = view or _usual_view(subject, options, only_states)
     if view not in _VIEW_OPTIONS:
         raise UsageError(unknown("view", view, _VIEW_OPTIONS))

@@ -4,6 +4,9 @@ Version 1 holds a transition table with one start and plain symbols, or an NFA. 
 edges, and is written only for a machine that needs it. An event machine needs version 3: it lists
 its edges as version 2 does, and has no outputs. A symbol may be a set: a class of characters, or a
 *cube* of bits such as `1-0`. `MISSING` and `SILENT` (an edge that reads nothing) are both -1.
+
+An *event machine* has neither outputs nor accepting states. A machine's `written_states` leave out
+the dead state that is added for missing transitions, and its `input_bits` are its cubes' width.
 """
 
 from itertools import chain
@@ -121,7 +124,7 @@ def _version_1(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
     edges = edges_of(alphabet, sources, labels, table[sources, labels])
     if kind == "moore":
         codes, texts = coded(list_in(fields, "outputs", str, len(names)))
-        return Diagram(kind, names, [start], edges, codes, texts)
+        return Diagram(kind, names, [start], edges, outputs=codes, output_texts=texts)
     columns = _columns(fields, "outputs", alphabet)
     by_symbol = (list_in(columns, symbol, str, len(names), nulls=True) for symbol in alphabet)
     codes, given = coded(list(chain.from_iterable(by_symbol)), first=[None])

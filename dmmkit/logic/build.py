@@ -44,7 +44,8 @@ def minimal_automaton(function: MappingFunction, advice: str = "") -> Automaton:
 def minimal_within(function: MappingFunction, max_states: int, max_steps: int) -> Automaton | None:
     """Build the minimal machine, or return None if it would pass one of the two bounds.
 
-    `max_steps` bounds the classes of all the levels together. Don't-cares are taken as 0.
+    `max_steps` bounds the classes of all the levels together. Don't-cares are taken as 0, and the
+    window is cut to the function's `order`, which is the least depth that it needs.
     """
     function = function.filled(0).with_window(function.order)
     # This is 1 on each setting of the newer inputs for which the oldest one does not matter. From

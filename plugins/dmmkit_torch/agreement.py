@@ -31,9 +31,9 @@ def first_differing_length(
 ) -> int | None:  # fmt: skip
     """The first tested length at which the two differ by more than rounding explains, or None.
 
-    `derived` has `raw_scores`, or else hidden states and their `state_scores`. `as_own` turns those
-    scores into what the model's `forward` should give. `rounding` is the machine epsilon, and `far`
-    is a further length to test.
+    `model.forward` calls the user's module, and `derived` is dmmkit's own way to run it. That has
+    `raw_scores`, or else hidden states and their `state_scores`. `as_own` turns those scores into
+    what `forward` should give. `rounding` is the machine epsilon, and `far` is one more length.
     """
     for symbols in _test_strings(len(model.alphabet), model.max_length, far):
         wanted = model.forward(symbols)

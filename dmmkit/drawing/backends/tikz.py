@@ -82,7 +82,7 @@ class _Writer:
                 return [rf"{node} at {self._point(shape.base + offset)} {{{tex(words)}}};"]
 
     def _state(self, placed: PlacedState, outline: Box, offset: complex) -> list[str]:
-        state, place, start_arrow = placed  # Its number, and the direction of any arrow into it.
+        state, number, start_arrow = placed  # The last is the direction of any arrow into it.
         size = f"minimum size={self._length(outline.size.imag)}"
         if not outline.is_circle:
             width = self._length(outline.size.real + _ROUND_ENDS)
@@ -90,9 +90,10 @@ class _Writer:
         self.styles["every state/.style"] = f"{size}, inner sep=1pt, align=center"
         self.styles["accepting/.style"] = "double, double distance=1.4pt, outer sep=1.2pt"
         self.styles |= {"initial text": "", "initial distance": self._length(START_ARROW)}
-        name, extras = f"s{place}", []
+        name, extras = f"s{number}", []
         options = ["state", "accepting"] if state.accepting else ["state"]
-        if state.is_marked or state.is_cut:  # TikZ's own outlines are half as thick as ours.
+        if state.is_marked or state.is_cut:  # A cut state has transitions that are not drawn.
+            # TikZ's own outlines are half as thick as ours.
             options.append(self._pen(outline.pen._replace(width=outline.pen.width / 2)))
         else:  # The usual fill is a style, so that it can be changed in one place.
             style = "accepting" if state.accepting else "state"
@@ -102,7 +103,7 @@ class _Writer:
         elif start_arrow is not None:
             angle, length = _degrees(start_arrow), self._length(START_ARROW)
             extras.append(rf"\draw[<-] ({name}.{angle}) -- ++({angle}:{length});")
-        if state.badge:
+        if state.badge:  # This is a small text at its corner.
             options.append(rf"label={{[font=\scriptsize]45:{{{tex(state.badge)}}}}}")
         content, *output = map(tex, state.lines)  # Its name, and the rows of a Moore output.
         if output:
@@ -117,7 +118,7 @@ class _Writer:
         style, label = "->", r"\\".join(map(tex, lines))
         if transition.pen != Pen():  # TikZ's own lines are thinner than ours, and so are these.
             style += f", {self._pen(pen._replace(width=0.8 * pen.width))}"
-        if transition.steps:
+        if transition.steps:  # These are the steps at which a marked word takes this edge.
             steps = tex(transition.step_numbers)
             label += rf"\,\textcolor{{{self._colour(pen.stroke)}}}{{\scriptsize({steps})}}"
         placing = ["align=center"] if len(lines) > 1 else []

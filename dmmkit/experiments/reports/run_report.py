@@ -8,6 +8,9 @@ Every accuracy stands beside a baseline, the accuracy of always giving the commo
 lopsided if most of it has one label. It then also gets its balanced rate, the harmonic mean of the
 labels' recalls, which is 0 for a model that never gives some label. The stepper is a control on
 the page that follows a typed string through the machines.
+
+A run's `evidence` says whether the model is proved to compute its machine, and `equivalent` whether
+that machine is the target. A run is `fitted` if the model gets right every training label it could.
 """
 
 import json
@@ -183,6 +186,7 @@ def _scored_text(score: Score) -> str:
     """Say what a score counted: strings, or the steps of traces."""
     if not score.sample.per_step:
         return counted(score.strings, "string")
+    # If the steps that the model was trained on are left out, `scored` marks the others.
     steps = counted(score.totals.total(), "step" if score.scored is None else "unseen step")
     return f"{steps} of {counted(score.strings, 'trace')}"
 

@@ -53,9 +53,8 @@ def read_design(folder: Path) -> Design:
                 f"{VERSION}. A later release may open it."
             )
         design = design_of(data)
-        limits.TRIALS.check(
-            design.total, what=""
-        )  # This and the next raise if the design is wrong.
+        # These two calls are made only for their errors, whose messages are replaced below.
+        limits.TRIALS.check(design.total, what="")
         parsed_claims(design)
     except (ValueError, KeyError, TypeError, RecursionError, UsageError, LimitError):
         raise FileError(

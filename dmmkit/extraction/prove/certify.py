@@ -164,6 +164,7 @@ def _by_boxes(
         searches[ellipsoid_covers(stepper, machine, budget)] = sum(_REACHES)
     words: Sequence[list[int]] = ()
     with suppress(OutOfBudget):
+        # At each pause a search gives any boxes that seem closed, and words with a doubtful output.
         for tries, (boxes, doubted) in enumerate(_in_turns(searches, budget), 1):
             if boxes is not None:
                 shape = "boxes" if boxes.shapes is None else "ellipsoids"

@@ -14,6 +14,9 @@ image costs the cube of the number of units.
 The ellipsoids are held as `Boxes`. Each is taken about its centre, with every unit multiplied by a
 *weight* (`Boxes.scales`). A unit of weight 0 is *free*: only the box bounds it. An ellipsoid's
 *matrix* M says that it extends sqrt(dᵀMd) in each direction d, and its *size* is sqrt(trace M).
+
+A region's centre is its *anchor*. An image is placed by its *midpoint*, which is squashed by tanh
+so that saturated units count as alike. `Regions.assign` founds a region for one that lies in none.
 """
 
 from collections.abc import Iterator
@@ -172,10 +175,10 @@ class _Search:
         sources, wanted = sets.as_zonotopes(), self.machine.outputs[states]
         for batch in np.array_split(np.arange(len(rows)), 1 + entries // _BATCH_NUMBERS):
             before = sources.take(rows[batch])
-            image, doubts = self.model.step(before, symbols[batch], wanted[batch])
+            image, output_in_doubt = self.model.step(before, symbols[batch], wanted[batch])
             images.append(image)
             self.budget.spend(self.model.work(image))
-            if doubts.any():
+            if output_in_doubt.any():
                 raise _Doubt
         self.budget.spend(joining := _ROUND_WORK + _JOIN_WORK * entries)
         if _FEWEST_ROUNDS * (joining + sum(map(self.model.work, images))) > self.budget.work:

@@ -6,6 +6,10 @@ is rewritten as a number.
 
 To *elaborate* a design is to resolve its parameters and submodules. Yosys has its own reader for
 that, and the pyosys wheel adds *slang*, a reader of all SystemVerilog.
+
+`Neighbours` finds nearby files that define what a design lacks. A module that it cannot supply is
+*left out*: `gap` says why, and `sources.cut_off` names the wires that were connected to it. The
+whole design is then refused later, but the state machine in one of its registers can still be read.
 """
 
 import json
@@ -141,10 +145,9 @@ def _attempt(sources: Sources, top: str) -> Elaborated | None:
             return None
         if "No such command: read_slang" not in outcome.log:
             failure = outcome.log
-    if (missing := _MISSING_DEFINITION.search(failure)) and (
-        question := sources.neighbours.rivals(missing[1])
-    ):
-        raise sources.source.error(question)
+    missing = _MISSING_DEFINITION.search(failure)
+    if missing and (which_file_question := sources.neighbours.rivals(missing[1])):
+        raise sources.source.error(which_file_question)
     raise _error(sources.source, failure, sources.user_names)
 
 

@@ -3,7 +3,8 @@
 `json_parts` knows how those *parts* are spelled, and gives each *move*: a state, a label, a list of
 next states (`ends`) and perhaps an output. This file decides what kind of machine they make, and
 checks that they agree. In place of accepting states there may be outputs: one for each state
-(Moore), or one for each transition (Mealy). With neither, it is an event machine.
+(Moore), or one for each transition (Mealy). With neither, it is an *event machine*, which only says
+which sequences of symbols are allowed.
 
 `parts_of` gives an object's values under the parts' standard names, and `names_in` gives a value as
 a list of texts. A `Builder` collects states and edges, and makes the machine.

@@ -6,6 +6,10 @@ third is a matrix, whose cells hold the inputs that lead from the row's state to
 A *mark* is a sign on a state, such as `->` for the start or `*` for accepting. The *corner* heads
 the first column. A table's *answers* are its outputs or its accepting states. Each `is_named_`
 function says whether the headings or the marks call for its layout.
+
+`roles` gives all that some headings may mean, such as "state", "next" or "output". A column's
+`first_cells` are a sample from its top. `states.targets` gives the states that a cell names: an
+empty list for a blank or a dash, and None if the cell is not a next state at all.
 """
 
 import re

@@ -3,6 +3,8 @@
 A table can say that in three ways: by marks on a name (`->p`, `*q`, `z1±`, `q (final)`), by a
 column, or by a note such as "Accepting: q1, q2". Where it uses several of them, they must agree.
 The cells of such a column are *flags*. A *gloss* explains a name, as in "S0 (idle)" or "S0 = 00".
+`NOWHERE` has the cells that mean "nothing", such as a blank, a dash and ∅. `label_of` reads a cell
+as a yes (True) or a no (False), and gives None for any other text.
 """
 
 import re
