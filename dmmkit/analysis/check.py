@@ -85,9 +85,8 @@ def _of_function(function: "MappingFunction") -> FunctionVerdict:
     failing = logic.groups.failing_groups(function)
     witness = logic.groups.first_group(failing)
     n_failing: int | None = 0
-    if (
-        witness is not None
-    ):  # If no BDD was `built`, a SAT solver found the witness and cannot count.
+    if witness is not None:
+        # If no BDD was `built`, a SAT solver found the witness and cannot count.
         n_failing = None if failing.built is None else failing.count_windows()
     size = at_least = reason = None
     try:
@@ -127,7 +126,7 @@ def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
     return AutomatonVerdict(
         machine=machine,
         kind=machine.kind,
-        states=machine.written_states - machine.added_by_fill,
+        states=machine.written_states - machine.added_by_fill,  # `--fill` may have added a state.
         minimal=size == own_size if is_decided else None,
         minimal_states=size,
         at_least=found.at_least,

@@ -1,7 +1,8 @@
 """The options that say how a formula, a file or a name is read as a machine.
 
 Every public function that takes a machine takes these options as `**reading`. `dmmkit.machine`
-documents them for users.
+documents them for users. A *function* here is a Boolean function of a window of its last `depth`
+inputs. A *tap* is one of those inputs, and its *delay* is how many steps ago it was read.
 """
 
 import inspect

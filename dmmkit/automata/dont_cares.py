@@ -116,7 +116,6 @@ def fewest_states(machine: Automaton) -> Reduction:
 
 
 def _cells(machine: Automaton) -> int:
-    """The size of the machine's table."""
     return machine.n_states * len(machine.alphabet)
 
 

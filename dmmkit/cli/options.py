@@ -1,4 +1,8 @@
-"""The argument and the options that commands of several jobs share."""
+"""The argument and the options that commands of several jobs share.
+
+`option` takes the names, the placeholder, the help and the type. A last name with no dash, as in
+`--as kind`, is the keyword under which the command gets the value.
+"""
 
 from dmmkit.cli.command import argument, flag, option
 

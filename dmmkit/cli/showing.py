@@ -1,4 +1,8 @@
-"""The commands that show a machine and hand it on: `draw`, `run`, `convert` and `grade`."""
+"""The commands that show a machine and hand it on: `draw`, `run`, `convert` and `grade`.
+
+A command gets all its flags as keywords, but only those other options that the user gave. A last
+name with no dash, as in `--path word`, is the option's keyword.
+"""
 
 import sys
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""The commands that verify a machine: `check`, `minimize`, `compare` and `formula`."""
+"""The commands that verify a machine: `check`, `minimize`, `compare` and `formula`.
+
+A command gets all its flags as keywords, but only those other options that the user gave.
+"""
 
 from pathlib import Path
 from typing import Any

@@ -36,6 +36,7 @@ def grey(colour: str) -> str:
 
 
 def black_or_white(colour: str) -> str:
+    """What a colour becomes in a picture with no greys: black if it is dark, and else white."""
     return BLACK if grey(colour) == BLACK else PAPER
 
 

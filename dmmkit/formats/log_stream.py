@@ -3,7 +3,8 @@
 A log holds *sessions*, which are strings of events. It has either a session on each line
 (`log-lines`), or an event in each row, beside the name of its session (`log-rows`). The file's
 *head*, its first lines, decides which. Lines are handed on block by block. Rows give one part,
-since any session may go on in the last row.
+since any session may go on in the last row. A `Source` is a file or a block of it, and its own
+`head` is the text of its first lines. `stated` gives a result the sentence on how it was read.
 """
 
 import csv
@@ -66,7 +67,10 @@ def _is_table(rows: Strings, events: alphabets.Alphabet) -> bool:
 
 
 def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:
-    """Read a large file whole, or return None if its first block is no log."""
+    """Read a large file whole, or return None if its first block is no log.
+
+    Almost any text fits `log-lines`. Without `bare_strings`, guessing that raises `BareStrings`.
+    """
     head = _head(source)
     try:
         name, _ = layouts.read(head, format, bare_strings)

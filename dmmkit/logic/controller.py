@@ -8,6 +8,8 @@ free bits, and the wires that the source names or writes as tests, such as `coun
 A register that is copied into a held one, such as a state to return to, is *followed*. If it were
 free, it would lead to every code. So the search also notes which values it can have in each state,
 and a condition tests it by a variable for each of them, such as `next == IDLE`.
+
+A `Word` is a register or a port: its `name`, the names of its `bits`, and names for its `values`.
 """
 
 import re
@@ -124,7 +126,7 @@ class Controller:
                     waiting.append(target)
             if len(reached) > most:
                 raise LimitError(f"It has more than {most} states.")
-        return {state: self._behaviour(step_in(state), held) for state, held in reached.items()}
+        return {state: self._behaviour(step_in(state), reached[state]) for state in reached}
 
     def _start_of(self, bits: Iterable[Signal]) -> str:
         return "".join("1" if bit in self._circuit.ones else "0" for bit in bits)
@@ -138,6 +140,7 @@ class Controller:
         return bdd.combine("and", (bit if digit == "1" else ~bit for bit, digit in pairs))
 
     def _step(self, state: str) -> _Step:
+        # `meanings` has what the variable of each wire or test stands for in this state.
         functions, meanings = self._evaluator.evaluate(state)
         followed = map(self._variable, self._followed_bits)
         possible = self._evaluator.possible({*functions, *followed}, meanings)

@@ -25,7 +25,8 @@ _QUICK_STEPS = 2**24
 def minimal_size(function: MappingFunction) -> int:
     """Return the exact count, or raise a `LimitError` that says why neither method gives it."""
     function = function.with_window(function.order)
-    if first_group(failing_groups(function)) is None:  # The oldest input always matters.
+    # A failing group is two windows that differ only in the oldest input, and have the same value.
+    if first_group(failing_groups(function)) is None:  # With none, no two states can merge.
         return function.n_states
     if function.built is None:
         raise LimitError("Counting them needs a decision diagram (BDD), and this one is too large.")

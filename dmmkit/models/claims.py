@@ -32,7 +32,6 @@ class Broken(Exception):
 
 
 def require(holds: object, otherwise: str) -> None:
-    """Raise `Broken` with the message `otherwise`, unless the condition holds."""
     if not holds:
         raise Broken(otherwise)
 
@@ -130,6 +129,7 @@ def check_state_bounds(model: StatefulModel, strings: Strings) -> None:
         for states in (low, high, inside, *corners):
             require(_contains(after, model.step(states, symbols)), "step leaves step_bounds")
             output = np.asarray(model.output(states))
+            # A computation may bound two classes' scores where `output` gives their difference.
             if bounded is model or np.shape(scores[0]) == output.shape:
                 require(_contains(scores, output), "output leaves output_bounds")
 

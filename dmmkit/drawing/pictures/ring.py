@@ -74,7 +74,7 @@ class Ring:
         for spoke, name in names.items():
             outward = self._direction(spoke)
             # On the left, a name reads inward and ends at the ring, or it would be upside down.
-            side = LEFT if outward.real < 0 else RIGHT
+            side = LEFT if outward.real < 0 else RIGHT  # These are -1 and 1.
             angle = math.degrees(cmath.phase(side * outward))
             drawn.append(Text(outward * rim, name, side=side, size=size, angle=angle))
         reach = rim + GAP / 2 + max(text.width(name, size) for name in names.values())
@@ -190,10 +190,10 @@ class Ring:
 def _dot(centre: complex, radius: float, state: State) -> list[Shape]:
     """A state, which is dark if it accepts. A mark is a larger diamond or square behind it."""
     dot: list[Shape] = []
-    if state.pen != PLAIN:  # A second ring would say that it accepts.
+    if state.pen != PLAIN:  # It is marked. A circle round it would look like acceptance.
         corners = [centre + 2 * radius * way for way in (1, 1j, -1, -1j)]
         dot.append(Line(corners, shapes.filled(palette.RED), closed=True))
-    if state.group is not None:
+    if state.group is not None:  # It is in one of the marked sets of states.
         colour = palette.series(state.group % _SET_COLOURS)
         dot.append(Box(centre, radius * (2.5 + 2.5j), shapes.filled(colour)))
     fill = palette.INK if state.accepting else palette.PAPER

@@ -104,7 +104,7 @@ class Fit:
         for score in (*self.tests, self.test_score):
             if not score.pairs:  # Nothing was scored.
                 continue
-            unseen, distinct = self._unseen[score.sample]
+            unseen, distinct = self._unseen[score.sample]  # A mask, and how many strings it covers.
             if score.scored is not None or unseen.all():  # Only unseen labels were scored.
                 return HeldOut(score, distinct)
             if distinct:

@@ -3,6 +3,10 @@
 A *cell* is a gate or a flip-flop, with a type such as `$_AND_` or `$_DFF_PN0_` and a net on each of
 its pins. A *net* is a wire of one bit, which Yosys numbers from 2. An `x`, which leaves a value to
 the synthesizer, is read as 0. What dmmkit cannot model is noted as a *fault* on the net it drives.
+
+An `Elaborated` design has that JSON in `gates`. Only one from Verilog has `sources`, its files, and
+`words`, the JSON from before its arithmetic became gates. One from BLIF or AIGER has neither.
+If a part could not be read, `graph.gap` is the sentence that says so.
 """
 
 import re
@@ -118,9 +122,8 @@ class _Cells:
             value = self._sum_of_products(cell["parameters"], pins["A"])
         elif re.fullmatch("FF|(DFF|DFFSR|ALDFF)_[NP01]+", kind):
             value = self._flip_flop(kind, {pin: net for pin, [net] in pins.items()})
-        elif kind.startswith(
-            "MEM"
-        ):  # A memory stays one cell if it is too large, or lacks its writer.
+        elif kind.startswith("MEM"):
+            # A memory stays one cell if it is too large, or lacks its writer.
             name = cell["parameters"]["MEMID"].lstrip("\\")
             graph.gap = str(limits.REGISTERS.error(f"the memory {name} has too many bits"))
             for place, net in enumerate(pins["RD_DATA"]):

@@ -5,7 +5,9 @@ is *settled*, and holds whatever those do. The other registers get their values 
 so that the start is a state that the hardware can be in.
 
 A *net* is a wire of one bit, and `known` gives the nets that are constant. The *overrides* of a
-flip-flop are the nets that set or clear it at once, without waiting for the clock.
+flip-flop are the nets that set or clear it at once, without waiting for the clock. `held`
+gives the values of the resets and the tied inputs. `graph.from_gaps` has the nets that nothing
+drives, and `source.design` has the user's options, such as `--clock`.
 """
 
 import re

@@ -55,7 +55,8 @@ class Graph:
     gap: str = ""
     """If a part is unread, such as a missing module, the sentence that refuses the whole design."""
     from_gaps: dict[str, Net] = field(default_factory=dict)
-    """The named nets with no driver, such as that part's outputs. One register may read them."""
+    """The named nets with no driver, such as that part's outputs. Where `--state` picks some
+    registers to read alone, these nets become inputs of their machine."""
     faults: dict[Net, str] = field(default_factory=dict)
     """The sentence that refuses a net. `{}` stands for its name."""
 

@@ -6,7 +6,8 @@ node points, a state with two rings accepts, `input/output` on the edges makes a
 graph attributes `kind`, `alphabet`, `classes` and `has_start` say what a picture cannot, and dmmkit
 writes them so that its own files read back equal. `classes` says that labels such as `[a-z]` are
 classes of characters. Labels keep DOT's escapes as long as possible, since an escaped sign, such as
-a slash or a comma, has no meaning of its own.
+a slash or a comma, has no meaning of its own. A label may also be a *condition* on named input
+bits, such as `go & ~ack`. A `Builder`'s `positions` are the states' numbers, by their nodes' names.
 """
 
 import re

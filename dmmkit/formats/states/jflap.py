@@ -2,7 +2,8 @@
 
 JFLAP 4 to 7 share one schema, which is also the one written. JFLAP 8 has its own, of which finite
 automata are read. In an acceptor, a label of several characters is read one character after
-another, as JFLAP reads it, so reading adds a state between each two.
+another, as JFLAP reads it, so reading adds a state between each two. A `Builder`'s `positions` are
+the states' numbers, by their ids, while a `Diagram`'s are the places where they are drawn.
 """
 
 import math

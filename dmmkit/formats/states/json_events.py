@@ -20,7 +20,7 @@ _UNREAD = ("states", "children", "parallel", "transitions", "after", "always", "
 def plain_parts(fields: object, source: Source) -> dict[str, object]:
     """The parts of a machine, with a plain entry for each transition that a library's implies."""
     parts = parts_of({"transitions": fields} if isinstance(fields, list) else fields)
-    if "storage" in parts:
+    if "storage" in parts:  # It has a stack or a tape.
         raise source.error(HAS_STORAGE)
     states, entries = parts.get("states"), parts.get("transitions")
     if isinstance(states, list) and any(isinstance(state, dict) for state in states):

@@ -85,7 +85,10 @@ class Table:
 
 
 def tables_of(grid: Grid) -> Iterator[Table]:
-    """Yield a table for each possible header, the shallowest first, and last one with no header."""
+    """Yield a table for each possible header, the shallowest first, and last one with no header.
+
+    Of the rows from the first of `grid.above` on, at most `grid.most_notes` may be taken for notes.
+    """
     n_above = len(grid.above)  # These rows lack the grid's shape, so the body begins after them.
     top = enumerate(grid.lines[: _MOST_HEADER_ROWS + 1])
     rows = grid.above + [Row(line, grid.row(at)) for at, line in top]

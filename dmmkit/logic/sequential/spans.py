@@ -54,6 +54,7 @@ class Span:
         """Return the vectors that two spans share, by Zassenhaus's method. Neither has tags.
 
         Ours are tagged with themselves, so one of theirs that is not new gives back a shared one.
+        Our basis must not be empty.
         """
         both = Span(tag_bits=max(self.basis))
         for vector in self.basis.values():

@@ -1,7 +1,8 @@
 """Converting expressions to and from sympy's Boolean expressions.
 
-A sympy symbol is named as in a formula, so `u3` is the input of three steps ago. This file is
-apart from the others because importing sympy is slow.
+A sympy symbol is named as in a formula, so `u3` is the input of three steps ago. Such a delayed
+input is a *tap*, and `taps` gives the delays of other names, as in `a=0,b=1`. This file is apart
+from the others because importing sympy is slow.
 """
 
 from functools import cache

@@ -47,6 +47,7 @@ class RecurrentLearner(Checked, Learner):
 
     @property
     def tags(self) -> Tags:
+        # It takes any classes as labels. The paper's recipe wants uniformly drawn strings.
         return Tags(classes=True, uniform=self.is_paper, cost=self._cost)
 
     def fit(self, sample: Sample, seed: int = 0) -> "Network":
@@ -61,7 +62,7 @@ class RecurrentLearner(Checked, Learner):
     def restore(cls, data: Data, arrays: Arrays) -> "Network | VectorNetwork":
         from dmmkit_neural.recurrent import network, vectors
 
-        if "means" in arrays:
+        if "means" in arrays:  # Only a network on vectors has a Gaussian mixture.
             return vectors.restored(data, arrays)
         return network.restored(data, arrays, cls.name)
 

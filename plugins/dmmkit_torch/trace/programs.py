@@ -7,6 +7,10 @@ weighted sum, whose one source is a *listing*: a node with the operator "vector"
 the inputs. A `score` node takes a threshold from its source. A node's `last` is the last position
 in the string that it reads. A *vector* is an input or a result of an operation of the program, and
 is known by its number. Each of its *units* holds the value of one node.
+
+An `affine` node's data is its `Weights`: a `row` of float64s as bytes, some `biases` that are all
+added, and the `error` by which the network's own result may be off, beyond rounding. A `lookup`
+node has a value for each symbol, and a `state` node is one number of the recurrence's state.
 """
 
 from collections import Counter, defaultdict
@@ -50,7 +54,7 @@ def _joining_sums(graph: Graph, operator: str, *sources: int, data: Any) -> int:
 
 def simplified(graph: Graph, nodes: Sequence[int]) -> list[int]:
     """The nodes with their weighted sums joined, and with no `score` node left."""
-    return graph.rewritten(nodes, {}, partial(_joining_sums, graph))
+    return graph.rewritten(nodes, replacements={}, add=partial(_joining_sums, graph))
 
 
 class Term(NamedTuple):
@@ -109,7 +113,6 @@ class Writer:
         self.vectors: dict[tuple[int, ...], int] = {}
         """Each vector of the program so far, by the nodes that it holds."""
         self.widths: dict[int, int] = {}
-        """The number of units of each vector."""
         self.homes: dict[int, tuple[int, int]] = {}
         """For each node that has been computed, the first vector that held it, and its unit."""
         for vector, nodes in enumerate(inputs):

@@ -5,6 +5,10 @@ Runs on two lengths must show that no longer string would act otherwise. So a nu
 or as *scrambled*, and then it must be the same in both. `x[:, :5000]` compares 5000 with the size
 of an axis, and `torch.arange(length) // 5000` scrambles the positions. An int that the user's code
 gets is *lent*: it counts as scrambled unless its use is `seen`. ATen is PyTorch's lowest layer.
+
+An `Operand` is a tensor as the trace knows it, and `shadows.read` gives that of any tensor. It
+`varies` if it depends on the symbols. If it does not, `weights()` returns its values. A comparison
+that `reads_table` is between an index into such constants and their number.
 """
 
 from functools import cache
@@ -101,7 +105,7 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
     if name not in ("__getitem__", "__setitem__"):
         return
     tensor, index, *_ = args
-    watch.subscripts += 1
+    watch.subscripts += 1  # By this count, `bytecode.py` tells a tensor's subscript from a list's.
     items = [each for each in (index if isinstance(index, tuple) else [index]) if each is not None]
     is_table, skipped_axes = name == "__getitem__" and not shadows.read(tensor).varies, 0
     for axis, item in enumerate(items):
