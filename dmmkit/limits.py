@@ -3,6 +3,8 @@
 Some terms in the reasons: a *window* is the last few inputs that a function reads, and a *tap* is
 one of them. A *BDD* is a binary decision diagram. A *cube* is a set of bit vectors, such as `1-0`.
 A machine is *listed* when arrays hold its states. Yosys and ABC are the tools that read hardware.
+A *box* is a range of a network's hidden states, and a *branch* is a partly fixed window in a search
+by branch and bound. A *level* groups a function's words of one length into classes that act alike.
 """
 
 import os

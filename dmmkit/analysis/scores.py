@@ -248,6 +248,7 @@ def score(
         distinct, pair_of_label = np.arange(n_keys), keys
     else:
         distinct, pair_of_label = np.unique(keys, return_inverse=True)
+    # A label's weight is the number of times that its string occurs in the sample.
     weights = sample.weights if scored is None else sample.weights * scored
     counts, is_wrong = np.bincount(pair_of_label, weights), np.zeros(len(distinct), bool)
     pairs: Counter[tuple[str, str]] = Counter()
@@ -255,6 +256,7 @@ def score(
         position, code = divmod(distinct.item(pair), len(sample.classes))
         label, said = sample.classes[code], answers[position]
         # None conflicts with nothing, and nor does a dash among the bits of a label or an answer.
+        # `read_classes` is `classes`, with each label such as `1-` marked as a pattern of bits.
         is_wrong[pair] = conflict(sample.read_classes[code], said)
         pairs[label, str(said) if is_wrong[pair] else label] += int(counts[pair])
     right = np.ones(len(sample), bool)

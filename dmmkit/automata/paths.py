@@ -1,7 +1,8 @@
 """Searches along a machine's edges that ignore their symbols. Each takes linear time.
 
 The edges of state `s` are those from `bounds[s]` to `bounds[s + 1]` in `labels` and `targets`. A
-label is the number of a symbol, and a `Table` is any array of 32-bit integers.
+label is the number of a symbol, and a `Table` is any array of 32-bit integers. Every target must
+be a state: the kernels do not test for the -1 of a next state that is left open.
 """
 
 import numpy as np

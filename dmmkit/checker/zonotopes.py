@@ -40,6 +40,7 @@ class Zonotopes(NamedTuple):
 
     The vector s has a length of at most 1, so `ball` describes an ellipsoid. Each element of t lies
     in [-1, 1]. All the vectors that a program computes for one row share their s and their t.
+    `ball` and `generators` are indexed [row, generator, unit], and the other arrays [row, unit].
     """
 
     low: Reals
@@ -126,7 +127,7 @@ def run(
     program: "Program", inputs: list[Zonotopes], symbols: Integers, precision: Precision
 ) -> list[Zonotopes]:
     """Sets that hold the program's results, for all inputs in the given sets."""
-    sets = list(inputs)
+    sets = list(inputs)  # A program numbers its values: the inputs, then each operation's result.
     for operation in program.operations:
         sets.append(_image(operation, [sets[at] for at in operation.sources], symbols, precision))
     return [sets[each] for each in program.results]

@@ -83,9 +83,9 @@ class WrappedModule(NetworkByLength):
         if self.n_scores == 1 and threshold is None:
             self.threshold = threshold_of(possible_scores(self._run_at_random))
             if self.threshold:  # It is 0 for a logit.
-                self._reads_probability = True
+                self._reads_probability = True  # Each later score is checked to be a probability.
                 self.remarks = (_AS_A_PROBABILITY,)
-        self.find_lengths()
+        self.find_lengths()  # This sets `max_length`, `skips_empty_string` and `mealy`.
 
     def _find_shape(self) -> None:
         """Find how many scores the module gives, and whether it takes several strings at once."""
@@ -178,7 +178,8 @@ class Examined(NetworkBase):
 
     assumptions = (_ASSUMPTION,)
     is_slow = True
-    """Each length takes a call of its own, so a black box gets only the usual number of tests."""
+    """Extraction tests a black box on extra strings, unless it is slow. A module is slow, since
+    each length of string takes a call of its own."""
 
     def __init__(self, wrapped: WrappedModule) -> None:
         self.wrapped, self._network, self._failure = wrapped, None, ""

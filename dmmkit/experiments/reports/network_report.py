@@ -64,8 +64,10 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
     if target is not None:
         roles.append(Role(target, title="Target", in_sentence="the target"))
     comparison = None if own is None or target is None else compare(own, target)
+    # The stepper opens with the headline's failure. After `prove` that is the network's own, and
+    # after `extract` with a target it is where the extracted machine and the target differ.
     failure = result.model_counterexample
-    if comparison is not None and not given:  # With a target given, the headline has that string.
+    if comparison is not None and not given:
         failure = comparison.counterexample
     example = result.model_counterexample or _example(result)
     equivalent = None if given or comparison is None else comparison.equivalent

@@ -160,8 +160,10 @@ def learn(
         raise UsageError("Refining asks for more labels, so it needs a machine, not a sample.")
     given = {**(settings or {}), **more_settings}
     given = {name: value for name, value in given.items() if value is not None}
+    # The source may supply a `depth`. A prior, the machine that a learner starts from, is read now.
     settings = source.settings | with_priors(given, reading)
     named = cast("list[LearnerLike]", _listed(learner))
+    # A trainer is a learner with its settings. If none is named, every one that takes them is made.
     trainers = training.trainers(named, settings, source)
     tests = tuple(map(RunSource.read_sample, _listed(test)))
     out = None if out is None else folders.usable(out)

@@ -34,7 +34,7 @@ _MOST_RESTARTS = 4
 
 def refined(spec: RunSpec, first: Run) -> Run:
     """Refine the `first` run. A string that joins the training set leaves the test set."""
-    assert isinstance(spec.strings, Draw)
+    assert isinstance(spec.strings, Draw)  # It is the plan for drawing strings from a machine.
     target, longest = spec.strings.target, first.longest_trained + _EXTRA_LENGTH
     population = replace(spec.strings.population, max_length=longest)
     rng = np.random.default_rng([spec.seed, 2])  # A stream apart from the one that drew strings.
@@ -79,6 +79,7 @@ def refined(spec: RunSpec, first: Run) -> Run:
 def _searched(target: Target, population: Population, rng: np.random.Generator) -> Strings:
     """Draw strings to try the model on, from the `population` of all in a range of lengths."""
     count = min(_SEARCHED_STRINGS, population.size)
+    # A target that only remembers its recent signals, or is slow to list, gets a uniform draw.
     if not target.machine.has_only_delay_lines and target.is_small:
         pool = Balanced(target.minimal, population)
         if pool.is_quick:  # First come strings that take every transition, then some of each label.

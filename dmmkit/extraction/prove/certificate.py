@@ -3,6 +3,9 @@
 This module hands a certificate to the right part of the checker, and converts it to and from a
 file's JSON header and named arrays. A file is accepted only if writing the certificate again would
 give the same header and arrays, so nothing in it is ignored or read loosely.
+
+A recurrent network has a `step`, and its invariant is `Boxes` of hidden states. A network with none
+reads only its last few symbols, and its invariant is `Cases`: trees that split on those symbols.
 """
 
 import json

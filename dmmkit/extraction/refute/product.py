@@ -47,6 +47,8 @@ class Product:
         self.model, self.machine = model, machine
         self.max_length, self.max_steps = queries.max_length, min(queries.max_length, _LONGEST)
         self.n_symbols, self.row_work = len(machine.alphabet), hidden.step_work(model)
+        # For each state, the column of the model's scores that should win, or `MISSING` if any may.
+        # A Mealy machine has an entry for each symbol, and any other machine has just one.
         self._outputs = queries.as_classes(machine, machine.outputs)
         no_first_output = machine.outputs_on_transitions or queries.mealy
         first = np.array([MISSING if no_first_output else self._outputs[machine.start, 0]])

@@ -35,7 +35,7 @@ def read(source: Source) -> Function:
             raise source.error("multiple-valued PLAs are not read.", keywords.lines[word])
     if source.taps:
         raise UsageError("A PLA's columns are its taps, oldest on the left; --taps does not apply.")
-    depth, n_outputs = keywords.number("i", "inputs"), keywords.number("o", "outputs", 1)
+    depth, n_outputs = keywords.number("i", "inputs"), keywords.number("o", "outputs", least=1)
     limits.DEPTH.check(depth, "The PLA has {} inputs")
     if n_outputs > len(source.text):
         raise source.error(f"the file is too short for {n_outputs:,} outputs.", keywords.lines["o"])
@@ -57,7 +57,7 @@ def read(source: Source) -> Function:
     cubes, found = rows[:, :depth], {}  # Each output gets BDDs of its ones and its don't-cares.
     for output in chosen_outputs(source, outputs):
         marked = {s: np.isin(rows[:, depth + output], _SIGNS[s]) & (s in sets) for s in "fdr"}
-        on, free, off = (union(cubes[mask], range(depth)[::-1]) for mask in marked.values())
+        on, free, off = (union(cubes[mask], delays=range(depth)[::-1]) for mask in marked.values())
         if (on & off).satisfiable():
             point = bdd.least_window(on & off, depth)
             line, last = sorted(lines[(matching(cubes, point) & marked[s]).argmax()] for s in "fr")

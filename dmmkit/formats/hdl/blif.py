@@ -24,6 +24,8 @@ def write(machine: Machine, target: Target) -> str:
     prefix = "n"
     while any(name.rstrip("0123456789") == prefix for name in named):
         prefix += "n"
+    # The netlist numbers its nodes in this order: 0, 1, the stored bits, the inputs and the gates.
+    # Its `results` are the nodes of the outputs, and then of each stored bit's next value.
     nodes = [f"{prefix}0", f"{prefix}1", *stored, *circuit.inputs]
     nodes += [f"{prefix}{node}" for node in netlist.gates.values()]
     results = [nodes[node] for node in netlist.results]

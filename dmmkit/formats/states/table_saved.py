@@ -40,6 +40,7 @@ def is_named(table: Table) -> bool:
         moves = columns[1 : 1 + len(symbols)]
     else:
         return False
+    # We give every next state a row. Only the top cells are tested, to keep a large file quick.
     rowless = {cell for column in moves for cell in column.first_cells}.difference(
         [""], columns[0].cells
     )
@@ -64,7 +65,7 @@ def _symbols_in(titles: list[str]) -> list[str] | None:
 
 
 def read(table: Table) -> Listed:
-    (names, *columns), by_role = table.columns, Roles(list)
+    (names, *columns), by_role = table.columns, Roles(list)  # `Roles` is a defaultdict of columns.
     states, symbols = States(table, names.cells, next_cells=None), _symbols_in(table.titles)
     if symbols is None:
         inputs, targets = columns[0].cells, columns[1].cells

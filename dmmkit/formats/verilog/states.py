@@ -25,7 +25,7 @@ _TIMING = {
 
 
 class StateModule:
-    """Yields a module's lines. Its states are the machine's, and last any added dead state."""
+    """Yields a module's lines. Only an acceptor's added dead state gets a code, and it is last."""
 
     def __init__(self, machine: Automaton, interface: Interface, encoding: str) -> None:
         self.machine, self.interface = machine, interface

@@ -46,6 +46,7 @@ class HMM(Checked, Learner):
     states: Annotated[int | None, Range(1, 1024)] = None
     effort: Annotated[float, Range(0.01, 1000)] = 1.0
 
+    # The tags say which samples it suits. If no learner is named, those of least `cost` go first.
     tags: ClassVar[Tags] = Tags(
         classes=True, per_step=True, noise=True, positive_only=True, long_strings=True, cost=25
     )

@@ -3,7 +3,8 @@
 Four sources propose machines: rules about `patterns`, state `merging`, a hidden Markov model (HMM)
 of the `labels`, and an HMM of the accepted strings taken as `walks`. Simulated annealing improves
 the proposals, and the one with the shortest description wins. A description's length, in nats, is
-mainly the machine's `size` plus its `label_length`, the cost of the labels given the machine.
+the machine's `size` plus its `label_length`, the cost of the labels given the machine, less a
+`saving` if the strings fit it better than slightly changed copies of them do.
 
 Each source first gets a short turn. More follow until the best machine is "explained" (small and
 without errors) or "confirmed" (reached by several searches), or the work is used up. On long

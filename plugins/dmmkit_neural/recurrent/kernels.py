@@ -6,8 +6,8 @@ One step, on a symbol `s` from the row of unit values `h`, is
 
 `drive` is the input's weights, `emission` scales each unit's feedback, and `sharing` symbols share
 one feedback matrix. All are rows of one matrix, and `layout` gives the first row of each block.
-For sequences of real vectors, `tree.signals` adds a density that scales the feedback, and inputs
-with weights of their own.
+For sequences of real vectors, `tree.signals` holds each vector, whose components have weights of
+their own, and its density under a mixture of Gaussians, which scales the feedback.
 
 Rows are handled in SIMD vectors: `load(matrix, row, column)` is `matrix[row, column : column +
 WIDTH]`, and `store` and `add_to` write there. `add_scaled(a, i, x, b, j)` is `a[i] += x * b[j]`.

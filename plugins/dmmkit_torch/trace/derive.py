@@ -7,6 +7,9 @@ it is also traced on batches of two and three, in which a string must be compute
 alone. No run may depend on an earlier one. An *ending* is a last sigmoid or softmax, which is left
 off the network, since the scores before it give the same verdicts. A *window network* reads only
 the last few symbols.
+
+A model's `at_each_position`, if it has one, gives the scores of every prefix in a single run. A
+`mealy` model has no score for the empty string.
 """
 
 import math
@@ -62,7 +65,13 @@ def derive(model: "WrappedModule", tested: Computation | None) -> Computation:
 
 
 class _Traces:
-    """The runs of one module, and the nodes of its scores on a string of each length."""
+    """The runs of one module, and the nodes of its scores on a string of each length.
+
+    A run's `Recorder` keeps the tensors that it wrote (`shadows.written`), and all else that the
+    user's code was passed or read (`follower.surroundings`). Its `watch` notes how that code uses
+    sizes. Given the watch of a run one size larger, `turning_place` names any place in the code
+    that would act differently at a greater size.
+    """
 
     def __init__(self, model: "WrappedModule") -> None:
         self.model, self.graph, self._rng = model, Graph(), np.random.default_rng(0)
@@ -135,7 +144,7 @@ def _check_scores(
     model: "WrappedModule", network: Computation, ending: str, far: int | None
 ) -> None:
     """Refuse a network that, followed by its `ending`, does not give the module's scores."""
-    _, threshold, _ = unsquashed(ending, model.threshold)
+    _, threshold, _ = unsquashed(ending, model.threshold)  # It is the threshold before the ending.
 
     def as_own(scores: np.ndarray) -> np.ndarray:
         return _SQUASHES.get(ending, torch.clone)(torch.tensor(scores + (threshold or 0))).numpy()
@@ -167,7 +176,10 @@ def _as_computation(
 def _as_scores(
     graph: Graph, nodes: Sequence[int], threshold: float | None, keeps_last: bool = False
 ) -> tuple[list[int], str]:
-    """`score` nodes for these results, and the name of any last function that they leave off."""
+    """`score` nodes for these results, and the name of any last function that they leave off.
+
+    Such a node subtracts the threshold, and carries the rounding `error` of that last function.
+    """
     # The last function counts only if it makes every score, and a softmax only if it is whole.
     last, sources = graph[nodes[0]].operator, graph[nodes[0]].sources
     inputs = [graph[each].sources[0] for each in nodes if graph[each].operator == last and sources]
