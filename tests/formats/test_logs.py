@@ -88,6 +88,12 @@ def test_a_first_row_is_never_dropped_on_a_guess(read):
         read("a.csv", "0,open\n" + body, **by_position)
 
 
+@pytest.mark.parametrize(("name", "text"), [("a.txt", "->\n->\n"), ("a.csv", "|\n|\n")])
+def test_a_file_of_separators_is_refused(read, name, text):
+    with pytest.raises(dmmkit.FileError, match="nothing but separators"):
+        read(name, text)
+
+
 def test_a_part_of_a_log_has_no_labels(read):
     log = read("a.csv", "case,event\n1,open\n2,close\n")
     parts = log.take([1]), log.over(("close", "edit", "open")), log + log

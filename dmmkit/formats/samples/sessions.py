@@ -137,7 +137,7 @@ def _refuse_other_texts(source: Source, lines: SessionLines) -> None:
     pairs = (sum(row.count(separator) == 1 for row in rows) for separator in ",;\t")
     n_aligned = sum("  " in row for row in rows)
     if max(n_aligned, *pairs) > _TABLE_SHARE * len(rows):
-        raise source.error("these columns are a table's, and not the events of a log.", 0)
+        raise source.error("these columns are a table's, and not the events of a log.", line=0)
     if found := _DOCUMENT.search(source.head.removeprefix(lines.title)):
         line = source.head.count("\n", 0, len(lines.title) + found.start())
         text = shown(source.head.split("\n")[line])
@@ -146,6 +146,8 @@ def _refuse_other_texts(source: Source, lines: SessionLines) -> None:
 
 def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLines) -> None:
     """Refuse strings with labels, and rows of one length whose columns or header stand apart."""
+    if not words:
+        raise source.error("the file has nothing but separators.")
     ends, others = {word[-1] for word in words if word}, {s for word in words for s in word[:-1]}
     if ends and all(map(is_label, ends)) and ends.isdisjoint(others):
         raise source.error("is the last word of each line its label? Put a comma before it.")
@@ -158,7 +160,7 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     # Each column has words of its own, and some column has more than one.
     is_apart = sum(map(len, columns)) == len(set().union(*columns)) > width and times == len(words)
     if has_header or (lines.separator is not None and is_apart):
-        raise source.error(TABLE_OR_LINES, 0)
+        raise source.error(TABLE_OR_LINES, line=0)
 
 
 def described(log: Log) -> str:
