@@ -11,7 +11,7 @@ from dmmkit.errors import MachineError, unknown
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
 
-# Clouse, Giles, Horne and Cottrell (1994), by equation.
+# Clouse, Giles, Horne and Cottrell (1994), by equation. `u3` is the input of three steps ago.
 _FORMULAS = {
     "clouse-3": "u10 <-> ~u0 ~u1 ~u2 + ~u2 u3 + u1 u2",
     "clouse-4": "u11 <-> ~u0 ~u1 ~u2 + ~u2 u3 + u1 u2",

@@ -241,7 +241,7 @@ def _tested_subtree(tree: _Nodes, blue: int) -> _Subtree:
     return _Subtree(nodes[:n_nodes], parent_place, steps, bounds)
 
 
-@kernel(forceinline=True, _nrt=False)  # Without `_nrt`, numba counts no references to the arrays.
+@kernel(forceinline=True, _nrt=False)  # With `_nrt=False`, numba counts no references to arrays.
 def _evidence(
     tree: _Nodes, subtree: _Subtree, under_prior: Floats, red: int, cost: float, twins: Table
 ) -> float:

@@ -70,6 +70,9 @@ def refine(entering: Sequence[Table], blocks: Table, n_blocks: int, dead: int = 
     `blocks` has each state's block. `entering` is the edges, sorted by target: where each target's
     edges begin, their symbols (*labels*), and their sources. Those into the block `dead` count as
     missing, so that block never serves as a splitter.
+
+    Nothing checks these conditions: no state may have two edges with one label, each block from 0
+    to `n_blocks - 1` must have a member, and no edge may lead out of the block `dead`.
     """
     bounds, labels, sources = (each.view(np.uint32) for each in entering)
     # `_refine` cuts its arrays from this one: eight numbers for each state, and two for each edge.

@@ -20,7 +20,7 @@ _LISTED_BITS = 6  # With no more input bits, choosing among the vectors would sa
 
 
 def tables(*machines: Automaton) -> list[Automaton]:
-    """The tables of machines on cubes, all over the same chosen vectors. Others are unchanged."""
+    """Tabulate machines of one input width over the same vectors, if their edges read cubes."""
     width = machines[0].input_bits
     if not width:
         return list(machines)
@@ -46,7 +46,8 @@ def _vectors(labels: list[str], width: int) -> Alphabet:
 
     A pair of cubes is `unserved` while they meet and no chosen vector lies in both. A vector is
     held as its `ones` and a mask of the bits that it `cares` about. Random values for the other
-    bits make it serve further pairs by chance.
+    bits make it serve further pairs by chance. The `labels` must be of the `str` subclass `Cube`,
+    since `label_bits` takes a plain `str` for a symbol with no bits.
     """
     bits, unserved = cubes.label_bits(labels), cubes.meeting(labels, labels)
     rng, vectors = random.Random(0), []

@@ -32,7 +32,10 @@ _HALF = np.uint64(32)  # The bits in half of a hash.
 
 
 def merged(machine: Automaton) -> tuple[Automaton, Table]:
-    """The merged machine, and each old state's new one or `MISSING`. The symbols must be sorted."""
+    """The merged machine, and each old state's new one, or `MISSING` if it is not reached.
+
+    The machine must be deterministic, with sorted symbols. An acceptor must have a start.
+    """
     edges, n_states = machine.edges, machine.n_states
     if machine.outputs_on_transitions:  # An open next state is -1. This makes it the last state.
         edges = edges._replace(targets=edges.targets % np.int32(n_states))
@@ -44,7 +47,9 @@ def merged(machine: Automaton) -> tuple[Automaton, Table]:
     # Keys are numbered as they first appear, so the classes keep the states' breadth-first order.
     numbers, n_classes = hashing.numbered(blocks[live].astype(np.uint64))
     classes = np.full(n_states, MISSING, np.int32)
-    classes[reached] = n_classes  # The dead class comes last.
+    # The live classes are 0 to `n_classes - 1`, and the dead one is `n_classes`. That is the number
+    # of the dead state which `parts.machine()` adds below. Only `_as_table` gives it another.
+    classes[reached] = n_classes
     classes[live] = numbers
     degrees = np.diff(bounds)
     if machine.is_acceptor and machine.is_partial and degrees[reached].min() < len(edges.symbols):

@@ -57,7 +57,6 @@ class DecisionDiagram(NamedTuple):
     """The symbols that stand before the string, newest first. Past its end they are 0."""
 
     def check(self, n_symbols: int, n_classes: int) -> None:
-        """Check that the arrays are well formed."""
         delays, children, roots, padding = self
         count = delays.size
         require(in_range(delays, (count,), -1, _DEEPEST), "the machine's delays are malformed")
@@ -82,7 +81,6 @@ class Cases(NamedTuple):
     """The first node, for each length of string. The last serves all greater lengths."""
 
     def check(self, n_symbols: int) -> None:
-        """Check that the arrays are well formed."""
         delays, children, roots = self
         count = delays.size
         require(in_range(delays, (count,), -1, _DEEPEST), "the cases' delays are malformed")

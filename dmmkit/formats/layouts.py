@@ -99,7 +99,7 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
                 if layout not in values:  # The first header under which it fits is the header.
                     with source.holding_warnings() as warnings_of[layout]:
                         values[layout] = _value(source, layout, table)
-            except Ambiguous:
+            except Ambiguous:  # One layout fits in two ways, which no other layout can settle.
                 raise
             except (FileError, FormulaError) as error:
                 (named_failures if are_named else failures).append(error)

@@ -204,7 +204,10 @@ def least_window(node: Bdd, depth: int) -> str:
 
 
 def first_disagreement(one: Bdd, other: Bdd, depth: int) -> str:
-    """Find the first window on which two functions differ, without building their larger xor."""
+    """Find the first window on which two functions differ, without building their larger xor.
+
+    They must differ, or the result means nothing. Their taps' delays must be less than `depth`.
+    """
     digits = ["0"] * depth
     while (delay := max(top_delay(one), top_delay(other))) != TERMINAL:
         (one, one_high), (other, other_high) = split(one, delay), split(other, delay)
@@ -244,7 +247,6 @@ class NodeTable(NamedTuple):
 
 
 def node_table(root: Bdd) -> NodeTable:
-    """Write a BDD out as plain data."""
     limits.LISTED_NODES.check(root.node_count(), "The decision diagram (BDD) has {} nodes")
     number = {constant(False): 0, constant(True): 1}
     rows = [(TERMINAL, 0, 0), (TERMINAL, 1, 1)]

@@ -3,7 +3,7 @@
 A string's steps are its events and then its stop, and its surprise is minus the natural logarithm
 of the probability of its least likely step. A string is anomalous if that surprise, or how far its
 counts of events are from those of the training strings, is beyond what nearly all normal strings
-show.
+show. An impossible step is given a floor of probability, 1e-30, so that every score is finite.
 
 A file is read, scored and written one block at a time, so with `out` the memory does not grow.
 """

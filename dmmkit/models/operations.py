@@ -1,7 +1,8 @@
 """The operations of which a `Computation` is made, and how each is run.
 
-To add one, give its value here, in `VALUES`, and its bounds in the checker's `RULES`. The searches
-for proofs use those bounds too. Arrays have a row for each string, and units along the last axis.
+A `Computation` is a network as plain data, and each of its `Program`s is a list of operations. To
+add an operator, give its value here, in `VALUES`, and its bounds in `RULES`, which is in
+`dmmkit/checker/operations.py`. Values have a row for each string, and units along the last axis.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +23,9 @@ class Operation(NamedTuple):
     sources: tuple[int, ...]
     arrays: tuple[Numbers, ...]
     error: float
-    """How far the model's own result may be off, beyond the rounding of sums and products."""
+    """How far the model's own result may be off, beyond the rounding of sums and products. It only
+    widens the bounds. It is a share of the result for exp, square, sqrt and reciprocal, a share of
+    1 + |x| for gelu, silu and softplus, and an absolute amount for the other operators."""
 
     def value(self, inputs: Sequence[Numbers], symbols: Symbols) -> Numbers:
         """The result, in the precision of the inputs and the arrays."""
@@ -35,7 +38,7 @@ class Operation(NamedTuple):
 
 
 def _affine(x: Numbers, symbols: Symbols, weights: Numbers, biases: Numbers) -> Numbers:
-    """An array with three axes has a matrix for each symbol."""
+    """All rows of `biases` are added. An array with three axes has a matrix for each symbol."""
     bias = biases.sum(axis=0) if biases.ndim == 2 else biases.sum(axis=1)[symbols]
     if weights.ndim == 3:
         return (x[:, None] @ weights[symbols])[:, 0] + bias

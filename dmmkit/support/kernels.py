@@ -2,8 +2,8 @@
 
 A *kernel* is an inner loop that numba compiles to machine code. Importing numba and loading a
 kernel costs a third of a second, so neither happens until a kernel is called. A kernel may call
-other kernels by their global names. Numba's cache notices a change only in the kernel's own file,
-or in dmmkit's version.
+other kernels by their global names, but not recursively. Numba's cache notices a change only in the
+kernel's own file, or in dmmkit's version.
 
 Kernels do not check bounds: their callers validate every array that comes from outside.
 """
@@ -81,7 +81,7 @@ class Kernel:
     def _empty_cache(self) -> None:
         """Drop the cache of this kernel and its callees, for the next process to write anew."""
         with suppress(Exception):
-            self._jitted("compiled", cache=True).recompile()
+            self._jitted("compiled", cache=True).recompile()  # On a new dispatcher it only flushes.
         for callee in self._callees().values():
             callee._empty_cache()
 

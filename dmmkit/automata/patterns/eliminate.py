@@ -27,7 +27,10 @@ _SLACK = 4
 
 
 def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], syntax: Syntax) -> Term:
-    """The shortest of the graphs' patterns. `columns` has the characters behind each column."""
+    """The shortest of the graphs' patterns. Edges read *columns*, which are sets of characters.
+
+    Each graph must accept some word, and each state must lie on a path from a start to a final one.
+    """
     best: Term | None = None
     for graph in sorted(graphs, key=lambda graph: len(graph.edges)):
         labels = {}
@@ -106,7 +109,6 @@ class _Elimination:
         self.size += label.size
 
     def _take(self, source: int, target: int) -> Term | None:
-        """Remove an edge, if there is one, and give its label."""
         label = self.leaving.get(source, {}).pop(target, None)
         if label:
             del self.entering[target][source]

@@ -36,7 +36,8 @@ def de_bruijn(window: str) -> complex:
     """The place of a de Bruijn graph's state, which is a window of the last few input bits.
 
     The graph has two symmetries, so the table needs only about a quarter of the windows. The
-    complement of a window stands half a turn from it, and its reverse is its mirror image.
+    complement of a window stands half a turn from it, and its reverse is its mirror image. The
+    window must have at most `LONGEST_WINDOW` bits, or the recursion never ends.
     """
     if window in _DE_BRUIJN:
         return _DE_BRUIJN[window]
@@ -111,6 +112,6 @@ def winding(graph: SizedGraph, path: Sequence[int]) -> list[complex]:
 def scaled(graph: SizedGraph, points: Sequence[complex]) -> list[complex]:
     """Points that all differ, scaled as small as leaves room for labels and between states."""
     joined = [abs(points[first] - points[second]) for first, second in graph.neighbours]
-    unjoined = [abs(first - second) / _UNJOINED_GAP for first, second in combinations(points, 2)]
-    least = min(joined + unjoined, default=1.0)
+    any_two = [abs(first - second) / _UNJOINED_GAP for first, second in combinations(points, 2)]
+    least = min(joined + any_two, default=1.0)
     return [point / least for point in points]

@@ -27,7 +27,7 @@ _RISE = 92  # Between two layers, which lets the lines between them fan out.
 _LINK = shapes.FINE._replace(opacity=0.6)  # Those lines are many, so they are faint.
 _MOST_MAPS = 4  # More heat maps would dwarf the network.
 _MOST_UNITS = 48  # In a heat map with more rows or columns, cells would be too small to see.
-_MOST_TAPS = 40  # Of a longer delay line, a heat map shows only the strongest taps.
+_MOST_TAPS = 40  # Of a longer delay line, a heat map shows up to half this many: the strongest.
 _CELL = 24  # The side of a heat map's cell, unless the map would then exceed _MAP_SIZE.
 _MAP_SIZE = 240  # Two maps of this side fit half a page. A map of taps may be twice as wide.
 _COLOURED, _SIGNED, _DARK = 0.01, 0.2, 0.55

@@ -94,7 +94,7 @@ def state_picture(diagram: StateDiagram) -> Group:
 
 def _spanning_tree(diagram: StateDiagram) -> set[Edge]:
     """The transitions that first reach each state from the start, and those that are marked."""
-    queue = diagram.starts or [*diagram.states][:1]
+    queue = [*diagram.starts] or [*diagram.states][:1]
     kept = {edge for edge, transition in diagram.transitions.items() if transition.is_marked}
     for state in queue:
         for source, target in diagram.transitions:

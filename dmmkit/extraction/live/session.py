@@ -2,7 +2,8 @@
 
 A live system shows nothing but its answers, so there is no proof to seek. The learner proposes a
 machine (a *hypothesis*), an equivalence oracle tests it, and a word on which it fails refines it.
-The loop ends when a hypothesis passes its tests, or at a cap on steps, seconds or states.
+The loop ends when a hypothesis passes its tests, or at a cap on steps, seconds or states. A *code*
+is a word held as a `str`, in which each character's number is a position in the alphabet.
 """
 
 import time
@@ -114,7 +115,7 @@ class Session:
         machine, remark = self._learn(max_states)
         if restored:
             remark += f" It went on from {phrases.counted(restored, 'answer')} of an earlier run."
-        return self._result(machine, "lstar", remark)
+        return self._result(machine, "lstar", remark)  # That is the public name of this method, L#.
 
     def prove(self, specification: Machine) -> LiveExtraction:
         """Test the system. If it fails, learn its machine, which shows a shortest failing word."""
@@ -168,7 +169,7 @@ class Session:
     def _result(
         self, machine: Machine, method: str, remark: str, own: Machine | None = None
     ) -> LiveExtraction:
-        found, outputs = self.oracle.survey(machine), None
+        found, outputs = self.oracle.survey(machine), None  # It may run more tests, within the cap.
         if found.counterexample is None and (errors := self.observed.errors(machine)):
             found = found._replace(counterexample=self.queries.word(min(errors, key=len)))
         if found.counterexample is not None:

@@ -21,7 +21,7 @@ Lengths = NDArray[np.int64]
 LONG = 64
 """Strings past this length are costly enough to be drawn separately, in small numbers."""
 _SHORT_RANDOM = 1536
-"""The number of random strings that are shorter than `_EVERY_LENGTH`."""
+"""The number of random strings whose lengths run from 2 up to the first of `_EVERY_LENGTH`."""
 _EVERY_LENGTH = range(48, 320)
 """Each of these lengths gets one random string, which finds an error at one exact length."""
 _SHORT_PUMPED = 256
@@ -46,7 +46,7 @@ def spread_lengths(rng: Generator, count: int, least: int, most: int) -> Lengths
 
 
 def long_lengths(rng: Generator, count: int, longest: int) -> Lengths:
-    """Draw lengths from `LONG` to `longest`, which is always among them."""
+    """Draw lengths from `LONG` up to `longest`, which is always among them."""
     return np.append(spread_lengths(rng, count - 1, LONG, longest), longest)
 
 
@@ -78,7 +78,6 @@ def random_strings(rng: Generator, n_symbols: int, lengths: Lengths) -> list[str
 
 
 def picks(rng: Generator, items: Sequence[str], count: int) -> list[str]:
-    """Draw `count` of the items, with replacement."""
     return [items[index] for index in rng.integers(len(items), size=count).tolist()]
 
 
@@ -86,7 +85,7 @@ def pumped(rng: Generator, words: Sequence[str], lengths: Lengths) -> list[str]:
     """Draw a word for each length, and stretch it to about that by repeating some of its pieces.
 
     One repeated piece runs round a loop of the model. Two keep a count or a nesting in balance, as
-    in aⁿbⁿ. Repeating every symbol does that for more counts, as in aⁿbⁿcⁿ.
+    in aⁿbⁿ. Repeating every symbol does that for more counts, as in aⁿbⁿcⁿ. No word may be empty.
     """
     found = []
     counts = rng.choice(list(_PUMPED_PIECES), len(lengths), p=list(_PUMPED_PIECES.values()))

@@ -75,7 +75,7 @@ def _side(headings: list[str], title: str) -> _Side | None:
         return None
     title, width = titles.pop(), max(map(len, codes))
     names = bus_bits(title) or re.findall(r"[A-Za-z]\w*", title)
-    # The title AB names two inputs, unless it is a heading's usual word.
+    # The title AB names two inputs, unless it is a usual heading, for which `roles` has a meaning.
     if len(names) != width and re.fullmatch(f"(?:{_NAME})+", title) and not roles(title):
         names = re.findall(_NAME, title)
     # A title such as `state` or `input` is a state table's, and names no signal.

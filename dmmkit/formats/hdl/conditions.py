@@ -30,7 +30,7 @@ _WIDE = 8  # From this many bits, half of a comparison's text says more than its
 def condition_texts(gates: Json, words: Json, graph: Graph, sources: Sources) -> dict[int, str]:
     """Find texts for nets of the listing `gates`. `words` is the listing of whole operators."""
     wires = by_preference(gates)
-    # slang makes one word of an array, so the index of a bit there is none of the source's.
+    # slang, the SystemVerilog reader, makes one word of an array, and numbers its bits anew.
     array_names = source_text.array_names(sources.text)
     arrays = [name for name in wires if name.rpartition(".")[2] in array_names]
     texts: dict[Bit, str] = {
@@ -97,7 +97,7 @@ class _Wording:
             }
             if sign not in ("==", "!=") or len(signals) > 1 or "1" in top_bits:
                 return ""
-        if len(pins["A"]) >= _WIDE and (left + right)[:1].isalpha():
+        if len(pins["A"]) >= _WIDE and (left + right)[:1].isalpha():  # One side at least is named.
             left, right = left or "…", right or "…"
         right = self._value_names.get((left, right), right)  # As in `state == IDLE`.
         return f"{left} {sign} {right}" if left and right else ""

@@ -29,8 +29,8 @@ _BLANKS = {"@_SPACE_@": " ", "@_TAB_@": "\t"}
 # HFST's and foma's wildcards, and their flag diacritics such as `@P.case.nom@`.
 _UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
 _FIRST_CONTENT = re.compile(r"^[ \t]*[^#\s]|\Z", re.MULTILINE)  # After any opening comments.
-# An arc whose fields are parted by tabs, and whose labels are both empty or both one blank.
 _WEIGHT_OR_ARC = re.compile(r"(?mi)^\w+\t(?:-?[0-9.]+|inf(?:inity)?)\t+$")
+# An arc whose fields are parted by tabs, and whose labels are both empty or both one blank.
 _BLANK_LABELS = re.compile(r"^(\w+\t\w+\t)( ?)\t\2(?=\t|$)", re.MULTILINE)
 _NUMBER = re.compile("[0-9]{1,18}")
 _LABEL, _OUTPUT, _WEIGHT = 2, 3, 4  # The columns of an arc, after its source and its target.
@@ -167,7 +167,6 @@ def _number(text: str) -> float:
 
 
 def _symbols(labels: list[str], source: Source) -> list[str]:
-    """The symbol that each label stands for."""
     path = _table_path(source.path)
     table = _read_table(path) if path.is_file() else {}
     if all(_NUMBER.fullmatch(label) for label in labels):

@@ -14,7 +14,7 @@ from dmmkit.formats.verilog.ports import Interface, Port
 
 
 class DesignInterface(Interface):
-    """An `Interface` with a design's own names. They replace all that the base class makes up."""
+    """An `Interface` with a design's own names. It sets all the base's attributes but `reset`."""
 
     def __init__(self, machine: Machine, design: Design) -> None:
         self.design, self.machine = design, machine
@@ -56,6 +56,7 @@ class DesignInterface(Interface):
         return f"{{{', '.join(parts)}}}" if len(parts) > 1 else "".join(parts)
 
     def heading(self, output_kind: str) -> list[str]:
+        """The module's first lines. `output_kind` is "wire" or "reg"."""
         ports, driven = [], set(self.machine.output_names)
         for word in self.ports:
             first, last = (bit.removeprefix(word.name) for bit in (word.bits[0], word.bits[-1]))

@@ -63,7 +63,7 @@ def can_tabulate(circuit: Circuit) -> bool:
 
 
 def tabulated(circuit: Circuit) -> Reached:
-    """Simulate every state on every vector, and keep the part that the start reaches."""
+    """Simulate every state on every vector, and keep those reached. Some bit must be stored."""
     order, width = _by_activity(circuit), len(circuit.stored)
     start = int("".join(circuit.start[place] for place in order), 2)
     every = Automaton.unchecked(
@@ -93,7 +93,7 @@ def _by_activity(circuit: Circuit) -> list[int]:
     rng, n_cases = random.Random(0), CASES_AT_ONCE
     state = [rng.getrandbits(n_cases) for _ in circuit.stored]
     inputs = [rng.getrandbits(n_cases) for _ in circuit.inputs]
-    following = circuit.advance(state, inputs, 0, (1 << n_cases) - 1)[1]
+    _, following = circuit.advance(state, inputs, zero=0, one=(1 << n_cases) - 1)
     return sorted(range(len(state)), key=lambda at: (state[at] ^ following[at]).bit_count())
 
 
@@ -108,7 +108,7 @@ def _every_transition(circuit: Circuit, order: list[int]) -> tuple[Table, Table]
     for batch in range(len(targets)):
         digits = [one * (batch >> place & 1) for place in reversed(range(n_bits - n_low))] + low
         state = (digits[order.index(place)] for place in range(width))
-        outputs, following = circuit.advance(state, digits[width:], 0, one)
+        outputs, following = circuit.advance(state, digits[width:], zero=0, one=one)
         targets[batch] = numbers_of(from_integers([following[place] for place in order], n_cases))
         codes[batch] = numbers_of(from_integers(outputs, n_cases))
     return targets.reshape(1 << width, -1), codes.reshape(1 << width, -1)

@@ -29,6 +29,7 @@ class Prior:
     def __init__(self, machine: object) -> None:
         try:
             found = dmmkit.machine(machine)
+            # `as_function` converts nothing, so for any other machine a formula is derived first.
             function = found.as_function() or dmmkit.formula(found).function.as_function()
         except DmmkitError as error:
             raise LearnerError(f"The prior cannot be programmed into an IDNN. {error}") from error

@@ -1,8 +1,12 @@
 """`DelayTrainer`: a delay network and its examples, packed into arrays for the training kernel.
 
-A "tap" is one place on a delay line. The trainer copies the weights into one float32 matrix, leaves
-out the input taps that are pruned, and copies the weights back out on request. A kernel cannot be
-interrupted, so it is given about a tenth of a second of work at a time.
+Each layer reads a delay line of the last outputs of the layer below, and a "tap" is one place on
+it. A layer has `weights[unit, tap, unit below]`. Its entry in `lines` is its line's "start": what
+that holds before a string, or None for "padding", as if the first symbol had always been read.
+
+The trainer copies the weights into one float32 matrix, and back out on request. The kernel works on
+SIMD vectors of `WIDTH` numbers, and `padded` rounds a size up to a multiple of that. A kernel
+cannot be interrupted, so it is given about a tenth of a second of work at a time.
 """
 
 from dataclasses import replace
@@ -44,7 +48,8 @@ class DelayTrainer:
     ) -> None:  # fmt: skip
         self._network, self._learn_start = network, learn_start
         sample, windows, self._taps = examples.sample, examples.windows, np.arange(network.taps[0])
-        # If only the input has a delay line, and it starts from padding, taps can be left out.
+        # In an "idnn" only the input has a delay line. If that starts from padding, the pruned taps
+        # are left out. `windows[string, delay]` is a symbol, and `codes` has each symbol's inputs.
         if network.learner == "idnn" and network.lines[0] is None:
             self._taps = live_taps(network.weights[0])
             windows = windows[:, self._taps]
@@ -64,12 +69,16 @@ class DelayTrainer:
     def _packed(self, network: DelayNetwork) -> PackedNetwork:
         """Lay out the weights in rows: each layer's units and biases, then each line's start.
 
-        The kernel's `values` get a row for each unit at each delay, layer after layer.
+        The kernel unrolls the network in time: it computes a layer at each of the `delays` that the
+        layers above need. `values` has a column for each of `WIDTH` strings, and a row for each
+        input or unit at each delay. A layer reads from its `input_row` on, and writes from its
+        `output_row` on. `single` holds one string's values, and the loss's derivatives by them.
         """
         own_weights = network.weights[0][:, self._taps], *network.weights[1:]
         columns = padded(max(max(len(each), each[0].size) for each in own_weights))
         starts = sum(len(each) + 1 for each in own_weights)  # The row of the first line's start.
-        # The kernel reads a whole group of units, so a few rows must follow the last unit's.
+        # The kernel reads `GROUP` units' rows at once, so `GROUP - 1` rows must follow the last
+        # unit's. Its biases are one of those, and the lines' starts may be the others.
         matrices = aligned_zeros(6, starts + max(len(own_weights), kernels.GROUP - 2), columns)
         (weights, gradient, trainable, anchor), moments = matrices[:4], matrices[4:]
         layers, row, input_row = [], 0, 0
@@ -79,7 +88,7 @@ class DelayTrainer:
             weights[row : row + units, :fan_in] = own.reshape(units, fan_in)
             trainable[row : row + units, :fan_in] = own.any(axis=(0, 2)).repeat(width)
             weights[row + units, :units], trainable[row + units, :units] = network.biases[index], 1
-            start_row = 0 if line is None else starts + index
+            start_row = 0 if line is None else starts + index  # To the kernel, 0 means padding.
             if line is not None:
                 weights[start_row, :fan_in] = line.take(range(taps), axis=0, mode="clip").flat
                 trainable[start_row, :fan_in] = self._learn_start
@@ -87,17 +96,20 @@ class DelayTrainer:
             layer = PackedLayer(units, delays, taps, width, input_row, output_row, row, start_row)
             layers.append(layer)
             input_delays, input_row, row = delays, output_row, row + units + 1
-        n_values = max(output_row + padded(units) + WIDTH, columns)  # Vectors overrun the last.
+        # A vector may overrun the last value, and Adam borrows `single` for a row of `columns`.
+        n_values = max(output_row + padded(units) + WIDTH, columns)
         return PackedNetwork(
             np.array(layers, _LAYER), network.activation == "tanh", weights, gradient, trainable,
-            anchor, moments, aligned_zeros(n_values, WIDTH), single=aligned_zeros(2, n_values),
+            anchor, moments, values=aligned_zeros(n_values, WIDTH),
+            single=aligned_zeros(2, n_values),
         )  # fmt: skip
 
     def train(self, epochs: int, rule: UpdateRule, batch: int | None = None) -> Floats:
         """Run Adam on batches, or with no `batch` the online gradient descent of Clouse et al.
 
-        The latter stops after an epoch in which no string needed an update.
-        Returns a row for each epoch, with the loss, the errors and the updates per string.
+        The latter stops after an epoch in which no string needed an update. A `batch` is a number
+        of strings, and must be a multiple of `WIDTH`. The result has a row for each epoch, with the
+        loss, the errors and the updates per string.
         """
         rule = UpdateRule(*map(float, rule))  # An int among them would compile the kernel anew.
         count, layers = len(self.data.order), self.net.layers
@@ -121,7 +133,6 @@ class DelayTrainer:
         return np.vstack(parts) / count
 
     def network(self) -> DelayNetwork:
-        """Unpack the network as it is now."""
         weights, biases, lines = [], [], list(self._network.lines)
         rows = (self.net.weights * self.net.trainable).astype(np.float64)
         for index, layer in enumerate(map(PackedLayer._make, self.net.layers)):

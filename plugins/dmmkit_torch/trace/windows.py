@@ -3,8 +3,14 @@
 A *window network* reads only the last few symbols, as causal convolutions with no residual
 connection do. Its proof need not list every window, as that of a recurrent network would. Here a
 layer is a list of *nodes*, each an expression for one unit, and a *tap* is a delay that is read. A
-recurrence has a node for the `start` and for the `step` of each place in its state. A *term* is an
-input of a layer's weighted sums: a node, and which repeat of that node it is.
+recurrence has a node for the `start` and for the `step` of each place in its state. Its `output`
+reads the state after the step.
+
+A node is known by its number, and `graph[number]` has its `operator`, `sources` and `data`. The
+data of a `state` node is its place, and that of a `constant` its value. The operators in `TABLES`
+read only the present symbol, or nothing. An `affine` or `softmax` node has one source, a *listing*:
+a node whose own sources are the inputs. A *term* is one input of a weighted sum. In 2x - 2x, the
+node x is two terms, told apart by their `repeat`, since the weights must not cancel unrounded.
 """
 
 from itertools import product
@@ -36,8 +42,9 @@ class _Chain:
     def peel(self) -> bool:
         """Add the stages that compute the layer, or return False if its nodes are not alike."""
         graph, layer = self.graph, list(map(self._with_one_source, self.layer))
-        operator, sources, *_ = graph[layer[0]]
+        operator, sources = graph[layer[0]].operator, graph[layer[0]].sources
         is_alike = all(graph[each].operator == operator for each in layer)
+        # A `Program` has no operation for `log_softmax` or `log_sigmoid`.
         if not is_alike or len(sources) != 1 or operator.startswith("log_"):
             return False
         if operator == "affine":
@@ -46,7 +53,7 @@ class _Chain:
         self.stages.append(Stage(operator))
         if operator == "softmax":
             self.layer = list(graph[sources[0]].sources)
-            return layer == graph.softmax(operator, self.layer)
+            return layer == graph.softmax(operator, self.layer)  # It must be one whole softmax.
         self.layer = [graph[each].sources[0] for each in layer]
         return True
 
@@ -54,8 +61,8 @@ class _Chain:
         """Arithmetic with a constant, as a weighted sum."""
         for operator in ("sum", "product"):
             for constant, other in self.graph.both_orders(number, operator):
-                kind, _, value, _ = self.graph[constant]
-                if kind == "constant":
+                if self.graph[constant].operator == "constant":
+                    value = self.graph[constant].data
                     weight, bias = (1, value) if operator == "sum" else (value, 0)
                     return self.graph.affine([other], [weight], bias)
         return number
@@ -76,7 +83,7 @@ class _Chain:
         layer below is then [a, b], and the taps are 0 and 2. A `delay` stage lays out the whole
         layer at each tap, so the matrix has rows for a, b, old a and old b. The last row is zero.
         """
-        terms = affine_terms(self.graph, layer)  # Sums that have the same inputs share a list.
+        terms = affine_terms(self.graph, layer)  # For each listing that is read, its terms.
         reads = {}  # For each term, its tap and the term of the layer below that it copies.
         for own in terms.values():
             for term in own:
@@ -104,12 +111,16 @@ class _Chain:
         """Bounds on the layer at so many steps before the string, newest first."""
         zero, delays = self.graph.constant(0), range(1, steps + 1)
         nodes = [self.before.get((each, delay), zero) for delay in delays for each in self.layer]
-        program = Writer(self.graph).giving([nodes])
+        program = Writer(self.graph).giving([nodes])  # It reads no input, and any symbol will do.
         return [end.reshape(steps, -1) for end in program_bounds(program, [], np.zeros(1, int))]
 
 
 def window_program(graph: Graph, recurrence: Recurrence, n_symbols: int) -> Program | None:
-    """The network as a chain of layers and delays, or None if it is no such chain."""
+    """The network as a chain of layers and delays, or None if it is no such chain.
+
+    On the empty string, a window network takes one step on the past of its first `delay`. The
+    recurrence may give another answer there, so the caller must compare the two.
+    """
     chain, seen = _Chain(graph, recurrence), set[int]()
     while not all(graph[each].operator in TABLES for each in chain.layer):
         is_a_loop = not seen.isdisjoint(chain.layer)
@@ -117,7 +128,7 @@ def window_program(graph: Graph, recurrence: Recurrence, n_symbols: int) -> Prog
         if is_a_loop or not chain.peel():
             return None
     if not chain.stages or chain.stages[-1].operator != "delay":
-        # This makes the empty string one step of zeros, as it is after any other first delay.
+        # This delay of 0 steps affects only the empty string, whose input it makes all zeros.
         chain.stages.append(Stage("delay", [[0], np.zeros((1, len(chain.layer)))]))
     program, table = Program(), [graph.table(each, n_symbols) for each in chain.layer]
     vector = program.add("lookup", arrays=[np.transpose(table)])
