@@ -84,7 +84,9 @@ def grouped(rng, machine, arrow):
     """`by_state` under a header of two rows, with merged cells that are repeated or left empty."""
     (corner, *titles), *body = by_state(rng, machine, arrow)
     form, is_repeated = rng.choice(["{}", "x={}"]), rng.random() < 0.5
-    groups = ["Next state"] + ["Output"] * any(title.startswith("output x=") for title in titles)
+    groups = [rng.choice(["Next state", "NS"])]
+    if any(title.startswith("output x=") for title in titles):
+        groups.append(rng.choice(["Output", "Outputs", "Output z"]))
     upper, lower = [corner], [corner if is_repeated else ""]
     for group in groups:
         upper += [group] + [group if is_repeated else ""] * (len(machine.symbols) - 1)

@@ -248,6 +248,9 @@ def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
     n_distinct = len(np.unique(_as_texts(rows)))
     while count < most and len(np.unique(_as_texts(rows[:, :count]))) < n_distinct:
         count += 1
+    stems = [re.sub(r"(?<=\D)\d+\]?$", "#", columns[at].title) for at in inputs]
+    while count < most and stems[count] == stems[count - 1] and stems[count].endswith("#"):
+        count += 1  # Numbered signals, such as the D3 to D0 of an encoder, stay on one side.
     if count < most and (rows[:, -1] == ONE).all():
         count = most  # Only the rows with the value 1 are listed.
     return inputs[:count]

@@ -36,6 +36,7 @@ from dmmkit.formats.text.labels import (
 
 _AS_NAMED = "class (as named)"  # Under this heading, even 1 and true are the names of classes.
 _TWO_LISTS = re.compile(f"{ACCEPTED}\n{REJECTED}|{REJECTED}\n{ACCEPTED}")
+_NEGATIVE_HEADING = re.compile(rf"(?:is )?(?:{REJECTED}|invalid|no[nt][ -].+)")
 _TIMES = ("t", "time", "step", "cycle", "clock")
 _ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 # Among fewer rows, a string with symbols and a class of its own is no surprise.
@@ -166,8 +167,13 @@ def _from_rows(table: Table, passed_over: list[str]) -> Sample:
         return labelled(strings, codes, names, as_named=True, per_step=True, counts=counts)
     positions, labels = coded(answers.cells)
     as_named = heading(answers.title) == _AS_NAMED
-    if not as_named and any(labels) and set(labels) <= {"", *CHECK_MARKS.split()}:
-        labels = [label or "no" for label in labels]
+    if not as_named and any(label in CHECK_MARKS.split() for label in labels):
+        labels = ["no" if label in ("", "x", "X", "×") else label for label in labels]
+    if _NEGATIVE_HEADING.fullmatch(heading(answers.title)) and all(map(is_label, labels)):
+        raise table.question(
+            f"does a yes under {shown(answers.title)} reject its string? Head the column "
+            "'accepted', with 1 for each string that is."
+        )
     for label in labels:
         if not label:
             raise table.error("a label is missing.", answers.cells.index(label))

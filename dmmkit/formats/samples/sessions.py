@@ -149,7 +149,9 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     if not words:
         raise source.error("the file has nothing but separators.")
     ends, others = {word[-1] for word in words if word}, {s for word in words for s in word[:-1]}
-    if ends and all(map(is_label, ends)) and ends.isdisjoint(others):
+    if not ends:
+        raise source.error("there are no events in this text.", 0)
+    if all(map(is_label, ends)) and ends.isdisjoint(others):
         raise source.error("is the last word of each line its label? Put a comma before it.")
     [(width, times)] = Counter(map(len, words)).most_common(1)
     if width < 2 or times < max(2, _TABLE_SHARE * len(words)):

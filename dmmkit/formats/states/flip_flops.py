@@ -17,7 +17,7 @@ from dmmkit.formats.states.table import side_by_side
 from dmmkit.formats.stating import named, stated, unused
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
-from dmmkit.formats.text.labels import LONGEST_HEADING
+from dmmkit.formats.text.labels import LONGEST_HEADING, bit_of
 from dmmkit.logic import bdd
 from dmmkit.logic.circuit import circuit_of_bdds
 from dmmkit.logic.signals import Signature, alphabetical
@@ -35,6 +35,16 @@ _RESPELLINGS = (
     (r"\b[PC](S\d*)$", r"\1"),
     (r"\bN(S\d*)$", r"\1+"),
 )
+# For each kind of input of a flip-flop, the rows that cannot occur. A row is the flip-flop's
+# present value, its next value, and the input.
+_IMPOSSIBLE = {
+    "D": "001 101 010 110",
+    "T": "001 111 010 100",
+    "J": "001 010",
+    "K": "111 100",
+    "S": "001 010",
+    "R": "111 100",
+}
 
 
 class _Signals(NamedTuple):
@@ -71,11 +81,13 @@ def _signals(table: Table) -> _Signals | None:
         if title["next"] and name not in given and f"{name}n" in given:  # As in Qn and Qn+1.
             name += "n"
         is_group = re.fullmatch("(?i)(?:in|out)puts?", name)  # Merged cells repeat these words.
+        if group.startswith("output") and not is_next and name in given:
+            return None  # An output cannot be a next value, so this is a truth table.
         if name in given and name not in following and (is_next or not is_group):
             following[name] = column.cells
         elif is_next or name in given or name in outputs:
             return None
-        elif any(_drives(name, flip_flop) for flip_flop in following) and "output" not in group:
+        elif "output" not in group and _drives(name, column.cells, given, following):
             passed_over.append(column.title)  # What drives a flip-flop follows from its next value.
         elif group.startswith("output") or (following and not group.startswith("input")):
             outputs[name] = column.cells
@@ -85,6 +97,16 @@ def _signals(table: Table) -> _Signals | None:
     is_ever_kept = any(any(map(eq, given[name], cells)) for name, cells in following.items())
     if not following or (has_primes and not is_ever_kept):
         return None  # If every primed column is a complement, this is a truth table.
+    # Before the next values, JA or D is an input, unless the other columns tell the rows apart.
+    driving = [
+        name
+        for name in given
+        if name not in following and _drives(name, given[name], given, following)
+    ]
+    others = zip(*(cells for name, cells in given.items() if name not in driving), strict=True)
+    if driving and len(set(others)) == len(table.lines):
+        passed_over += driving
+        given = {name: cells for name, cells in given.items() if name not in driving}
     present = {name: given.pop(name) for name in following}
     inputs = {name: given[name] for name in alphabetical(given)}
     # A counter's outputs are its flip-flops.
@@ -92,10 +114,23 @@ def _signals(table: Table) -> _Signals | None:
     return _Signals(present, inputs, following, outputs, passed_over)
 
 
-def _drives(name: str, flip_flop: str) -> bool:
-    """Say whether a name is that of a flip-flop's own input: JA for A, J for Q, or J1 for Q1."""
-    suffix = re.sub("^[Qq]|^y(?=.)", "", flip_flop)
-    return bool(re.fullmatch(rf"(?i)[JKDTSR]_?(?:{flip_flop}|{suffix})", name))
+def _drives(
+    name: str, cells: Cells, present: dict[str, Cells], following: dict[str, Cells]
+) -> bool:
+    """Say whether a column is a flip-flop's own input: JA for A, J for Q, or J1 for Q1.
+
+    A name such as S or D1 may as well be a signal's, so its values must fit the flip-flop's too.
+    """
+    for flip_flop, after in following.items():
+        suffix = re.sub("^[Qq]|^y(?=.)", "", flip_flop)
+        if re.fullmatch(rf"(?i)[JKDTSR]_?{flip_flop}", name):
+            return True
+        if re.fullmatch(rf"(?i)[JKDTSR]_?{suffix}", name):
+            rows = zip(present[flip_flop], after, cells, strict=True)
+            steps = {"".join(bit_of(cell) or "-" for cell in row) for row in rows}
+            if steps.isdisjoint(_IMPOSSIBLE[name[0].upper()].split()):
+                return True
+    return False
 
 
 def _respelled(title: str) -> str:
@@ -108,6 +143,10 @@ def _respelled(title: str) -> str:
 def read(table: Table) -> Machine:
     if (signals := _signals(table)) is None:
         raise table.error("a table of flip-flops has columns of bits such as A, x, A+ and y.")
+    if table.titles[-1] == "Y" and "y_out" in signals.outputs and not table.grid.source.layout:
+        raise table.question(
+            "is Y an output, or the next value of y? Add --format truth-table, or head it y+."
+        )
     kinds = {"flip-flop": signals.present, "input": signals.inputs, "output": signals.outputs}
     parts = [named(noun, list(names)) for noun, names in kinds.items()] + unused(signals.unused)
     given = signals.present | signals.inputs

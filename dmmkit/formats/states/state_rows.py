@@ -15,10 +15,10 @@ empty list for a blank or a dash, and None if the cell is not a next state at al
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain, groupby, takewhile
 
 from dmmkit.automata.events import CLOCK
-from dmmkit.formats.source import shown
+from dmmkit.formats.source import Ambiguous, shown
 from dmmkit.formats.states.diagram import Listed
 from dmmkit.formats.states.table import Roles, are_bits, machine_of, side_by_side, split_pair
 from dmmkit.formats.states.table_states import States, are_marks, flags_of, has_marks, unmarked
@@ -142,6 +142,8 @@ def _machine(layout: str, table: Table, state_column: Column) -> Listed:
     next_cells = set().union(*(column.cells for column in others))
     is_state = has_marks([corner]) or (corner and corner in next_cells and not roles(corner))
     table.require(not is_state, "the table has no header. Name the symbols in one.")
+    is_header_cut = corner and names[0] == corner and corner not in next_cells
+    table.require(not is_header_cut, "the header has another row.")  # Its corner is merged.
     if all("/" in cell and cell not in next_cells for cell in names):  # As in "A/0".
         names, outputs = ([cell.split("/", 1)[half].strip() for cell in names] for half in (0, 1))
         by_role["state output"].append(Column("", outputs))
@@ -151,6 +153,12 @@ def _machine(layout: str, table: Table, state_column: Column) -> Listed:
     for role, column in zip(found, others, strict=True):
         by_role[role].append(column)
     moves, output_columns = by_role["symbol"], by_role["output"]
+    code_bits = [
+        c for c in takewhile(lambda c: re.fullmatch(r"Q\d", c.title), others) if c in output_columns
+    ]
+    if len(code_bits) < len(output_columns):  # Beside other outputs, these are the states' codes.
+        by_role["note"] += code_bits
+        output_columns = [column for column in output_columns if column not in code_bits]
     symbols = _symbols(moves, states)
     by_role["output"] = _outputs_per_symbol(output_columns, moves, symbols, table)
     if not by_role["output"]:
@@ -197,7 +205,7 @@ def transitions_of(symbols: Cells, moves: list[Column]) -> tuple[Cells, Cells]:
 
 def _roles_of(columns: list[Column], states: States, has_outputs: bool) -> list[str]:
     """Return each column's role, and give `states` the marks of a column that holds only marks."""
-    overreaches = any(_OVERREACH.match(column.title) for column in columns)
+    overreached = [at for at, column in enumerate(columns) if _OVERREACH.match(column.title)]
     columns = [column._replace(title=_OVERREACH.sub("", column.title)) for column in columns]
     hold_states = [_holds_states(column, states) for column in columns]
     found = list(map(_role_in_heading, columns, hold_states))
@@ -210,13 +218,16 @@ def _roles_of(columns: list[Column], states: States, has_outputs: bool) -> list[
     has_pairs = any("/" in c and c not in states.positions for m in moves for c in m.first_cells)
     is_answered = has_outputs or has_pairs or "accepting" in states.marked
     # Beside headings such as "x=0" and "x=1", a bare one cannot be one more symbol.
-    if overreaches or not (moves and all(_symbol_in(move.title) for move in moves)):
+    if overreached or not (moves and all(_symbol_in(move.title) for move in moves)):
         starts = [at for at, role in enumerate(found) if role == "start"]
         answers = [at for at, role in enumerate(found) if role in ("accepting", "output")]
         for rivals, is_marked in ((starts, "start" in states.marked), (answers, is_answered)):
             titles = {at: heading(columns[at].title) for at in rivals}
             for at in _symbols_among(titles, hold_states, is_marked, states.table):
                 found[at] = "symbol"
+    for at in overreached:
+        if hold_states[at] and found[at] not in ("", "symbol"):
+            raise _symbol_or_role(states.table, columns[at].title)
     last_at: dict[str, int] = {}
     for at, column in enumerate(columns):
         # The symbols may head the next states, and then the outputs. Equal neighbours are merged.
@@ -243,11 +254,15 @@ def _symbols_among(
         return in_doubt
     claims = words or set(titles)
     if len(claims) > 1 and in_doubt:
-        raise table.question(
-            f"the column {shown(titles[min(claims & in_doubt)])} could be a symbol's, or have the "
-            "role that it names. Head each symbol's column as in 'on a', or use the marks -> and *."
-        )
+        raise _symbol_or_role(table, titles[min(claims & in_doubt)])
     return in_doubt - claims
+
+
+def _symbol_or_role(table: Table, title: str) -> Ambiguous:
+    return table.question(
+        f"the column {shown(title)} could be a symbol's, or have the role that it names. Head each "
+        "symbol's column as in 'on a', or use the marks -> and *."
+    )
 
 
 def _holds_states(column: Column, states: States) -> bool:
@@ -302,7 +317,7 @@ def _symbol_in(title: str) -> str:
     """Return the symbol in a heading that says more than the symbol, or else ""."""
     if values := re.findall(r"\w ?= ?([^\s,;()]+)", title):
         return "".join(values)
-    if plain := re.fullmatch(r"on (?!input )(.+)|(?i:next state|input|output) (\w+)", title):
+    if plain := re.fullmatch(r"on (?!input )(.+)|(?i:next state|inputs?|outputs?) (\w+)", title):
         return plain[1] or plain[2]  # This may be a word that is dropped below, as in "on output".
     rest = _AROUND_SYMBOL.sub("", title).strip() if len(title) < LONGEST_HEADING else title
     return rest if rest != title.rstrip(")") else ""
@@ -335,7 +350,10 @@ def _outputs_per_symbol(
         return outputs
     if by_symbol.keys() != set(symbols) or len(outputs) != len(moves):
         are_repeated = len(by_symbol) < len(outputs) and not all(map(are_bits, outputs))
-        if are_repeated or any(re.search("=| on ", column.title) for column in outputs):
+        # "Output 0" and "Output l" beside the symbols 0 and 1 have a typing error.
+        are_alike = len(outputs) == len(moves) and by_symbol.keys() & set(symbols)
+        is_mistyped = are_alike and all(c.title.startswith("Output ") for c in outputs)
+        if are_repeated or is_mistyped or any(re.search("=| on ", c.title) for c in outputs):
             raise table.error("each symbol needs one column of next states and one of outputs.")
         return []
     numbered = [re.fullmatch(r"(?i)[a-z]+_?[01]", column.title) for column in outputs + moves]

@@ -120,6 +120,7 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
     rows = [row for row in cells.rows(text, separator) if row.line >= first.line]
     if text.count('"') % 2 and separator not in cells.TYPED and text.count("\n") > rows[-1].line:
         raise error("a quotation mark here is never closed.", rows[-1].line)
+    grid.notes += _take_statements_in_cells(rows)
     while others := rows[-HEAD_ROWS:-1]:
         is_apart = stands_apart(rows[-1], others[1:])
         if not Shape(width, separator).is_note(rows[-1], others, is_apart):
@@ -140,6 +141,24 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
         found[:] = found[:width] + [""] * (width - len(found))
     grid.lines = [row.line for row in rows]
     return [list(column) for column in zip(*(row.cells for row in rows), strict=True)]
+
+
+def _take_statements_in_cells(rows: list[Row]) -> list[Row]:
+    """Take off the last rows as notes, if they stand apart and are all like `Start,q`.
+
+    A state may be called Start, but then a row above would lead to it.
+    """
+    first = len(rows)
+    while first > 2 and roles(rows[first - 1].cells[0]) & {"start", "accepting"}:
+        first -= 1
+        above, below = rows[:first], rows[first:]
+        if stands_apart(below[0], above[1:]) and all(any(row.cells[1:]) for row in below):
+            named = {cell for row in above[1:] for cell in row.cells}
+            if any(row.cells[0] in named for row in below):
+                break
+            del rows[first:]
+            return [row._replace(cells=[f"{row.cells[0]}:", *row.cells[1:]]) for row in below]
+    return []
 
 
 def _restore_merged_cells(rows: list[Cells], width: int) -> None:

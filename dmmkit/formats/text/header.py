@@ -103,8 +103,9 @@ def tables_of(grid: Grid) -> Iterator[Table]:
         headers.append((n_above, n_above))
     for first, end in headers:
         titles, depth = [""] * len(grid.columns), end - n_above
+        top_cells = rows[first].cells if first < end else []
         for row in reversed(rows[first:end]):
-            titles = _joined(_spread(row.cells, titles), titles)
+            titles = _joined(_spread(row.cells, titles, top_cells), titles)
         bodies = (cells[depth:] for cells in grid.columns)
         columns = list(map(Column, titles, bodies, grid.sections))
         yield Table(grid, columns, grid.lines[depth:], notes=rows[:first] + grid.notes)
@@ -138,13 +139,14 @@ def _stands_over(grid: Grid, upper: Cells, lower: Row) -> bool:
     # The first column has one heading, which may stand in either row or in both.
     is_repeated = corner == upper[0] and any(map(_is_group, merged))
     is_heading = is_repeated or "" in (corner, upper[0]) or "state" in roles(corner)
+    is_heading |= corner in ("Q", "q") and "state" in roles(upper[0])
     has_values = "=" in lower.text  # As in "x=0".
     if (has_values and not corner) or (spans and not is_state and (is_heading or has_values)):
         return True
     # Any other row of headings names signals. Above bits they may repeat, as in `A B x A B`.
     are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)
     are_names = all(cell[:1].isalpha() for cell in lower.cells)
-    are_signals = (are_bits and are_names) or (spans and not is_state)
+    are_signals = (are_names and (are_bits or "Q+" in others)) or (spans and not is_state)
     return are_signals and _has_only_new_words(grid, lower)
 
 
@@ -170,7 +172,7 @@ def _joined(upper: Cells, lower: Cells) -> Cells:
     A word that is no group, as in "Lamps" over `R` and `G`, adds nothing to distinct headings.
     """
     titles = []
-    for top, title in zip(upper, lower, strict=True):
+    for top, title in _in_usual_words(upper, lower):
         is_plain_word = not _is_group(top) and re.search("[a-z]{3}", top)
         if top == title or (title and is_plain_word and upper.count(top) > lower.count(title) == 1):
             top = ""
@@ -178,16 +180,37 @@ def _joined(upper: Cells, lower: Cells) -> Cells:
     return titles
 
 
-def _spread(upper: Cells, lower: Cells) -> Cells:
+def _in_usual_words(upper: Cells, lower: Cells) -> Iterator[tuple[str, str]]:
+    """Pair each group with its heading. Over a row of symbols, groups get their usual words.
+
+    A symbol may be any word, such as `y` or `next`, and only after those two can it be told from
+    its group. A group of outputs is known by having the same symbols as the group of next states.
+    """
+    under = {top: [title for at, title in enumerate(lower) if upper[at] == top] for top in upper}
+    symbols = next((under[top] for top in under if "next" in roles(top)), [])
+    are_bare = len(set(symbols)) > 1 and not any("=" in symbol for symbol in symbols)
+    for top, title in zip(upper, lower, strict=True):
+        both = [roles(each) & {"next", "output"} for each in under[top]]
+        if top and are_bare and under[top] == symbols and not roles(top) & {"state", "input"}:
+            yield "Next state" if "next" in roles(top) else "Output", title
+        elif top and not symbols and both == [{"next"}, {"output"}]:  # The symbol is on top.
+            yield "Next state" if "next" in roles(title) else "Output", top
+        else:
+            yield top, title
+
+
+def _spread(upper: Cells, lower: Cells, top: Cells) -> Cells:
     """Return a row of the header with each cell repeated over all the columns that it spans.
 
     `lower` has each column's title from the rows under this one, and is all empty for the lowest.
+    No cell spans past the start of a new group in `top`, which is the header's first row.
     """
     width = len(lower)
     if len(upper) == width:  # A merged cell leaves empty cells to its right.
         spread = list(upper)
         for at in range(1, width):
-            if not upper[at] and lower[at] and lower[at - 1]:
+            is_new_group = len(top) == width and top[at] not in ("", top[at - 1])
+            if not (upper[at] or is_new_group) and lower[at] and lower[at - 1]:
                 spread[at] = spread[at - 1]
         return spread
     upper = [cell for cell in upper if cell]
