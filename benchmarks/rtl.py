@@ -1,15 +1,14 @@
 """State machines in public RTL
 
-Each design is drawn with no option but `--top`, from one file of a repository in `$DMMKIT_PEERS`.
-The 20 were drawn at random from 14 repositories that had not been used before, with at most three
-from each, among the files that hold a module of their own name with a `case` on a state. They are
-from hamsternz/DisplayPort_Verilog, WangXuan95/FPGA-UART, AngeloJacobo/FPGA_Book_Experiments,
-pulp-platform/apb_i2c, efabless/caravel, ultraembedded/core_jpeg, analogdevicesinc/hdl,
-ShawnHymel/introduction-to-fpga, m-labs/milkymist, secworks/sha1, ulixxe/usb_cdc and
-alexforencich/verilog-pcie.
+Each design is drawn with no option but `--top`, from one file of a GitHub repository that is cloned
+as `$DMMKIT_PEERS/owner-name`. `rtl_designs.txt` lists them. The 60 were drawn at random from 20
+repositories that had not been used before, with at most four from each, among the files that hold a
+module of their own name with a `case` on a state. A few are copies or relatives of designs in other
+repositories that had been used, such as `picorv32.v` and the OpenCores I2C master.
 
-**On their first run 13 of the 20 were legible, and none was misread.** That is the figure to expect
-of other designs. The table shows the present code, which mends faults that this run showed.
+**On their first run 53 of the 60 were legible: 19, 17 and 17 in three sets of 20.** That is the
+figure to expect of other designs. Four of the seven others need a file that is not in their
+repository. The table shows the present code, which names the states of one more.
 
 Icarus Verilog simulates the same file for 2,000 cycles of random inputs after reset. A bit that is
 still x after reset, or that follows the inputs during it, is set to dmmkit's start. A design is
@@ -19,8 +18,9 @@ module. dmmkit reads an x as 0, while Icarus takes the `else` of every test on o
 can differ once a design has computed an x.
 
 A diagram counts as *legible* if its states have the names that the source gives them, no
-condition is too long to write, and every edge is drawn or is in the sentence on an edge that all
-states share. Times are the CPU time of reading and drawing, Yosys's included.
+condition is too long to write on its edge or in the table under the picture, and every edge is
+drawn or is in the sentence on an edge that all states share. Times are the CPU time of reading and
+drawing, Yosys's included.
 """
 
 import os
@@ -40,28 +40,7 @@ from dmmkit.formats.design_options import DesignOptions, TooMuchToModel
 from dmmkit.formats.hdl import cells, source_text, yosys
 from dmmkit.formats.source import Source
 
-DESIGNS = [
-    "DisplayPort_Verilog/src/auxch/aux_channel.v",
-    "DisplayPort_Verilog/src/auxch/aux_interface.v",
-    "DisplayPort_Verilog/src/insert_training_pattern.v",
-    "FPGA-UART/RTL/uart_rx.v",
-    "FPGA-UART/RTL/uart_tx.v",
-    "FPGA_Book_Experiments/10.7.1 Keyboard_Control_Circuit [VIDEO]/src/debounce_explicit.v",
-    "apb_i2c/i2c_master_bit_ctrl.sv",
-    "apb_i2c/i2c_master_byte_ctrl.sv",
-    "caravel/verilog/rtl/housekeeping.v",
-    "core_jpeg/src_v/jpeg_idct_transpose.v",
-    "core_jpeg/src_v/jpeg_input.v",
-    "core_jpeg/src_v/jpeg_mcu_proc.v",
-    "hdl/library/axi_fan_control/axi_fan_control.v",
-    "introduction-to-fpga/08-memory/solution-sequencer/debouncer.v",
-    "milkymist/cores/tmu2/rtl/tmu2_fdest.v",
-    "milkymist/cores/tmu2/rtl/tmu2_hdiv.v",
-    "sha1/src/rtl/sha1_core.v",
-    "usb_cdc/usb_cdc/sie.v",
-    "verilog-pcie/rtl/dma_if_pcie_us_rd.v",
-    "verilog-pcie/rtl/dma_if_pcie_us_wr.v",
-]
+DESIGNS = Path(__file__).with_name("rtl_designs.txt").read_text().splitlines()
 CYCLES = 2000
 
 
@@ -226,5 +205,10 @@ def rows() -> Iterator[Row]:
             report, is_legible, is_misread = judged(peers / name, Path(folder))
         legible, misread = legible + is_legible, misread + is_misread
         yield Row(f"{name.partition('/')[0]}: {Path(name).name}", report)
-    yield Row("**Read and drawn legibly**", f"{legible} of 20", "at least 18", legible >= 18)
+    yield Row(
+        "**Read and drawn legibly**",
+        f"{legible} of {len(DESIGNS)}",
+        "18 in 20",
+        legible >= 0.9 * len(DESIGNS),
+    )
     yield Row("**Misread**", str(misread), "none", not misread)

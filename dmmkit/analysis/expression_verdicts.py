@@ -37,6 +37,8 @@ class Length(NamedTuple):
     redundant: list[Redundant]
     exact: bool
     """Whether it is proved that none is shorter than `shortest`."""
+    beats_two_levels: bool = False
+    """Whether it is proved that no two-level form is shorter than `shortest`."""
 
     @property
     def minimal(self) -> bool | None:
@@ -65,13 +67,14 @@ def _length(function: MappingFunction) -> Length:
     # A formula that reads each input once and has nothing redundant needs all its literals.
     if written.n_taps == len(written.signals) and not (redundant or function.has_dont_cares):
         return Length(None, written, written, redundant, exact=True)
-    rivals = [written]
+    covers = []
     for form in FORM_TITLES:
         with suppress(LimitError):
-            rivals.append(shortest_form(function, form).expression())
-    rivals.append(function.shortened().expression)
+            covers.append(shortest_form(function, form))
+    is_proved = len(covers) == len(FORM_TITLES) and all(cover.exact for cover in covers)
+    rivals = [written, *(cover.expression() for cover in covers), function.shortened().expression]
     shortest = min(rivals, key=lambda expression: expression.n_taps)
-    return Length(None, written, shortest, redundant, exact=False)
+    return Length(None, written, shortest, redundant, exact=False, beats_two_levels=is_proved)
 
 
 def check_expressions(table: Circuit) -> "ExpressionVerdict":
@@ -145,7 +148,11 @@ class ExpressionVerdict(Verdict):
         title = FORM_TITLES[length.form] if length.form else "formula"
         size = length.size(length.written)
         if length.minimal:
-            shorter = f"no {title} is shorter" if length.exact else "no two-level form has fewer"
+            shorter = "no shorter one was found within the limits"
+            if length.exact:
+                shorter = f"no {title} is shorter"
+            elif length.beats_two_levels:
+                shorter = "no two-level form has fewer"
             yield f"Minimal: the {title} has {size}, and {shorter}."
             return
         if length.minimal is None:

@@ -52,7 +52,7 @@ class Formula(Result):
     expressions: dict[str, Expression] = field(compare=False)
     """The right side of each equation."""
     covers: dict[str, TwoLevel] = field(default_factory=dict, compare=False)
-    """The terms of each equation, if a two-level form was asked for."""
+    """The terms of each equation, if it is in a two-level form."""
     sources: dict[str, _Source] = field(default_factory=dict, compare=False)
     """The function that each of the `covers` was found for, and the names of its variables."""
     steps: tuple[PrimeChart, ...] = field(default=(), compare=False)
@@ -117,7 +117,7 @@ class Formula(Result):
 
     @property
     def terms(self) -> int | None:
-        """The number of terms in all, if a two-level form was asked for."""
+        """The number of terms in all, if the equations are in a two-level form."""
         return sum(cover.terms for cover in self.covers.values()) if self.covers else None
 
     @property

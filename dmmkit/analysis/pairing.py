@@ -48,7 +48,7 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
             found[side] = _one_of_two_designs(spec, options[side], lacking)
         else:
             found[side] = resolve.determinized(spec, **options[side])
-    for side in (0, 1):  # The formula that was read first has not yet seen the other's names.
+    for side in (0, 1):  # A formula is read again in the other's names, now that both are known.
         other = found[1 - side]
         if borrows_names[side] and found[side].is_acceptor and other.input_names:
             spec = _in_names_of(other, str(specs[side]))

@@ -492,7 +492,7 @@ class Machine(Displayable, Generic[State]):
 
     @property
     def dead_states(self) -> "Sequence[int] | NDArray[np.intp]":
-        """The positions of an automaton's states from which no word is accepted or answered."""
+        """The positions of an automaton's states that only loop, and reject or give no answer."""
         return ()
 
     def is_unspecified(self, state: State) -> bool:

@@ -74,7 +74,8 @@ def main(arguments: list[str] | None = None) -> None:
     except click.exceptions.Exit as ended:  # It follows --help and --version.
         sys.exit(ended.exit_code)
     except click.ClickException as error:
-        error.show()
+        with suppress(OSError):
+            error.show()
         _fail(_REFUSED)
     except BrokenPipeError:
         _fail(_PIPE_CLOSED)
@@ -92,8 +93,9 @@ def _fail(code: int, message: str = "") -> NoReturn:
     with suppress(OSError):
         if message:
             print(f"dmmkit: {message}", file=sys.stderr)
-    try:
-        print(end="", flush=True)
-    except OSError:  # Python would try again as it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    for descriptor, stream in enumerate((sys.stdout, sys.stderr), start=1):
+        try:
+            print(end="", file=stream, flush=True)
+        except OSError:  # Python would try again as it exits, and then end with another code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     sys.exit(code)

@@ -75,7 +75,7 @@ def inferred(symbols: Collection[str]) -> Alphabet:
 
 
 def union(first: Alphabet, second: Alphabet) -> Alphabet:
-    """The symbols of both, with their sets split until each is inside or outside every other."""
+    """The symbols of both, with classes of characters split until none overlap. Cubes stay."""
     both = first + second
     return sorted_alphabet(refined_characters(both)[0] if has_sets(both) else both)
 

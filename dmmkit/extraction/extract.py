@@ -266,8 +266,8 @@ def _learn(
 
 
 def known_method(method: str) -> str:
-    """Return a method's standard name, from spellings such as `L*` and `k-means` too."""
-    name = str(method).lower().replace("-", "").replace("*", "star")
+    """Return a method's standard name, from spellings such as `L*`, `L#` and `k-means` too."""
+    name = str(method).lower().replace("-", "").replace("*", "star").replace("#", "star")
     if name not in _NEEDS:
         raise UsageError(unknown("method", method, METHODS))
     return name

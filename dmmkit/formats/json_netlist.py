@@ -52,6 +52,8 @@ def _expression(rows: list[Any]) -> Expression:
         if not (is_counted and is_typed and n_operands <= depth and (value < 2 or name)):
             raise ValueError
         depth += 1 - n_operands
+    if depth != 1:
+        raise ValueError
     return from_rows(rows)
 
 

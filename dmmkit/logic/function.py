@@ -137,7 +137,10 @@ class MappingFunction(Machine[str]):
         >>> dmmkit.MappingFunction.from_bdd(~dmmkit.parse("u1").root)
         <function of depth 2: ~u1>
         """
-        depth = bdd.top_delay(root) + 1 if depth is None else depth
+        if dont_care is not None:
+            root = bdd.without(root, dont_care)  # A function is kept as 0 on its don't-cares.
+        oldest = max(bdd.top_delay(each) for each in (root, dont_care) if each is not None)
+        depth = oldest + 1 if depth is None else depth
         _check_depth(depth, needed=0)
         start = "0" * depth if start is None else start
         return cls(root, int(depth), start, written=written, dont_care=dont_care, columns=columns)

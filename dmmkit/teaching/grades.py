@@ -4,6 +4,7 @@ Here, the *model* is the teacher's own solution, with which each student's answe
 """
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -110,6 +111,8 @@ class Grades(list[Grade]):
         lines = [*self.model_lines, phrases.table([_MARKS, *rows])]
         for name, grade in named:
             for text in grade.remarks():  # Each remark names its file once, by the short name.
-                line = text.replace(grade.file, name) if grade.file in text else f"{name}: {text}"
+                own_name = rf"(?<![\w./]){re.escape(grade.file)}(?!\w)"
+                before, *after = re.split(own_name, text)
+                line = name.join([before, *after]) if after else f"{name}: {text}"
                 lines.append(phrases.visible(line))
         return "\n".join([*lines, self.summary])

@@ -276,8 +276,10 @@ def test_a_first_row_that_looks_like_a_header_is_kept_or_asked_about(read, text)
         (",b,next,z\noutput,z,z,b\ny,next,b,z\noutput,F,out,out\n", "b next z"),
         ("input,input,next,0\ninput,0,input,1\n->next,input,next,0\nnext,0,next,1\n", "input next"),
         (",Next state,,output,initial\n,0,1,,\nstate,state,A,go,1\nA,A,A,go,0\n", "state A"),
+        ("state,NS,,output\n,start,stop,\nstate,b,b,0\n->b,b,b,1\n", "state b"),
+        ("state,NS,NS,output\nstate,x=a,x=b,output\nA,A,state,0\nstate,A,A,1\n", "A state"),
     ],
-    ids=range(3),
+    ids=range(5),
 )
 def test_a_state_may_be_named_like_a_heading(read, text, states):
     assert list(read("t.csv", text).names) == states.split()

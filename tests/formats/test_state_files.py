@@ -218,5 +218,5 @@ def test_to_aalpy_says_what_to_install(monkeypatch):
 @pytest.mark.parametrize("weight", ["0", "2", "Infinity"])
 def test_a_padded_final_state_with_a_weight_is_not_taken_for_an_arc(tmp_path, weight):
     (path := tmp_path / "m.att").write_text(f"p\tq\ta\ta\nq\t\t\t\np\t{weight}\t\t\n")
-    with pytest.raises(dmmkit.FileError, match="line 3.*final state with its weight"):
+    with pytest.raises(dmmkit.FileError, match=r"line 3.*final state with its weight"):
         dmmkit.load(path)

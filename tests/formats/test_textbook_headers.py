@@ -7,6 +7,7 @@ import dmmkit
 MEALY = "state,input,next state,output\nA,0,A,0\nA,1,B,0\nB,0,A,1\nB,1,B,0\n"
 MEALY_ROWS = "A,A,B,0,0\nB,A,B,1,0\n"
 MOORE = "state,0,1,output\nA,A,B,01\nB,A,B,10\n"
+ENCODER = "D3,D2,D1,D0,A,B\n0,0,0,1,0,0\n0,0,1,0,0,1\n0,1,0,0,1,0\n1,0,0,0,1,1\n"
 DFA = "state,a,b\n*p,p,q\n->q,p,q\n"
 
 
@@ -16,7 +17,7 @@ DFA = "state,a,b\n*p,p,q\n->q,p,q\n"
         (f"State,NS,,z,\n,0,1,0,1\n{MEALY_ROWS}", MEALY),
         (f"Present state,Next state,,Output,\nQ,0,1,0,1\n{MEALY_ROWS}", MEALY),
         ("State,0,,1,\n,Next,Out,Next,Out\nA,A,0,B,0\nB,A,1,B,0\n", MEALY),
-        (MEALY.replace("state,input,next state,output", "State,Input,Next state,Output\nQ,x,Q+,z"), MEALY),
+        (MEALY.replace("output", "output\nQ,x,Q+,z"), MEALY),
         ("State,NS,NS,Output,Output\nState,0,1,0,1\n0,0,1,0,0\n1,0,1,1,0\n", MEALY),
         ("State,Next state,,Outputs,\n,x=0,x=1,Z1,Z0\nA,A,B,0,1\nB,A,B,1,0\n", MOORE),
         ("Present state,Next state,,Output\n,w=0,w=1,\ny,Y,Y,z\nA,A,B,01\nB,A,B,10\n", MOORE),
@@ -39,7 +40,7 @@ def test_a_state_table(read, text, plain):
         ("D,Q,Q+\n0,0,0\n0,1,0\n1,0,1\n1,1,1\n", "D", "Q_out"),
         ("x,Q,Q+,S\n0,0,0,0\n0,1,0,1\n1,0,0,1\n1,1,1,0\n", "x", "S"),
         ("Inputs,,Outputs,\nx,y,X,Y\n0,0,0,0\n0,1,0,1\n1,0,1,1\n1,1,1,0\n", "x y", "X Y"),
-        ("D3,D2,D1,D0,A,B\n0,0,0,1,0,0\n0,0,1,0,0,1\n0,1,0,0,1,0\n1,0,0,0,1,1\n", "D3 D2 D1 D0", "A B"),
+        (ENCODER, "D3 D2 D1 D0", "A B"),
     ],
     ids=range(6),
 )  # fmt: skip

@@ -1,8 +1,8 @@
 """What a state diagram shows: which states and transitions, and the sentences under them.
 
 A diagram is of the `whole` machine, of the states `around` one, or of those `along` a word's path.
-The last two take time only for the states that they show. A diagram has no geometry yet. A dead
-state is one from which nothing is accepted. A state's `answer` is its output, or 1 if it accepts.
+The last two take time only for the states that they show. A diagram has no geometry yet. A *dead*
+state rejects, and has only loops. A state's `answer` is its output, or 1 if it accepts.
 If a graph `has_conditions`, its labels are finished texts about a hardware design's signals.
 """
 

@@ -175,9 +175,9 @@ def _settings_by_learner(learners: Sequence[LearnerLike], settings: Settings) ->
     for given in sorted(settings, key=lambda key: "." in key):
         owner, _, key = given.rpartition(".")
         key = key.replace("-", "_")
-        if owner and owner.lower() not in names:
+        asked = [name for name in names if owner.lower() in ("", name.lower())]
+        if owner and not asked:
             raise UsageError(f"The setting {given} is for {owner}, which is not being trained.")
-        asked = [owner.lower()] if owner else names
         takers = [name for name in asked if key in fields[name]]
         # Any learner may be asked for the default recipe, even if it has no such setting.
         if not takers and (key, settings[given]) != ("recipe", "default"):

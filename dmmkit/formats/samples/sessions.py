@@ -146,11 +146,9 @@ def _refuse_other_texts(source: Source, lines: SessionLines) -> None:
 
 def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLines) -> None:
     """Refuse strings with labels, and rows of one length whose columns or header stand apart."""
-    if not words:
+    if not any(words):
         raise source.error("the file has nothing but separators.")
     ends, others = {word[-1] for word in words if word}, {s for word in words for s in word[:-1]}
-    if not ends:
-        raise source.error("there are no events in this text.", 0)
     if all(map(is_label, ends)) and ends.isdisjoint(others):
         raise source.error("is the last word of each line its label? Put a comma before it.")
     [(width, times)] = Counter(map(len, words)).most_common(1)

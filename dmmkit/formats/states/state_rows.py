@@ -15,7 +15,7 @@ empty list for a blank or a dash, and None if the cell is not a next state at al
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import chain, groupby, takewhile
+from itertools import chain, groupby, pairwise, takewhile
 
 from dmmkit.automata.events import CLOCK
 from dmmkit.formats.source import Ambiguous, shown
@@ -142,8 +142,9 @@ def _machine(layout: str, table: Table, state_column: Column) -> Listed:
     next_cells = set().union(*(column.cells for column in others))
     is_state = has_marks([corner]) or (corner and corner in next_cells and not roles(corner))
     table.require(not is_state, "the table has no header. Name the symbols in one.")
-    is_header_cut = corner and names[0] == corner and corner not in next_cells
-    table.require(not is_header_cut, "the header has another row.")  # Its corner is merged.
+    # A spreadsheet repeats merged cells: the corner in the next row, and a group over its columns.
+    has_groups = any(left == right for left, right in pairwise(table.titles))
+    table.require(not (has_groups and names[0] == corner), "the header has another row.")
     if all("/" in cell and cell not in next_cells for cell in names):  # As in "A/0".
         names, outputs = ([cell.split("/", 1)[half].strip() for cell in names] for half in (0, 1))
         by_role["state output"].append(Column("", outputs))

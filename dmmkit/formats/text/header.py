@@ -141,7 +141,9 @@ def _stands_over(grid: Grid, upper: Cells, lower: Row) -> bool:
     is_heading = is_repeated or "" in (corner, upper[0]) or "state" in roles(corner)
     is_heading |= corner in ("Q", "q") and "state" in roles(upper[0])
     has_values = "=" in lower.text  # As in "x=0".
-    if (has_values and not corner) or (spans and not is_state and (is_heading or has_values)):
+    if (has_values and (is_repeated or not corner)) or (
+        spans and not is_state and (is_heading or has_values)
+    ):
         return True
     # Any other row of headings names signals. Above bits they may repeat, as in `A B x A B`.
     are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)

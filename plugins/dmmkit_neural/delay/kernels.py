@@ -226,6 +226,7 @@ def _backward(net: PackedNetwork, column: int, length: int) -> None:
             break
         # The errors of the hidden layer below now pass through its activation function, whose
         # slope at a value v is 1 - v² for tanh, and v (1 - v) for the logistic function.
+        # The trainer pads each layer's rows to a multiple of WIDTH, so no vector overruns them.
         for place in range(layer.input_row, layer.output_row, WIDTH):
             value = load(single, VALUE, place)
             slope = (1 - value) * (1 + value if net.is_tanh else value)

@@ -39,6 +39,7 @@ class Weights(NamedTuple):
     row: bytes
     biases: tuple[float, ...] = ()
     error: float = 0
+    """How far the module's own sum may be off, beyond the rounding of its terms."""
 
 
 class Graph:

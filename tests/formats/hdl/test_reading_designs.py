@@ -438,10 +438,11 @@ def test_a_design_is_saved_whole(tmp_path):
         assert (other, other.design) == (design, design.design)
     assert dmmkit.compare(design, saved).equivalent
     assert dmmkit.load(saved).design.registers == design.design.registers
-    broken = json.loads(saved.read_text()) | {"outputs": {"y": [["and", 2, 0, ""]]}}
-    (tmp_path / "d.json").write_text(json.dumps(broken))
-    with pytest.raises(dmmkit.DmmkitError, match="wrong form"):
-        dmmkit.load(tmp_path / "d.json")
+    for rows in [["and", 2, 0, ""]], [["tap", 0, 0, "go"], ["tap", 0, 0, "ack"]]:
+        broken = json.loads(saved.read_text()) | {"outputs": {"y": rows}}
+        (tmp_path / "d.json").write_text(json.dumps(broken))
+        with pytest.raises(dmmkit.DmmkitError, match="wrong form"):
+            dmmkit.load(tmp_path / "d.json")
 
 
 def test_a_range_of_redundant_bits_leaves_out_a_bit_that_is_needed(read):
