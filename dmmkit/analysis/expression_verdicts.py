@@ -120,7 +120,7 @@ class ExpressionVerdict(Verdict):
         return {**super().to_json(), **own}
 
     def _facts(self, length: Length) -> dict[str, object]:
-        form, written, shortest, redundant, exact = length
+        form, written, shortest, redundant, exact, _ = length
         return {
             "minimal": length.minimal,
             "exact": exact,
