@@ -138,6 +138,8 @@ def _rounds(
     yield True, [(name, None) for name in _named_formats(head, layouts)]
     try:
         tables = list(tables_of(grid_of(source))) if layouts != ["log-lines"] else []
+    except Ambiguous:
+        raise
     except FileError as error:
         tables = []
         failures.append(error)

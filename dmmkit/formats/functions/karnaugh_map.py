@@ -47,7 +47,9 @@ def is_named(table: Table) -> bool:
         return is_map and not roles(table.titles[0])
     # With two rows, the cells could be the next states of the states 0 and 1, as under `q\x`.
     is_state = rows.names[0].lower() in ("q", "s") and len(columns.codes) == 2
-    are_signals = all(re.fullmatch(f"{_NAME}|[BC]in", name) for name in rows.names + columns.names)
+    are_signals = all(
+        re.fullmatch(f"{_NAME}|[A-Z][a-z][a-z]?", name) for name in rows.names + columns.names
+    )
     return len(rows.codes) > 2 or (are_signals and not is_state)
 
 

@@ -9,7 +9,7 @@ Each output becomes binary decision diagrams (BDDs), in which a variable's numbe
 
 import re
 from contextlib import suppress
-from itertools import repeat
+from itertools import repeat, takewhile
 from string import ascii_lowercase
 
 import numpy as np
@@ -249,8 +249,9 @@ def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
     while count < most and len(np.unique(_as_texts(rows[:, :count]))) < n_distinct:
         count += 1
     stems = [re.sub(r"(?<=\D)\d+\]?$", "#", columns[at].title) for at in inputs]
-    while count < most and stems[count] == stems[count - 1] and stems[count].endswith("#"):
-        count += 1  # Numbered signals, such as the D3 to D0 of an encoder, stay on one side.
+    n_alike = len(list(takewhile(stems[0].__eq__, stems)))
+    if stems[0].endswith("#") and count < n_alike < len(stems):
+        count = n_alike  # The leading numbered signals, such as an encoder's D3 to D0, are inputs.
     if count < most and (rows[:, -1] == ONE).all():
         count = most  # Only the rows with the value 1 are listed.
     return inputs[:count]

@@ -36,7 +36,9 @@ from dmmkit.formats.text.labels import (
 
 _AS_NAMED = "class (as named)"  # Under this heading, even 1 and true are the names of classes.
 _TWO_LISTS = re.compile(f"{ACCEPTED}\n{REJECTED}|{REJECTED}\n{ACCEPTED}")
-_NEGATIVE_HEADING = re.compile(rf"(?:is )?(?:{REJECTED}|invalid|no[nt][ -].+)")
+_NEGATIVE_HEADING = re.compile(
+    rf"(?:is )?(?:{REJECTED}|non-?members?|not (?:accepted|valid|in .+))"
+)
 _TIMES = ("t", "time", "step", "cycle", "clock")
 _ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 # Among fewer rows, a string with symbols and a class of its own is no surprise.

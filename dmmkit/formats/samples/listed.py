@@ -10,8 +10,12 @@ from dmmkit.data.sample import Sample
 from dmmkit.formats.samples.symbols import strings_of
 from dmmkit.formats.source import Source
 
-ACCEPTED = r"(?i:(?:positive|pos|accept(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
-REJECTED = r"(?i:(?:negative|neg|reject(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
+ACCEPTED = (
+    r"(?i:(?:positive|pos|valid|accept(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
+)
+REJECTED = (
+    r"(?i:(?:negative|neg|invalid|reject(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
+)
 _TITLED = re.compile(rf"[# ]*(?:(?P<accepted>{ACCEPTED})|{REJECTED})(?: *[:=](?P<rest>.*)| *)")
 _SIGNED = re.compile(r" *(?:(?P<accepted>\+)|-)(?: (?P<rest>[^\t]*))?")
 

@@ -108,6 +108,11 @@ def symbols_of_labels(
     are_vectors = all(map(_SPACED_BITS.fullmatch, labels))
     if are_vectors and len(labels) > 1 and len(set(map(len, labels))) == 1 and not declared:
         parts = {label: [label.replace(" ", "")] for label in labels}
+    for label, items in parts.items():
+        if {"...", "…"}.intersection(items[1:-1]) - declared:
+            raise UnclearLabel(
+                label, "leaves some symbols out. List them, or write a range like 0-9."
+            )
     texts = list(dict.fromkeys(text for found in parts.values() for text in found))
     values = {} if declared else _assigned_values(texts)
     has_outputs = kind in ("moore", "mealy")

@@ -7,9 +7,11 @@ A table that leaves anything open is a Mealy machine, since a circuit has no don
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
+from dmmkit import limits
 from dmmkit.automata.machine import Machine
 from dmmkit.formats.functions import truth_table
 from dmmkit.formats.states import transition_rows
@@ -40,8 +42,6 @@ _RESPELLINGS = (
 _IMPOSSIBLE = {
     "D": "001 101 010 110",
     "T": "001 111 010 100",
-    "J": "001 010",
-    "K": "111 100",
     "S": "001 010",
     "R": "111 100",
 }
@@ -81,8 +81,10 @@ def _signals(table: Table) -> _Signals | None:
         if title["next"] and name not in given and f"{name}n" in given:  # As in Qn and Qn+1.
             name += "n"
         is_group = re.fullmatch("(?i)(?:in|out)puts?", name)  # Merged cells repeat these words.
-        if group.startswith("output") and not is_next and name in given:
-            return None  # An output cannot be a next value, so this is a truth table.
+        if group.startswith("output") and not is_next and name in given and name[0] != "Q":
+            return (
+                None  # Only a flip-flop is both an input and an output, so this is a truth table.
+            )
         if name in given and name not in following and (is_next or not is_group):
             following[name] = column.cells
         elif is_next or name in given or name in outputs:
@@ -95,18 +97,16 @@ def _signals(table: Table) -> _Signals | None:
             given[name] = column.cells
     has_primes = any(title["next"] in ("'", "′") for title in titles)
     is_ever_kept = any(any(map(eq, given[name], cells)) for name, cells in following.items())
-    if not following or (has_primes and not is_ever_kept):
-        return None  # If every primed column is a complement, this is a truth table.
-    # Before the next values, JA or D is an input, unless the other columns tell the rows apart.
-    driving = [
-        name
-        for name in given
-        if name not in following and _drives(name, given[name], given, following)
-    ]
-    others = zip(*(cells for name, cells in given.items() if name not in driving), strict=True)
-    if driving and len(set(others)) == len(table.lines):
-        passed_over += driving
-        given = {name: cells for name, cells in given.items() if name not in driving}
+    settings = list(zip(*(given[name] for name in given if name not in following), strict=True))
+    is_function = len(set(settings)) == len(table.lines) and len(following) == 1
+    if not following or (has_primes and (is_function or not is_ever_kept)):
+        return None  # In a truth table, Q' is the complement of Q, and the inputs fix both.
+    # Just before the next values, JA or D is unused too, if the others have every combination.
+    driving = list(takewhile(lambda n: _drives(n, given[n], given, following), reversed(given)))
+    others = {name: cells for name, cells in given.items() if name not in driving}
+    n_distinct = len(set(zip(*others.values(), strict=True)))
+    if following.keys() <= others.keys() and n_distinct == len(table.lines) == 2 ** len(others):
+        given, passed_over = others, [*passed_over, *reversed(driving)]
     present = {name: given.pop(name) for name in following}
     inputs = {name: given[name] for name in alphabetical(given)}
     # A counter's outputs are its flip-flops.
@@ -122,10 +122,10 @@ def _drives(
     A name such as S or D1 may as well be a signal's, so its values must fit the flip-flop's too.
     """
     for flip_flop, after in following.items():
-        suffix = re.sub("^[Qq]|^y(?=.)", "", flip_flop)
-        if re.fullmatch(rf"(?i)[JKDTSR]_?{flip_flop}", name):
+        suffix = re.sub("^[Qq](?:n$)?|^y(?=.)", "", flip_flop)
+        if re.fullmatch(rf"(?i)[JKDTSR]_?{flip_flop}|[JK]_?{suffix}", name):
             return True
-        if re.fullmatch(rf"(?i)[JKDTSR]_?{suffix}", name):
+        if re.fullmatch(rf"(?i)[DTSR]_?{suffix}", name):
             rows = zip(present[flip_flop], after, cells, strict=True)
             steps = {"".join(bit_of(cell) or "-" for cell in row) for row in rows}
             if steps.isdisjoint(_IMPOSSIBLE[name[0].upper()].split()):
@@ -143,6 +143,7 @@ def _respelled(title: str) -> str:
 def read(table: Table) -> Machine:
     if (signals := _signals(table)) is None:
         raise table.error("a table of flip-flops has columns of bits such as A, x, A+ and y.")
+    table, signals = _with_states_spelled_out(table, signals)
     if table.titles[-1] == "Y" and "y_out" in signals.outputs and not table.grid.source.layout:
         raise table.question(
             "is Y an output, or the next value of y? Add --format truth-table, or head it y+."
@@ -165,7 +166,31 @@ def read(table: Table) -> Machine:
     return stated(circuit, f"a circuit, from a table of bits: {'; '.join(parts)}")
 
 
+def _with_states_spelled_out(table: Table, signals: _Signals) -> tuple[Table, _Signals]:
+    """Put a row for each value in place of a row that has a don't-care for a present value."""
+    for name in signals.present:
+        choices = ["01" if bit_of(cell) == "-" else [cell] for cell in signals.present[name]]
+        rows = [row for row, values in enumerate(choices) for _ in values]
+        if len(rows) > len(choices):
+            limits.LISTED_ROWS.check(len(rows), "The table's don't-cares stand for {} rows")
+            present, inputs, following, outputs = (
+                {signal: [cells[row] for row in rows] for signal, cells in group.items()}
+                for group in signals[:4]
+            )
+            present[name] = [value for values in choices for value in values]
+            if f"{name}_out" in outputs:  # A counter's outputs are its flip-flops.
+                outputs[f"{name}_out"] = present[name]
+            signals = _Signals(present, inputs, following, outputs, signals.unused)
+            table = replace(table, lines=[table.lines[row] for row in rows])
+    return table, signals
+
+
 def _mealy_machine(table: Table, signals: _Signals, layout: str) -> Machine:
+    before, after = (
+        set(zip(*g.values(), strict=True)) for g in (signals.present, signals.following)
+    )
+    if before.isdisjoint(after) and not signals.inputs:
+        raise table.question("are these two halves of one table? Put the second under the first.")
     inputs = signals.inputs or {"clock": ["0"] * len(table.lines)}  # A counter gets one symbol.
     groups = {"state": signals.present, "input": inputs, "next": signals.following}
     columns = [

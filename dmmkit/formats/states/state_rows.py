@@ -154,10 +154,7 @@ def _machine(layout: str, table: Table, state_column: Column) -> Listed:
     for role, column in zip(found, others, strict=True):
         by_role[role].append(column)
     moves, output_columns = by_role["symbol"], by_role["output"]
-    code_bits = [
-        c for c in takewhile(lambda c: re.fullmatch(r"Q\d", c.title), others) if c in output_columns
-    ]
-    if len(code_bits) < len(output_columns):  # Beside other outputs, these are the states' codes.
+    if code_bits := _code_bits(others, output_columns):
         by_role["note"] += code_bits
         output_columns = [column for column in output_columns if column not in code_bits]
     symbols = _symbols(moves, states)
@@ -168,6 +165,14 @@ def _machine(layout: str, table: Table, state_column: Column) -> Listed:
     machine = machine_of(layout, states, inputs, targets, by_role)
     _keep_signal_names(machine, moves[0].title, [column.title for column in output_columns])
     return machine
+
+
+def _code_bits(columns: list[Column], outputs: list[Column]) -> list[Column]:
+    """Leading columns such as Q1 and Q0, if they give each state a code and are not all outputs."""
+    bits = list(takewhile(lambda column: re.fullmatch(r"[Qy]\d", column.title), columns))
+    codes = side_by_side(bits)
+    are_codes = len(set(codes)) == len(codes) and all(column in outputs for column in bits)
+    return bits if are_codes and len(bits) < len(outputs) else []
 
 
 def _without_index(table: Table, state_column: Column) -> list[Column]:
@@ -274,7 +279,7 @@ def _holds_states(column: Column, states: States) -> bool:
 def _role_in_heading(column: Column, holds_states: bool) -> str:
     """Return the role that a column's heading names and its cells allow, or else ""."""
     title, found, cells = heading(column.title), roles(column.title), column.cells
-    is_derived = re.search(r"clos|code|\*$", title)  # A closure or a code names states.
+    is_derived = re.search(r"clos|code|flip-?flop|\*$", title)  # These may look like states.
     is_remark = "note" in found and (is_derived or not holds_states)
     if is_remark or (found & {"start", "note"} and not any(cells)):
         return "note"
@@ -332,6 +337,14 @@ def _symbols(moves: list[Column], states: States) -> Cells:
     signals = {tuple(re.findall(r"(\w) ?=", column.title)) for column in moves}
     if not all(symbols) or len(set(symbols)) < len(symbols) or len(signals) > 1:
         symbols = [column.title for column in moves]
+        are_grouped = [title.lower().startswith("next state ") for title in symbols]
+        if any(are_grouped) and not all(are_grouped):
+            stray = shown(symbols[are_grouped.index(False)])
+            raise states.table.error(f"what does the column {stray} hold? Head it, or delete it.")
+    if len(spread := {symbol.rpartition(" ")[0] for symbol in symbols}) == 1 and all(spread):
+        values = [symbol.rpartition(" ")[2] for symbol in symbols]
+        if all(re.fullmatch("[01]" * len(min(spread).split()), value) for value in values):
+            symbols = values  # The signals' names stand over their bits, as "A B" does over 01.
     if not (symbols and all(symbols)):
         raise states.table.error("each column of next states needs a symbol as its heading.")
     for symbol, count in Counter(symbols).items():
@@ -349,10 +362,17 @@ def _outputs_per_symbol(
     by_symbol = {_symbol_in(column.title) or column.title: column for column in outputs}
     if len(outputs) == len(moves) > 1 and len(by_symbol) == 1:  # Each is headed just "Output".
         return outputs
+    if len(outputs) > len(moves) and by_symbol.keys() == set(symbols):  # Each has several signals.
+        of_symbols = [[c for c in outputs if _symbol_in(c.title) == each] for each in symbols]
+        if all(len(columns) * len(symbols) == len(outputs) for columns in of_symbols):
+            return [Column("", side_by_side(columns)) for columns in of_symbols]
     if by_symbol.keys() != set(symbols) or len(outputs) != len(moves):
         are_repeated = len(by_symbol) < len(outputs) and not all(map(are_bits, outputs))
         # "Output 0" and "Output l" beside the symbols 0 and 1 have a typing error.
-        are_alike = len(outputs) == len(moves) and by_symbol.keys() & set(symbols)
+        is_numbered = all(map(str.isdigit, by_symbol))  # As "Output 1" and "Output 2" are.
+        are_alike = (
+            len(outputs) == len(moves) and by_symbol.keys() & set(symbols) and not is_numbered
+        )
         is_mistyped = are_alike and all(c.title.startswith("Output ") for c in outputs)
         if are_repeated or is_mistyped or any(re.search("=| on ", c.title) for c in outputs):
             raise table.error("each symbol needs one column of next states and one of outputs.")

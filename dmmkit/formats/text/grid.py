@@ -6,13 +6,14 @@ A *typed* table has bars or blanks between its cells, and `roles` are what a hea
 A row `stands_apart` if it has more blank lines above it than some of the other rows have.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, compress, islice
 
-from dmmkit.formats.source import Source
+from dmmkit.formats.source import Ambiguous, Source
 from dmmkit.formats.text import cells
 from dmmkit.formats.text.cells import BARS, HEAD_ROWS, Row
 from dmmkit.formats.text.labels import WORD, bit_of, roles
@@ -110,6 +111,7 @@ def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
     last = Row(line=0, cells=[column[-1] for column in columns])
     grid.lines = range(first.line, first.line + n_rows)
     may_be_note = not any(last.cells[1:]) or is_statement(last, width=sum(map(any, columns)))
+    may_be_note |= not all(last.cells) and "accepting" in roles(last.cells[0])
     has_a_full_column = any(map(all, columns))  # Without one, some row may be blank.
     return columns if has_a_full_column and not may_be_note else None
 
@@ -120,7 +122,7 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
     rows = [row for row in cells.rows(text, separator) if row.line >= first.line]
     if text.count('"') % 2 and separator not in cells.TYPED and text.count("\n") > rows[-1].line:
         raise error("a quotation mark here is never closed.", rows[-1].line)
-    grid.notes += _take_statements_in_cells(rows)
+    grid.notes += _take_statements_in_cells(grid.source, rows)
     while others := rows[-HEAD_ROWS:-1]:
         is_apart = stands_apart(rows[-1], others[1:])
         if not Shape(width, separator).is_note(rows[-1], others, is_apart):
@@ -143,21 +145,29 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
     return [list(column) for column in zip(*(row.cells for row in rows), strict=True)]
 
 
-def _take_statements_in_cells(rows: list[Row]) -> list[Row]:
+def _take_statements_in_cells(source: Source, rows: list[Row]) -> list[Row]:
     """Take off the last rows as notes, if they stand apart and are all like `Start,q`.
 
-    A state may be called Start, but then a row above would lead to it.
+    A state may be called Start, but then a row above would lead to it, or its row would be full.
     """
-    first = len(rows)
-    while first > 2 and roles(rows[first - 1].cells[0]) & {"start", "accepting"}:
+    first, doubtful = len(rows), []
+    while first > 2 and (found := roles(rows[first - 1].cells[0]) & {"start", "accepting"}):
+        row, above = rows[first - 1], rows[1 : first - 1]
+        is_named_above = row.cells[0] in re.findall(r"\w+", " ".join(each.text for each in above))
+        n_names, is_full = sum(map(bool, row.cells[1:])), all(row.cells[1 : len(rows[0].cells)])
+        if is_named_above or not n_names or ("start" in found and n_names > 1):
+            break
         first -= 1
-        above, below = rows[:first], rows[first:]
-        if stands_apart(below[0], above[1:]) and all(any(row.cells[1:]) for row in below):
-            named = {cell for row in above[1:] for cell in row.cells}
-            if any(row.cells[0] in named for row in below):
-                break
-            del rows[first:]
-            return [row._replace(cells=[f"{row.cells[0]}:", *row.cells[1:]]) for row in below]
+        if stands_apart(row, above):
+            below, rows[first:] = rows[first:], []
+            return [each._replace(cells=[f"{each.cells[0]}:", *each.cells[1:]]) for each in below]
+        if not is_full and "accepting" in found:
+            doubtful.append(row)
+    if doubtful:
+        cause = (
+            "is this row a state, or a note? Put a blank row above the notes, or a - in each gap."
+        )
+        raise Ambiguous(str(source.error(cause, doubtful[0].line)))
     return []
 
 

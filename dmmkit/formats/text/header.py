@@ -24,6 +24,7 @@ from dmmkit.formats.text.notes import is_statement
 
 # The deepest headers in textbooks have a group, then an input's value, then a signal.
 _MOST_HEADER_ROWS = 3
+_OUTPUT_SIGNAL = re.compile(r"(?i)[yzgωλ]\d?(?: ?\(.+\))?")  # As in Z, Z1, g and z(t).
 
 
 class Column(NamedTuple):
@@ -183,22 +184,42 @@ def _joined(upper: Cells, lower: Cells) -> Cells:
 
 
 def _in_usual_words(upper: Cells, lower: Cells) -> Iterator[tuple[str, str]]:
-    """Pair each group with its heading. Over a row of symbols, groups get their usual words.
+    """Pair each group with its heading, reworded so that a symbol can be told from its group.
 
-    A symbol may be any word, such as `y` or `next`, and only after those two can it be told from
-    its group. A group of outputs is known by having the same symbols as the group of next states.
+    A symbol may be any word, such as `y` or `next`. So `NS` over the symbols becomes "Next state",
+    and `Z` over the same symbols becomes "Output". Where the symbol stands over `Next` and `Out`,
+    the two change places.
     """
+    lower = _with_signals_named(upper, lower)
     under = {top: [title for at, title in enumerate(lower) if upper[at] == top] for top in upper}
     symbols = next((under[top] for top in under if "next" in roles(top)), [])
     are_bare = len(set(symbols)) > 1 and not any("=" in symbol for symbol in symbols)
+    over_pairs = [
+        top
+        for top, titles in under.items()
+        if [roles(title) & {"next", "output"} for title in titles] == [{"next"}, {"output"}]
+    ]
     for top, title in zip(upper, lower, strict=True):
-        both = [roles(each) & {"next", "output"} for each in under[top]]
-        if top and are_bare and under[top] == symbols and not roles(top) & {"state", "input"}:
-            yield "Next state" if "next" in roles(top) else "Output", title
-        elif top and not symbols and both == [{"next"}, {"output"}]:  # The symbol is on top.
+        is_over_symbols = are_bare and under[top] == symbols
+        if is_over_symbols and "next" in roles(top):
+            yield "Next state", title
+        elif is_over_symbols and ("output" in roles(top) or _OUTPUT_SIGNAL.fullmatch(top)):
+            yield "Output", title
+        elif not symbols and top in over_pairs and len(over_pairs) > 1:
             yield "Next state" if "next" in roles(title) else "Output", top
         else:
             yield top, title
+
+
+def _with_signals_named(upper: Cells, lower: Cells) -> Cells:
+    """Complete the headings that a book shortens: within a group, `X=0` and `1` give `X=1`."""
+    named = list(lower)
+    for at in range(1, len(lower)):
+        signals, equals, bits = named[at - 1].rpartition("=")
+        is_like_bits = lower[at].isdigit() and len(lower[at]) == len(bits.strip())
+        if equals and is_like_bits and upper[at] == upper[at - 1]:
+            named[at] = f"{signals}={lower[at]}"
+    return named
 
 
 def _spread(upper: Cells, lower: Cells, top: Cells) -> Cells:

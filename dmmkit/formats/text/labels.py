@@ -38,12 +38,15 @@ _DECORATION = re.compile(r"(?<=[01])(?:[.,]0+)?(?:e\+0+)?\Z|\ufe0f")
 _SIGNALS = r"(?: ?\((?:[a-z]{1,2} ?\d?|[a-z] ?\(.+\))\)| (?:[a-z] ?\d?[+*']? ?){1,8}(?<![a-z]{2}))?"
 _ROLES = {
     "state": rf"(?:(?:present|current|from|source|old) ?)?states?(?: name| ?[\\/] ?\w+)?{_SIGNALS}"
-    r"|present|current|from|source|src|ps|δ|delta|q ?[\\/] ?σ|(?:zustand|état|estado)(?:e|s)?",
-    "next": rf"(?:next|to|new|target|destination)(?: ?states?)?(?:\(s\))?{_SIGNALS}|dest|dst|ns"
-    r"|next(?: state)? ?[/,] ?out(?:put)?|[qs](?:[+*'′]|\([tk] ?\+ ?1\))",
+    r"|present|current|from|source|src|p\.?s\.?|s\([tk]\)|δ|delta"
+    r"|q ?[\\/] ?σ|(?:zustand|état|estado)(?:e|s)?",
+    "next": rf"(?:next|to|new|target|destination)(?: ?states?)?(?:\(s\))?{_SIGNALS}"
+    r"|dest|dst|n\.?s\.?"
+    r"|next(?: state)? ?[/,] ?out(?:put)?|[qs](?:[+*'′]|\([tk] ?\+ ?1\))"
+    r"|(?:[a-z]\d?\+ ?){2,}",
     "input": rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger|condition){_SIGNALS}"
     r"|label|on|in|read|letter|char(?:acter)?|x",
-    "output": rf"(?:present )?out(?:puts?)?{_SIGNALS}|outputs?[a-z]|actions?|response",
+    "output": rf"(?:present )?out(?:puts?)?{_SIGNALS}|outputs?[a-z]|actions?|response|o/p",
     "state output": r"(?:state|moore) output",
     "start": r"(?:is ?)?(?:start(?:ing)?|initial)(?: state)?",
     "accepting": r"(?:is ?)?(?:accept(?:s|ing|ed)?|final)(?: states?)?",
