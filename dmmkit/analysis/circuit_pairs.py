@@ -16,13 +16,15 @@ has a `design` if it came from a hardware file. "Ours" is the first machine's, a
 second's. `names_text("input", names)` gives a phrase such as "inputs a, b".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from dmmkit import logic
 from dmmkit.analysis.differences import difference
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.design import Design
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.sparse import from_edges
 from dmmkit.data.symbol_sets import Cube, cube
@@ -218,10 +220,10 @@ def _without_circuits(first: Machine, second: Machine) -> Matched:
 
 
 def _circuits(first: Circuit, second: Circuit) -> Matched:
-    """Match two circuits, with up to one note on their inputs and one on their outputs."""
+    """Match two circuits, with notes on their timing, their inputs and their outputs."""
     _check_resets(first, second, title="first", other_title="second")
     _check_resets(second, first, title="second", other_title="first")
-    notes, by_position = [], False
+    notes, by_position = list(_timing_notes(first.design, second.design)), False
     our_inputs, their_inputs = _matched_inputs(first, second)
     if our_inputs and not _shared_names(our_inputs, their_inputs):
         notes.append(_position_note("input", our_inputs, their_inputs))
@@ -251,6 +253,22 @@ def _circuits(first: Circuit, second: Circuit) -> Matched:
         "\n".join(notes),
         Caveats(by_position, omitted=(only_ours, only_theirs)),
     )
+
+
+def _timing_notes(ours: Design | None, theirs: Design | None) -> Iterator[str]:
+    """Say how two designs differ between clock edges. Refuse a reset that they read oppositely."""
+    if ours is None or theirs is None:
+        return
+    if ours.clock and theirs.clock and ours.on_rising_edge != theirs.on_rising_edge:
+        yield "They act on opposite edges of the clock, and are compared cycle by cycle."
+    for one, other in product(ours.resets, theirs.resets):
+        if one.name == other.name and one.level != other.level:
+            raise MachineError(
+                f"{one.name} is active high in one design, and active low in the other. To compare "
+                "them with it as an input, add --reset none."
+            )
+        if one.name == other.name and one.is_asynchronous != other.is_asynchronous:
+            yield f"Only one has {one.name} as an asynchronous reset. They are compared after it."
 
 
 def _check_resets(circuit: Circuit, other: Circuit, title: str, other_title: str) -> None:

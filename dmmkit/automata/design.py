@@ -58,6 +58,8 @@ class Design(NamedTuple):
     """The value of each of the module's parameters, as a Verilog number."""
     reset_cycles: int = 1
     """For how many cycles a testbench must hold reset, to bring the design to its start."""
+    set_parameters: tuple[str, ...] = ()
+    """The parameters that the user set, which a testbench must set too."""
 
     def words(self, bits: Iterable[str]) -> list[Word]:
         """Group some signals into words, with a port's bits in the port's own order."""

@@ -73,6 +73,7 @@ def _design(fields: Fields) -> Design:
         conditions={wire: str(text) for wire, text in fields["conditions"].items()},
         ties={bit: int(bool(value)) for bit, value in fields["ties"].items()},
         parameters=fields["parameters"],
+        set_parameters=tuple(map(str, fields.get("set_parameters", ()))),
         reset_cycles=max(1, int(fields.get("reset_cycles", 1))),
     )
 

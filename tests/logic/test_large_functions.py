@@ -117,6 +117,8 @@ def test_a_machine_that_is_shown_too_large_is_not_built(monkeypatch):
     monkeypatch.delattr(dmmkit.logic.build, "_by_levels")
     with pytest.raises(dmmkit.LimitError, match="too many transitions"):
         dmmkit.minimize(" + ".join(f"u{n} u{n + 40}" for n in range(12)))
+
+
 def test_a_function_from_a_diagram_is_0_on_its_dont_cares_and_as_deep_as_they_are():
     root, free = dmmkit.parse("u0").root, dmmkit.parse("u2").root
     function = dmmkit.MappingFunction.from_bdd(root, dont_care=free)

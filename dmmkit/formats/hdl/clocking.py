@@ -15,7 +15,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from dmmkit.automata.design import Reset, Word
-from dmmkit.errors import UsageError
+from dmmkit.errors import FileError, UsageError
 from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.source import Source
@@ -103,17 +103,31 @@ def resets_of(
         read = set(graph.cone([flip_flop.following for flip_flop in flip_flops], known))
         names = [name for name in names if free[name] in read] or names
     if len(names) > 1 and not has_plain_name:
-        raise source.error(
-            f"the reset could be {' or '.join(names)}. Name it with --reset NAME, with ~NAME if it "
-            "is active low, or keep them all as inputs with --reset none."
-        )
-    resets = []
+        raise _which_reset(source, names)
+    resets, settled_by = [], {}
     for name in names:  # A synchronous reset is active at the level that settles more registers.
         net = free[name]
-        low, high = (len(settled(graph, {**known, net: level})[0]) for level in (0, 1))
-        if net in levels or low != high:
-            resets.append(Reset(name, levels.get(net, int(high > low)), net in levels))
-    return resets
+        low, high = (settled(graph, {**known, net: level})[0] for level in (0, 1))
+        if net in levels or len(low) != len(high):
+            level = levels.get(net, int(len(high) > len(low)))
+            resets.append(Reset(name, level, is_asynchronous=net in levels))
+            settled_by[name] = (high if level else low).items()
+    # Resets are taken to act alike. One that does less than another stays an input.
+    own = {graph.stored[bit] for word in chosen or graph.registers for bit in word.bits}
+    effects = {
+        name: {each for each in found if each[0] in own} for name, found in settled_by.items()
+    }
+    whole = [reset for reset in resets if all(effects[reset.name] >= e for e in effects.values())]
+    if resets and not whole:
+        raise _which_reset(source, list(effects))
+    return whole
+
+
+def _which_reset(source: Source, names: Sequence[str]) -> FileError:
+    return source.error(
+        f"the reset could be {' or '.join(names)}. Name it with --reset NAME, with ~NAME if it is "
+        "active low, or keep them all as inputs with --reset none."
+    )
 
 
 def _asynchronous_inputs(graph: Graph, known: Mapping[Net, int]) -> dict[Net, int]:

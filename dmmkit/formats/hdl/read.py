@@ -101,6 +101,7 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
         tuple(resets),
         ties={bit: tied[net] for bit, net in graph.inputs.items() if net in tied},
         parameters=graph.parameters,
+        set_parameters=tuple(options.parameters),
         reset_cycles=start.reset_cycles,
     )
     selection = Selection(

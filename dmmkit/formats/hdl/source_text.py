@@ -156,8 +156,9 @@ def literal_constants(text: str, outer: Mapping[str, int], unsure: Iterable[str]
         following: int | None = 0
         for member in members.split(","):
             name, _, given = _CONDITIONAL.sub(" ", member).partition("=")
+            if _CONDITIONAL.match(member.strip()):  # It may be compiled or not.
+                following = None
             define(name.strip(), value := value_of(given) if given else following)
-            # After a member that may be compiled or not, the count is unknown.
             following = None if value is None or _CONDITIONAL.search(member) else value + 1
     return {name: value for name, value in found.items() if name not in doubtful}
 
@@ -205,35 +206,37 @@ def state_names(
     assignments: Assignments,
     constants: Mapping[str, int],
 ) -> dict[int, str]:
-    """Name the values of a register that has an enum, or is given and tested for named constants.
+    """Name the values of a register that is both given named constants and tested for them.
 
     A constant that is the index of a bit, as in `state[IDLE]`, names a one-hot value. `indices`
     has those of the register's bits, from the least significant.
     """
     if not constants:  # As in a netlist, whose thousands of registers would each cost a search.
         return {}
-    if members := [name for name in enum_members(register, text) if name in constants]:
-        return {constants[name]: name for name in reversed(members)}
     # A signal such as `next_state`, which is copied to the register, is given the same constants.
     copied = [name for name in assignments.names_given_to(register) if name not in constants]
     targets = dict.fromkeys([register, *copied])
     given = [n for each in targets for n in assignments.names_given_to(each) if n in constants]
-    tested = [name for name in _tested(register, text) if name in constants] if given else []
+    is_worth_a_search = given or "enum" in text
+    tested = [n for n in _tested(register, text) if n in constants] if is_worth_a_search else []
     names = list(dict.fromkeys([*given, *tested]))
-    if len(names) > 1 and not set(given).isdisjoint(tested):
+    if not given and tested:  # A macro may assign it. The enum of the names in its tests has all.
+        names = given = [name for name in _enum_with(tested, text) if name in constants]
+    # Two sets of names for the same values come from branches of which only one is compiled.
+    n_clashes = len(set(given)) - len({constants[name] for name in given})
+    if len(names) > 1 and not set(given).isdisjoint(tested) and n_clashes < 2:
         return {constants[name]: name.lstrip("`") for name in reversed(names)}
     hot = [name for each in targets for name in assignments.bits_set_in(each)]
     hot = [name for name in hot if constants.get(name) in indices]
     return {1 << indices.index(constants[name]): name.lstrip("`") for name in hot}
 
 
-def enum_members(register: str, text: str) -> list[str]:
-    """The members of the enum with which a register is declared, directly or by a `typedef`."""
-    own = rf"[\s\w,]*\b{re.escape(register)}\s*[,;=]"  # Other names may come before it.
-    for members, rest in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}([^;]*;)", text):
-        type_name = re.escape(rest.strip("; \t\n"))
-        if re.match(own, rest) or re.search(rf"(?<![\w$]){type_name}\s{own}", text):
-            return re.findall(r"(?:^|,)\s*(\w+)", _CONDITIONAL.sub(" ", members))
+def _enum_with(names: Iterable[str], text: str) -> list[str]:
+    """The members of the first enum that has all these names."""
+    for body in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", text):
+        members = re.findall(r"(?:^|,)\s*(\w+)", _CONDITIONAL.sub(" ", body))
+        if set(members).issuperset(names):
+            return members
     return []
 
 

@@ -78,7 +78,7 @@ class DesignInterface(Interface):
         return lines
 
     def instance(self, bench: Interface) -> tuple[str, list[str]]:
-        """The module's name, and its ports' connections to a testbench's signals."""
+        """The module with the user's parameters, and its connections to a testbench's signals."""
         wires = {bit: f"1'b{value}" for bit, value in self.design.ties.items()}
         wires |= zip(self.machine.input_names, bench.inputs.names, strict=True)
         wires |= zip(self.machine.output_names, bench.outputs.names, strict=True)
@@ -86,7 +86,9 @@ class DesignInterface(Interface):
             wires[reset.name] = bench.reset if reset.level else f"~{bench.reset}"
         clock = bench.clock if self.on_rising_edge else f"~{bench.clock}"
         wires[self.design.clock or self.clock] = clock
-        return self.module, [
+        given = (name for name in self.design.parameters if name in self.design.set_parameters)
+        values = ", ".join(f".{identifier(name)}({self.design.parameters[name]})" for name in given)
+        return f"{self.module} #({values})" if values else self.module, [
             f".{identifier(word.name)}({{{', '.join(map(wires.__getitem__, word.bits))}}})"
             for word in self.ports
         ]

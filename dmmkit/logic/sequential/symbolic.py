@@ -33,6 +33,11 @@ if TYPE_CHECKING:
 _AND = BooleanOperator.AND  # f.apply_exists(_AND, g, v) is "for some values of v, f and g".
 
 
+def _lowest_first(nodes: Iterable[Bdd]) -> list[Bdd]:
+    """Order the parts of a conjunction. Starting from the lowest variable keeps each step cheap."""
+    return sorted(nodes, key=lambda node: -(node.node_var() or 0))
+
+
 class Symbolic:
     """One circuit's analysis, within a `share` of the limits. Use it inside `bdd.limited`."""
 
@@ -61,8 +66,7 @@ class Symbolic:
         return self.circuit.advance(state, inputs, self.zero, self.one)
 
     def _all(self, nodes: Iterable[Bdd]) -> Bdd:
-        """Return their conjunction. Starting from the lowest variable keeps each step cheap."""
-        return reduce(and_, sorted(nodes, key=lambda node: -(node.node_var() or 0)), self.one)
+        return reduce(and_, _lowest_first(nodes), self.one)
 
     def _state(self, variables: dict[Signal, Bdd], bits: str) -> Bdd:
         """Return the set that holds just one state."""
@@ -82,7 +86,15 @@ class Symbolic:
     def _relation(self) -> Bdd:
         """The transition relation: each second variable equals its bit's next value."""
         pairs = zip(self.second.values(), self.next_state, strict=True)
-        return self._all(variable.equiv(value) for variable, value in pairs)
+        relation = self.one
+        for part in _lowest_first(variable.equiv(value) for variable, value in pairs):
+            # A conjunction may visit every pair of nodes, and cannot be stopped once it has begun.
+            most_nodes = self.work.left // part.node_count()
+            may_be_large = self.manager.approx_num_inner_nodes() > most_nodes  # This is quick.
+            if may_be_large and relation.node_count() > most_nodes:
+                raise limits.BDD_WORK.error(f"{self.work.what} takes too much work")
+            relation &= part
+        return relation
 
     def _layers(self) -> Iterator[tuple[Bdd, Bdd]]:
         """Yield the states first reached after 0, 1, 2, … steps, each with all reached so far."""

@@ -151,6 +151,34 @@ def test_a_port_that_is_a_reset_of_only_one_design_is_asked_about(read, tmp_path
     assert dmmkit.compare(plain, read(body, reset="rst")).equivalent
 
 
+def test_resets_that_act_differently_are_not_taken_for_one(read, tmp_path):
+    ports = "input clk, rst_a, rst_b, a, output y"
+    body = """reg p, q; assign y = q;
+    always @(posedge clk) begin p <= rst_a ? 0 : p ^ a; q <= (WHEN) ? 0 : q ^ p; end"""
+    with pytest.raises(dmmkit.FileError, match="could be rst_a or rst_b"):
+        read(body.replace("WHEN", "rst_b"), ports)
+    design = read(body.replace("WHEN", "rst_a | rst_b"), ports)
+    assert design.inputs == ("rst_b", "a")
+    other = read(body.replace("WHEN", "rst_a | rst_b").replace("rst_a", "!rst_a"), ports)
+    with pytest.raises(dmmkit.MachineError, match="rst_a is active high in one design"):
+        dmmkit.compare(design, other)
+
+
+def test_a_trace_sets_the_parameters_that_the_user_set(read, tmp_path):
+    body = "parameter N = 3; reg q; assign y = q; always @(posedge clk) q <= !rst & (a ^ N[1]);"
+    first, second = read(body, param="N=1"), read(body.replace("^", "&"), param="N=1")
+    dmmkit.compare(first, second).save_trace(tmp_path / "tb.v")
+    assert "m #(.N(1)) dut" in (tmp_path / "tb.v").read_text()
+
+
+def test_names_of_two_generate_branches_are_not_mixed_up(read):
+    branch = """begin localparam {0} = 0, {1} = 1; always @(posedge clk)
+    case (state) {0}: if (a) state <= {1}; {1}: state <= {0}; endcase end"""
+    body = f"""reg state; assign y = state;
+    if (0) {branch.format("IDLE", "RUN")} else {branch.format("OFF", "ON")}"""
+    assert read(body).design.registers[0].values in ({}, {0: "OFF", 1: "ON"})
+
+
 def test_an_asynchronous_input_that_is_not_the_reset_acts_at_once(read):
     circuit = read(
         "reg q; assign y = q; always @(posedge clk or posedge rst or posedge b)"
@@ -335,7 +363,7 @@ def test_slang_reads_no_undriven_variable_as_0_and_no_default_as_a_name(read):
 def test_an_enum_names_a_register_that_a_macro_assigns(read):
     body = """`define FF(q, d) always_ff @(posedge clk) q <= d;
     typedef enum logic {OFF, ON} mode_e; mode_e next, mode; logic other;
-    assign y = mode inside {ON}; assign next = a ? ON : OFF; `FF(mode, next) `FF(other, b)"""
+    assign y = mode == ON && b inside {1}; assign next = a ? ON : OFF; `FF(mode, next) `FF(other, b)"""
     names = {word.name: word.values for word in read(body, name="m.sv").design.registers}
     assert names["mode"] == {0: "OFF", 1: "ON"} and not names.get("other")
 
