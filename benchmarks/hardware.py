@@ -2,7 +2,7 @@
 
 Each figure is one run of `dmmkit check --json` or `dmmkit compare --json` as a whole process, with
 kernels compiled, and includes reading the files through ABC or Yosys. Times are CPU times, children
-included, while the other core was busy.
+included.
 
 The designs are ISCAS89, from `ispras/hdl-benchmarks`, and ITC99, from
 `ccsl-uaegean/ITC99-RTL-Verilog`. The counts of reachable and of minimal states are confirmed by

@@ -21,10 +21,13 @@ from dmmkit.support import hdl_tools
 # This merges the signals of the miter that induction shows to be always equal, which is quick and
 # often leaves little. It keeps the inputs, so a word for what is left is one for the circuits.
 _REDUCING = "&get; &scl; &lcorr; &scorr; &put"
-# -E is the conflicts that it may spend on seeking a difference, before it retimes. A difference
-# that it finds later may come with no word. -F is the greatest depth of its induction. At the
-# default, 4, the order of the registers decides some large proofs.
-_PROVING = "dprove -E 10000 -F 8"
+# A short random simulation comes first. `dprove` simulates only after it has retimed the miter, and
+# may then find a difference but no word. These rounds take a fifth of a second on 20,000 gates.
+_SIMULATING = "sim3 -F 20 -W 50 -R 30"
+# -A is how many steps deep it first looks for a difference. The default, 20, takes several times as
+# long as a small circuit's proof, and later stages find deeper differences too. -F is the greatest
+# depth of its induction. At the default, 4, the order of the registers decides some large proofs.
+_PROVING = "dprove -A 4 -F 8"
 # The search for a shorter word stops at so many conflicts, or seconds, as the verdict is known.
 _SHORTENING = "-C 2000 -T 1"
 
@@ -38,7 +41,9 @@ def compare(first: Circuit, second: Circuit, seconds: int | None = None) -> Find
     """Compare circuits whose ports are paired by position. Raise `LimitError` if ABC cannot."""
     files = {"first.aig": aiger_bytes(first), "second.aig": aiger_bytes(second)}
     ask = partial(_verdict, files, len(first.inputs))
-    verdict, found = ask([_REDUCING, _PROVING], seconds)
+    verdict, found = ask([_REDUCING, _SIMULATING], seconds)
+    if not found:
+        verdict, found = ask([_REDUCING, _PROVING], seconds)
     if verdict == "snl_UNSAT":
         return Finding(symbols=None)
     if verdict == "snl_SAT" and not found:  # The reduction left no register, and so no word.

@@ -16,7 +16,7 @@ from dmmkit.formats.samples.packing import split_symbols
 from dmmkit.formats.samples.symbols import strings_of
 from dmmkit.formats.source import Source, shown
 from dmmkit.formats.stating import named, stated
-from dmmkit.formats.text.labels import is_label
+from dmmkit.formats.text.labels import is_label, roles
 from dmmkit.support import phrases
 
 TABLE_OR_LINES = (
@@ -159,6 +159,7 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     has_header = set(words[0]).isdisjoint(symbol for word in words[1:] for symbol in word)
     # Each column has words of its own, and some column has more than one.
     is_apart = sum(map(len, columns)) == len(set().union(*columns)) > width and times == len(words)
+    has_header |= {"state", "next"} <= roles(*words[0]) and lines.separator is not None
     if has_header or (lines.separator is not None and is_apart):
         raise source.error(TABLE_OR_LINES, line=0)
 

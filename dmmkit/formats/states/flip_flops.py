@@ -16,6 +16,7 @@ from dmmkit.automata.machine import Machine
 from dmmkit.formats.functions import truth_table
 from dmmkit.formats.states import transition_rows
 from dmmkit.formats.states.table import side_by_side
+from dmmkit.formats.states.table_states import has_marks
 from dmmkit.formats.stating import named, stated, unused
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
@@ -67,6 +68,8 @@ def _signals(table: Table) -> _Signals | None:
     columns, passed_over = truth_table.bit_columns(table)
     titles = [found for c in columns if (found := _TITLE.fullmatch(_respelled(c.title)))]
     if not titles or len(titles) < len(columns) or not truth_table.is_mostly_bits(columns):
+        return None
+    if any(has_marks(note.cells[1:]) for note in table.notes):  # That row heads a table of states.
         return None
     if not titles[-1]["next"] and titles[-1]["name"] in (t["name"] for t in titles if t["next"]):
         titles, columns = titles[::-1], columns[::-1]  # The table runs from right to left.

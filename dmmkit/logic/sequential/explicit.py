@@ -42,17 +42,19 @@ class Explicit:
     def __init__(self, circuit: Circuit, reached: Reached) -> None:
         self.circuit, self.reached, self.size = circuit, reached, len(reached.states)
 
-    def _table(self, of_edges: Table, vectors: Words, states: Table | None = None) -> Table:
-        """Tabulate the edges' targets or codes on sorted vectors, for some states or for all."""
+    def _tables(self, vectors: Words, states: Table | None = None) -> tuple[Table, Table]:
+        """Tabulate targets and outputs' numbers on sorted vectors, for some states or for all."""
+        _, live, bounds, targets, codes, _ = self.reached
         rows = slice(None) if states is None else states
-        if len(of_edges) == self.size * len(vectors) == self.size << len(self.circuit.inputs):
-            return of_edges.reshape(self.size, len(vectors))[rows]  # The edges are a table already.
+        if len(targets) == self.size * len(vectors) == self.size << len(self.circuit.inputs):
+            shape = self.size, len(vectors)  # The edges are the table already.
+            return targets.reshape(shape)[rows], codes.reshape(shape)[rows]
         n_rows = self.size if states is None else len(states)
         n_cells = n_rows * len(vectors)
         limits.TRANSITIONS.check(n_cells, "The table of the circuit's states has {} transitions")
-        table = np.empty((n_rows, len(vectors)), np.int32)
-        _tabulate(self.reached.live[rows], self.reached.bounds[rows], vectors, of_edges, table)
-        return table
+        edges = np.empty((n_rows, len(vectors)), np.int32)
+        _find_edges(live[rows], bounds[rows], vectors, edges)
+        return targets[edges], codes[edges]
 
     @cached_property
     def _grouping(self) -> tuple[Table, Table, Words]:
@@ -64,9 +66,7 @@ class Explicit:
             drawn = np.random.default_rng(0).integers(n_vectors, size=n_chosen - 2)
             vectors = np.union1d(drawn, [0, n_vectors - 1])
         while True:
-            targets, codes = (
-                self._table(each, vectors) for each in (reached.targets, reached.codes)
-            )
+            targets, codes = self._tables(vectors)
             classes, n_classes = equivalence_classes(targets, codes)
             members = first_members(classes, n_classes)[:-1]  # The last entry is for no class.
             if len(vectors) == n_vectors:
@@ -101,9 +101,7 @@ class Explicit:
     def minimal(self) -> Automaton:
         """Return the minimal machine as a table over all vectors."""
         (classes, members, _), alphabet = self._grouping, self.circuit.alphabet
-        vectors = np.arange(len(alphabet))
-        targets = self._table(self.reached.targets, vectors, members)
-        codes = self._table(self.reached.codes, vectors, members)
+        targets, codes = self._tables(np.arange(len(alphabet)), members)
         used = np.flatnonzero(np.bincount(codes.ravel()))
         code_of = {self.reached.output_bits(code): code for code in used.tolist()}
         outputs, position_of = tuple(sorted(code_of)), np.empty(used[-1] + 1, np.int32)
@@ -166,7 +164,7 @@ class Explicit:
         classes, members, vectors = self._grouping
 
         def order_on(vectors: Words) -> int | None:
-            table = classes[self._table(self.reached.targets, vectors, members)]
+            table = classes[self._tables(vectors, members)[0]]
             if not _may_be_definite(table):
                 return None
             symbols = tuple(map(str, vectors))
@@ -199,8 +197,6 @@ def _may_be_definite(table: Table) -> bool:
 def _edge(live: Words, bounds: Words, state: int, vector: int) -> int:
     """The edge that a state takes on a vector. The live inputs' values spell its position."""
     edge, weight, mask = bounds[state], 1, live[state]
-    if not mask & (mask + 1):  # The live inputs are the lowest, so they are in place already.
-        return edge + (vector & mask)
     while mask:
         edge += weight * (vector & mask & -mask != 0)
         weight, mask = 2 * weight, mask & (mask - 1)
@@ -208,10 +204,10 @@ def _edge(live: Words, bounds: Words, state: int, vector: int) -> int:
 
 
 @kernel(interpret_small=True)
-def _tabulate(live: Words, bounds: Words, vectors: Words, of_edges: Table, table: Table) -> None:
-    for state in range(len(table)):
+def _find_edges(live: Words, bounds: Words, vectors: Words, edges: Table) -> None:
+    for state in range(len(edges)):
         for column in range(len(vectors)):
-            table[state, column] = of_edges[_edge(live, bounds, state, vectors[column])]
+            edges[state, column] = _edge(live, bounds, state, vectors[column])
 
 
 @kernel(interpret_small=True)

@@ -34,9 +34,6 @@ _ALWAYS_LIVE = 2  # With so few inputs, trying every vector is cheaper than find
 _FIRST_ROOM = 2**16  # A circuit with far fewer transitions is searched without loading numba.
 _MANY_EDGES = 2**18  # At this many for each state, the limit would allow only 512 states.
 _WORD_COST = 4  # With its hash table, a word of a state takes the memory of so many edges.
-# Room that is never written costs no memory, while copying the edges costs time. So their arrays
-# grow by a large factor, up to a size that leaves the address space ample.
-_EDGE_GROWTH, _ROOMY_EDGES = 16, 2**26
 _AND, _OR, _XOR = range(3)
 # What the kernel keeps between its calls: how many states and outputs it has found, how many states
 # have their live inputs, how many edges are done, and the state and the vector of the next edge.
@@ -104,7 +101,7 @@ class Search:
             is_futile = edge_share < 1 and self.is_wide
             if is_futile or n_edges * self._edge_cost > edge_share * limits.TRANSITIONS.value:
                 raise limits.TRANSITIONS.error("The search from the start has too many transitions")
-            # Whichever arrays are full get at least twice the room.
+            # Whichever arrays are full get twice the room.
             if n_states + _CASES > len(self.live):
                 self._states = _store(self.states, 2 * len(self.live))
                 self.live = _grown(self.live, 2 * len(self.live))
@@ -112,9 +109,8 @@ class Search:
             if len(outputs) + _CASES > len(self._outputs[0]):
                 self._outputs = _store(outputs, 2 * len(self._outputs[0]))
             if n_edges > len(self.targets):
-                room = max(2 * n_edges, min(_EDGE_GROWTH * n_edges, _ROOMY_EDGES))
-                self.targets = _grown(self.targets[: counts[_EDGES]], room)
-                self.codes = _grown(self.codes[: counts[_EDGES]], room)
+                self.targets = _grown(self.targets[: counts[_EDGES]], 2 * n_edges)
+                self.codes = _grown(self.codes[: counts[_EDGES]], 2 * n_edges)
         # Nothing more will be looked up, and minimizing needs the hash table's memory.
         self._states = self._states[0], *empty_table(1)
         size, n_edges = counts[_STATES], counts[_EDGES]
