@@ -34,7 +34,7 @@ _UNROLLED_GATES = 2**19
 _FEW_GATES = 200
 # With more gates than this in both circuits, the short searches take seconds and seldom end. The
 # model checker then gets all its time at once.
-_MANY_GATES = 8000
+_MANY_GATES = 4000
 _TRIAL_SECONDS = 1  # A model checker can take far longer on a few hundred states in other codes.
 
 
