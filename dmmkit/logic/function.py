@@ -62,10 +62,9 @@ class MappingFunction(Machine[str]):
         The binary decision diagram (BDD), or None if it is too large to build unless needed.
     dont_care : Bdd or None
         The windows that a truth table left open. The function is 0 on them.
-    columns : tuple of str or None
-        If it came from a truth table, the headings: the taps, oldest first, and then the output.
     ports : pair of str
-        A formula's own names for its one input and its output.
+        A formula's own names for its one input and its output. A truth table's headings are in
+        `columns`: the taps, oldest first, and then the output.
 
     Examples
     --------

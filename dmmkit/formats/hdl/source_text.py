@@ -11,6 +11,7 @@ a state's name, or a register in the count that the design did not mean.
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 # A string, a // comment or a /* comment */. Strings go too, as they may hold such marks.
@@ -45,7 +46,8 @@ def with_comments_blank(text: str) -> str:
     return _COMMENT.sub(lambda comment: re.sub(".", " ", comment[0]), text)
 
 
-def modules(text: str) -> dict[str, str]:
+@lru_cache(maxsize=2)  # A design's text is asked about once for each of its modules.
+def modules(text: str) -> Mapping[str, str]:
     """The text of each module, after its name."""
     return dict(_MODULE.findall(text))
 

@@ -29,9 +29,11 @@ _PRINTING_REALS = re.compile(
       (?: [^();"] | \( (?: [^();"] | \([^();"]*\) )* \) )* ) (?=\))"""
 )
 # An x that is assigned is read as 0. It is written so, since an x from slang means "no driver". The
-# groups are all up to the digits, as in `= 4'b` or `= {4{1'b`, and the digits.
+# groups are all up to the digits, as in `= 4'b` or `= {4{1'b`, and the digits. A parameter may
+# be a wildcard of `casex`, so its declaration is matched only to be passed over.
 _ASSIGNED_X = re.compile(
-    r"((?<![=!<>])=\s*(?:\{[^;{}]*\{)?\d*'[sS]?[bodhBODH]?)([xX_]+)(?=[\s}]*;)"
+    r"\b(?:parameter|localparam)\b[^;]*"
+    r"|((?<![=!<>])=\s*(?:\{[^;{}]*\{)?\d*'[sS]?[bodhBODH]?)([xX_]+)(?=[\s}]*;)"
 )
 # A file's name after `include, or in a macro that may stand there.
 _INCLUDE = re.compile(r'(`include\s*|`define\s+\w+\s+(?="[^"\n]+\.s?vh?"))"([^"\n]+)"')
@@ -57,7 +59,7 @@ class Sources:
         self.copies: dict[str, str] = {}
         """The text of each copy, by the path by which Yosys knows it."""
         self.cut_off: set[str] = set()
-        """The names in the connections of the instances that were taken out."""
+        """The names in the connections of the instances that were taken out, or `*` for all."""
         for path in self._paths:  # The list grows as included files are found.
             if path not in texts:
                 texts[path] = file_text(path)
@@ -88,7 +90,7 @@ class Sources:
     def _copy(self, path: Path, text: str) -> None:
         text = _PROMISES.sub(lambda promise: f"was_{promise[1]}" if promise[1] else "", text)
         text = _PRINTING_REALS.sub(_without_arguments, text)
-        text = _ASSIGNED_X.sub(lambda found: found[1] + "0" * len(found[2]), text)
+        text = _ASSIGNED_X.sub(lambda x: x[1] + "0" * len(x[2]) if x[1] else x[0], text)
         text = _INCLUDE.sub(partial(self._redirected, path.parent), text)
         for module in self.neighbours.left_out:
             text = self._without_instances(module, text)
@@ -130,6 +132,8 @@ class Sources:
             self.cut_off.update(
                 re.findall(r"\b(?<![.$])[A-Za-z_]\w*|(?<=\.)\w+\b(?!\s*\()", each[0], re.ASCII)
             )
+            if re.search(r"\.\s*\*", each[0]):  # `.*` may connect any signal.
+                self.cut_off.add("*")
         for defparam in re.finditer(r"\bdefparam\b[^;]*;", code):
             owners = re.findall(r"(\w+)\s*\.\s*\w+\s*=", defparam[0])
             if owners and names.issuperset(owners):

@@ -179,7 +179,7 @@ def _readers(sources: Sources, top: str) -> Iterator[tuple[list[str], dict[str, 
     values = _parameters(sources, top)
     settings = "".join(f" -G {name}={value}" for name, value in values.items())
     slang = [f"{_READ_SLANG} --top {top}{settings} {sources.arguments}"]
-    if sources.cut_off:  # These names were matched as identifiers.
+    if sources.cut_off:  # These names were matched as identifiers, so they hold no command.
         wires = " ".join(f"w:{name} w:*.{name}" for name in sorted(sources.cut_off))
         slang.append(f"delete {wires} %% {_CONSTANT_DRIVERS}")
     slang, slang_files = [*slang, "techmap -map undrive.v"], {"undrive.v": _UNDRIVE}

@@ -164,6 +164,12 @@ def test_resets_that_act_differently_are_not_taken_for_one(read, tmp_path):
         dmmkit.compare(design, other)
 
 
+def test_a_parameter_of_x_stays_a_wildcard(read):
+    body = """localparam ANY = 1'bx; reg q; assign y = q;
+    always @* casex ({a, b}) {1'b1, ANY}: q = 1; default: q = 0; endcase"""
+    assert read(body, "input a, b, output y").run(["10", "11", "01"]) == ["1", "1", "0"]
+
+
 def test_a_trace_sets_the_parameters_that_the_user_set(read, tmp_path):
     body = "parameter N = 3; reg q; assign y = q; always @(posedge clk) q <= !rst & (a ^ N[1]);"
     first, second = read(body, param="N=1"), read(body.replace("^", "&"), param="N=1")
@@ -349,8 +355,8 @@ def test_slang_reads_no_undriven_variable_as_0_and_no_default_as_a_name(read):
     with pytest.raises(dmmkit.FileError, match="nothing drives d"):
         read(f"logic d; {update}", name="m.sv")
     assert read(f"logic d; assign d = 'x; {update}", name="m.sv").run(["111"] * 2) == ["0", "0"]
-    for declaration in "bit d;", "logic d = 0;":
-        part = read(f"{declaration} missing u(.d); {update}", name="m.sv", state="state")
+    for unit in "bit d; missing u(.d);", "logic d = 0; missing u(.d);", "bit d; missing u(.*);":
+        part = read(f"{unit} {update}", name="m.sv", state="state")
         assert part.inputs == ("d",)
     body = """sub #(.OFF(1), .ON(0)) u(clk, a, y); endmodule
     module sub #(OFF = 0, parameter ON = 1) (input clk, a, output y); logic state; assign y = state;
