@@ -317,3 +317,10 @@ def test_a_moore_machines_gates_show_the_present_states_output():
     machine = dmmkit.Automaton.moore([[0, 1], [0, 2], [0, 2]], [0, 0, 1])
     drawn = dmmkit.parse("; ".join(schematic(machine).written))
     assert drawn.run("11101") == ["0", *machine.run("1110")]
+
+
+@pytest.mark.skipif(not hdl_tools.find_spec("pyosys"), reason="needs slang")
+def test_a_bit_of_a_flattened_array_is_not_shown_as_its_element(tmp_path):
+    (path := tmp_path / "m.sv").write_text("""module m(input clk, input req [2], output logic q);
+    always_ff @(posedge clk) q <= req[0] inside {1}; endmodule""")
+    assert edges(condition_graph(dmmkit.load(path)))["0", "1"][0] == "flattened(req)[1]"

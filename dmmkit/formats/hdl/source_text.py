@@ -21,6 +21,7 @@ _MODULE = re.compile(r"\bmodule\s+(?:automatic\s+)?([A-Za-z_][\w$]*)(.*?)(?:\ben
 _NUMBER = re.compile(r"(?:[0-9]*\s*'[sS]?([bodhBODH])\s*)?([0-9a-fA-F_]+)")
 # In `for (i = 0; i <= 7; i++)`, the <= is a comparison.
 _LOOP_HEAD = re.compile(r"\bfor\s*\([^;]*;[^;]*;")
+_ENUM = re.compile(r"\benum\b[^{};]*\{([^{}]*)\}")  # The group is its members.
 _CONDITIONAL = re.compile(r"`(?:ifn?def\s+\w+|elsif\s+\w+|else|endif)\b")
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _NAME = r"`?[A-Za-z_]\w*"
@@ -154,7 +155,7 @@ def literal_constants(text: str, outer: Mapping[str, int], unsure: Iterable[str]
     for declaration in re.findall(r"\b(?:localparam|parameter)\b[^;]*", text):
         for name, given in re.findall(r"\b(\w+)\s*=([^,)]*)", declaration):
             define(name, value_of(given))
-    for members in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", text):
+    for members in _ENUM.findall(text):
         following: int | None = 0
         for member in members.split(","):
             name, _, given = _CONDITIONAL.sub(" ", member).partition("=")
@@ -235,7 +236,7 @@ def state_names(
 
 def _enum_with(names: Iterable[str], text: str) -> list[str]:
     """The members of the first enum that has all these names."""
-    for body in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", text):
+    for body in _ENUM.findall(text):
         members = re.findall(r"(?:^|,)\s*(\w+)", _CONDITIONAL.sub(" ", body))
         if set(members).issuperset(names):
             return members

@@ -112,16 +112,18 @@ class Elaborated(NamedTuple):
 def verilog(source: Source) -> Elaborated:
     """Elaborate the top module. Each time that Yosys lacks something, supply it and start again."""
     neighbours = Neighbours(source)
-    top, first_error = _top(source, Sources(source, neighbours).text), None
+    sources = Sources(source, neighbours)
+    top, first_error = _top(source, sources.text), None
     while True:
         try:
-            if elaborated := _attempt(Sources(source, neighbours), top):
+            if elaborated := _attempt(sources, top):
                 return elaborated
         except (FileError, LimitError) as error:
             first_error = first_error or (source.error(neighbours.gap) if neighbours.gap else error)
             # The fault may lie in a submodule, which the machine of one register can do without.
             if not neighbours.leave_out_added_modules(cause=str(error)):
                 raise first_error from None
+        sources = Sources(source, neighbours)
 
 
 def _attempt(sources: Sources, top: str) -> Elaborated | None:

@@ -85,9 +85,7 @@ def _signals(table: Table) -> _Signals | None:
             name += "n"
         is_group = re.fullmatch("(?i)(?:in|out)puts?", name)  # Merged cells repeat these words.
         if group.startswith("output") and not is_next and name in given and name[0] != "Q":
-            return (
-                None  # Only a flip-flop is both an input and an output, so this is a truth table.
-            )
+            return None  # A truth table's inputs and outputs may share their names.
         if name in given and name not in following and (is_next or not is_group):
             following[name] = column.cells
         elif is_next or name in given or name in outputs:

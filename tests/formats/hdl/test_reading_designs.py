@@ -164,6 +164,24 @@ def test_resets_that_act_differently_are_not_taken_for_one(read, tmp_path):
         dmmkit.compare(design, other)
 
 
+@pytest.mark.parametrize(
+    ("events", "note"),
+    [("negedge clk", "opposite edges"), ("posedge clk, posedge rst", "Only one")],
+)
+def test_a_comparison_says_how_two_designs_differ_between_edges(read, events, note):
+    body = "reg q; assign y = q; always @({}) if (rst) q <= 0; else q <= a;"
+    first = read(body.format("posedge clk"))
+    assert note in str(dmmkit.compare(first, read(body.format(events))))
+    assert note not in str(dmmkit.compare(first, first))
+
+
+def test_an_accumulator_too_large_to_count_gets_what_is_proved(read):
+    body = """reg [7:0] p, q, n; reg [15:0] sum; assign y = sum, hit = n == 200;
+    always @(posedge clk) if (en) begin p <= a; q <= b; sum <= sum + (p + q); n <= n + 1; end"""
+    design = read(body, "input clk, en, input [7:0] a, b, output [15:0] y, output hit")
+    assert dmmkit.check(design).at_least > 1000
+
+
 def test_a_parameter_of_x_stays_a_wildcard(read):
     body = """localparam ANY = 1'bx; reg q; assign y = q;
     always @* casex ({a, b}) {1'b1, ANY}: q = 1; default: q = 0; endcase"""
