@@ -15,7 +15,8 @@ from dmmkit.errors import LimitError
 from dmmkit.formats.hdl.aiger import aiger_bytes
 from dmmkit.formats.trace import replay
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.sequential.equivalence import Finding
+from dmmkit.logic.sequential.equivalence import Finding, unrolled
+from dmmkit.logic.sequential.miter import miter
 from dmmkit.support import hdl_tools
 
 # This merges the signals of the miter that induction shows to be always equal, which is quick and
@@ -47,7 +48,7 @@ def compare(first: Circuit, second: Circuit, seconds: int | None = None) -> Find
     if verdict == "snl_UNSAT":
         return Finding(symbols=None)
     if verdict == "snl_SAT" and not found:  # The reduction left no register, and so no word.
-        _, found = ask(["addflop", "bmc3"], seconds)  # bmc3 needs at least one register.
+        found = unrolled(miter(first, second, share_outputs=True)) or []
     shortest = found
     if len(found) > 1:
         _, shortest = ask([_REDUCING, f"bmc3 -F {len(found)} {_SHORTENING}"], None)

@@ -13,6 +13,9 @@ from dmmkit.support import hdl_tools
 
 DESIGNS = Path(__file__).parents[1] / "formats" / "hdl" / "designs"
 needs_yosys = pytest.mark.skipif(not hdl_tools.located("Yosys"), reason="needs Yosys")
+needs_the_wheel = pytest.mark.skipif(
+    not hdl_tools.find_spec("pyosys"), reason="an older Yosys gives no place for an index"
+)
 
 
 def edges(graph):
@@ -121,7 +124,7 @@ def test_a_state_register_may_have_its_own_reset_and_a_clock_that_the_design_mak
         ("{n[3:0], k[7:4]} == k", "{n[3:0],k[7:4]} == k"),
         ("n[4] & ~n[3] & n[2]", "n[4:2] == 5"),
         ("n[4] | ~n[3] | n[2]", "n[4:2] != 2"),
-        ("n[k[2:0]]", "n[k[2:0]]"),
+        pytest.param("n[k[2:0]]", "n[k[2:0]]", marks=needs_the_wheel),
         ("!(n < /* or 9 */ (k[0] ?\n k : 8'd9))", "n >= (k[0] ? k : 8'd9)"),
         ("!(n >> k == 3)", "n >> k != 3"),
         ("!(k[0] && n)", "~(k[0] && n)"),

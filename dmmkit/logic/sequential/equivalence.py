@@ -75,7 +75,7 @@ def counterexample(first: Circuit, second: Circuit, checker: Checker | None = No
     try:
         return first_answer(methods)
     except LimitError as error:
-        if (symbols := _unrolled(both)) is not None:
+        if (symbols := unrolled(both)) is not None:
             return Finding(symbols)
         raise LimitError(
             f"No short word tells the circuits apart, but nothing is proved. {error}"
@@ -92,7 +92,7 @@ def _is_never_one(circuit: Circuit) -> bool:
     return False
 
 
-def _unrolled(circuit: Circuit) -> list[str] | None:
+def unrolled(circuit: Circuit) -> list[str] | None:
     """Ask the solver for a word of length 1, 2, … on which some output is 1, up to a limit."""
     with satisfy.clauses() as clauses:
         state = [clauses.one if bit in circuit.ones else clauses.zero for bit in circuit.stored]
