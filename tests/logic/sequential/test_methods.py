@@ -103,7 +103,7 @@ def test_shortest_counterexamples(method):
             "affine": lambda: Affine.of(both, {}).first_one(),  # noqa: B023
             "search": lambda: Search(both).first_one(),  # noqa: B023
             "symbolic": lambda: Symbolic(both, 1 / 32).first_one(),  # noqa: B023
-            "unrolled": lambda: equivalence._unrolled(both),  # noqa: B023
+            "unrolled": lambda: equivalence.unrolled(both),  # noqa: B023
             "chosen": lambda: equivalence.counterexample(*pair).symbols,  # noqa: B023
         }[method]()
         assert (word and len(word)) == length
