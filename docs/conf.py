@@ -3,6 +3,7 @@
 From the repository's root, with the extra `docs`: `sphinx-build -c docs . build/site`.
 """
 
+import inspect
 import shutil
 from pathlib import Path
 
@@ -46,6 +47,12 @@ def finish_site(app, error):
         shutil.copytree(app.srcdir / gallery, app.outdir / gallery, dirs_exist_ok=True)
 
 
+def skip_internal(app, kind, name, member, skip, options):
+    """Leave out the methods that only dmmkit's own packages call."""
+    return True if (inspect.getdoc(member) or "").startswith("Internal:") else None
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", skip_internal)
     app.connect("source-read", add_contents)
     app.connect("build-finished", finish_site)

@@ -55,6 +55,11 @@ def check(
         Its `minimal` is the answer, and its `witness` names two states that can merge. For an
         event machine it has `unreachable_names`, and `stuck`: the states with no way out.
 
+    Raises
+    ------
+    DmmkitError
+        If the machine cannot be read. With `finite_memory`, also as in `finite_memory_order`.
+
     Examples
     --------
     >>> print(dmmkit.check(dmmkit.Automaton([[1, 1], [0, 0]], [True, True])))

@@ -110,6 +110,13 @@ def definiteness(machine: MachineLike, **reading: Unpack[Reading]) -> Definitene
     Definiteness
         Its `order` is that number. If it is None, the word `loop` keeps two `states` apart.
 
+    Raises
+    ------
+    MachineError
+        If it has don't-cares, or is an event machine.
+    LimitError
+        If the states that must be listed are too many.
+
     Examples
     --------
     >>> dmmkit.definiteness("regex:[01]*101").order
@@ -146,6 +153,13 @@ def finite_memory_order(machine: MachineLike, **reading: Unpack[Reading]) -> int
     -------
     int or None
         None if no number is enough.
+
+    Raises
+    ------
+    MachineError
+        If it has don't-cares, or is an event machine.
+    LimitError
+        If the states that must be listed are too many.
 
     Examples
     --------

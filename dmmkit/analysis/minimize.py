@@ -49,6 +49,13 @@ def minimize(
     -------
     Automaton
 
+    Raises
+    ------
+    MachineError
+        If it is an event machine.
+    LimitError
+        If the states that must be listed are too many.
+
     Warns
     -----
     UserWarning
@@ -89,6 +96,13 @@ def merged_states(machine: MachineLike, **reading: Unpack[Reading]) -> list[list
     -------
     list of lists of str
         The names of old states. A state of an NFA, or one with don't-cares, may be in several.
+
+    Raises
+    ------
+    MachineError
+        If it is an event machine.
+    LimitError
+        If the states that must be listed are too many.
 
     Examples
     --------

@@ -31,6 +31,13 @@ def union(first: MachineLike, second: MachineLike) -> Machine:
     Machine
         A function if both are functions whose start windows agree, and otherwise a minimal DFA.
 
+    Raises
+    ------
+    MachineError
+        If either is no acceptor, has don't-cares, or marks no start.
+    LimitError
+        If the states that must be listed are too many.
+
     Examples
     --------
     >>> dmmkit.union("regex:a+", "regex:a*b").predict(["aa", "ab", "ba"]).tolist()
@@ -52,6 +59,13 @@ def intersection(first: MachineLike, second: MachineLike) -> Machine:
     Machine
         A function if both are functions whose start windows agree, and otherwise a minimal DFA.
 
+    Raises
+    ------
+    MachineError
+        If either is no acceptor, has don't-cares, or marks no start.
+    LimitError
+        If the states that must be listed are too many.
+
     Examples
     --------
     >>> print(dmmkit.intersection("u0 + u1", "~u1"))
@@ -72,6 +86,13 @@ def difference(first: MachineLike, second: MachineLike) -> Machine:
     -------
     Machine
         A function if both are functions whose start windows agree, and otherwise a minimal DFA.
+
+    Raises
+    ------
+    MachineError
+        If either is no acceptor, has don't-cares, or marks no start.
+    LimitError
+        If the states that must be listed are too many.
 
     Examples
     --------
@@ -107,6 +128,11 @@ def complement(machine: MachineLike) -> Machine:
     Machine
         A function for a function, and otherwise a DFA.
 
+    Raises
+    ------
+    MachineError
+        If it is no acceptor, or has don't-cares.
+
     Examples
     --------
     >>> dmmkit.complement("tomita-4").accepts("1000")
@@ -135,6 +161,13 @@ def de_bruijn(function: MachineLike, **reading: Unpack[Reading]) -> Automaton:
     Automaton
         Its states are named by their windows, oldest input first.
 
+    Raises
+    ------
+    MachineError
+        If it is no function of a window.
+    LimitError
+        If the windows are too many to list.
+
     Examples
     --------
     >>> list(dmmkit.de_bruijn("u0 u1").names)
@@ -158,6 +191,13 @@ def as_mealy(machine: MachineLike) -> Automaton:
     -------
     Automaton
 
+    Raises
+    ------
+    MachineError
+        If it is an event machine.
+    LimitError
+        If the states that must be listed are too many.
+
     Examples
     --------
     >>> dmmkit.as_mealy("u0 u1").run("0110")
@@ -178,6 +218,13 @@ def as_moore(machine: MachineLike) -> Automaton:
     -------
     Automaton
         A Mealy machine's states are split by the outputs with which they are entered.
+
+    Raises
+    ------
+    MachineError
+        If it is an event machine.
+    LimitError
+        If the states that must be listed are too many.
 
     Examples
     --------

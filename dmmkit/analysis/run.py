@@ -135,6 +135,7 @@ class WordTraces(list[WordTrace]):
     """The traces of the words that were given, in order."""
 
     def to_json(self) -> list[dict[str, object]]:
+        """Give the traces as plain data, as the command prints them with `--json`."""
         return [trace.to_json() for trace in self]
 
     def __str__(self) -> str:
@@ -158,6 +159,7 @@ class Language(Result):
 
     @property
     def finite(self) -> bool:
+        """Whether it accepts only finitely many words."""
         return self.total is not None
 
     def to_json(self) -> dict[str, object]:
@@ -213,6 +215,13 @@ def run(
     list of WordTrace, or Language
         A trace has `states`, `outputs`, and `accepted` or an event machine's `allowed`. A language
         has `words`, `by_length` and `total`.
+
+    Raises
+    ------
+    UsageError
+        If words come with `count` or `max_length`, or a machine with outputs gets no word.
+    MachineError
+        If it marks no start, or if its words are to be listed and it has don't-cares.
 
     Examples
     --------

@@ -204,28 +204,11 @@ class Automaton(Machine[int]):
         names: Sequence[str] | None = None,
         is_partial: bool = False,
     ) -> "Automaton":
-        """Make an automaton of arrays that are known to be right, with no check and no copy.
+        """Internal: make an automaton of arrays that are known to be right, with no check or copy.
 
-        A wrong entry can crash the interpreter, since compiled code does not check bounds.
-
-        Parameters
-        ----------
-        transitions, outputs : C-ordered 2-D arrays of int32
-            As the attributes of those names. They become read-only.
-        start : int or None, default 0
-        alphabet, kind, output_alphabet, names
-            As the attributes of those names. By default it is a DFA over 0 and 1.
-        is_partial : bool, default False
-            Whether the last state is a dead one that was added for missing transitions.
-
-        Returns
-        -------
-        Automaton
-
-        Examples
-        --------
-        >>> dmmkit.Automaton.unchecked(np.zeros((1, 2), np.int32), np.ones((1, 1), np.int32))
-        <DFA: 1 state over {0, 1}>
+        The two tables are C-ordered int32, and become read-only. A wrong entry can crash the
+        interpreter, since compiled code does not check bounds. With `is_partial`, the last state is
+        a dead one that was added for missing transitions.
         """
         machine = object.__new__(Automaton)
         vars(machine).update(
@@ -242,22 +225,9 @@ class Automaton(Machine[int]):
         return machine
 
     def changed(self, **changes: object) -> "Automaton":
-        """Make a copy that is held as a table, with some parts replaced. They are not checked.
+        """Internal: a copy that is held as a table, with some arguments of `unchecked` replaced.
 
-        Parameters
-        ----------
-        **changes
-            Any arguments of `unchecked`.
-
-        Returns
-        -------
-        Automaton
-            It has no probabilities, and no names for its signals.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").changed(alphabet=("a", "b"))
-        <DFA: 4 states over {a, b}>
+        The copy has no probabilities, and no names for its signals.
         """
         kept = ("transitions", "outputs", "alphabet", "kind", "output_alphabet", "is_partial")
         # A part that is replaced is not read, since a machine of edges would first make its table.
@@ -324,38 +294,14 @@ class Automaton(Machine[int]):
         return self._with(input_names=tuple(inputs), output_names=tuple(outputs), design=design)
 
     def completed(self) -> "Automaton":
-        """Make the same machine, in which an added dead state counts as one that was written.
-
-        Returns
-        -------
-        Automaton
-
-        Examples
-        --------
-        >>> dmmkit.Automaton([[0, -1]], [True], partial=True).completed()
-        <DFA: 2 states over {0, 1}>
-        """
+        """Internal: the same machine, in which an added dead state counts as a written one."""
         return self.changed(is_partial=False) if self.is_partial else self
 
     def recoded(self, codes: Table, texts: Alphabet) -> "Automaton":
-        """Make the same machine with each output replaced by another.
+        """Internal: the same machine with each output replaced by one of the `texts`.
 
-        Parameters
-        ----------
-        codes : array of int32
-            The position in `texts` of what replaces each old output, and last of what replaces a
-            don't-care. The position -1 is a don't-care.
-        texts : tuple of str
-            The new `output_alphabet`.
-
-        Returns
-        -------
-        Automaton
-
-        Examples
-        --------
-        >>> dmmkit.as_moore("u0").recoded(np.int32([0, 1, -1]), ("off", "on")).run("01")
-        ['off', 'on']
+        `codes` has the position of what replaces each old output, and last of what replaces a
+        don't-care. The position -1 is a don't-care.
         """
         return self.changed(outputs=codes[self.outputs], output_alphabet=texts)
 
@@ -365,7 +311,7 @@ class Automaton(Machine[int]):
         # In a machine with outputs the added state now gives real ones, so it counts as written.
         whole = self if self.is_acceptor else self.completed()
         codes, texts = tables.filled_outputs(self.output_alphabet, bit)
-        filled = whole.recoded(codes, texts)
+        filled = whole.recoded(codes, texts).with_signals(self.input_names, self.output_names)
         return filled._with(added_by_fill=filled.written_states > self.written_states)
 
     def listed(self) -> "Automaton":
@@ -401,6 +347,7 @@ class Automaton(Machine[int]):
 
     @cached_property
     def has_dont_cares(self) -> bool:
+        """Whether it leaves an output open, or a transition of a machine with outputs."""
         has_open_bits = symbol_sets.has_sets(self.output_alphabet, Cube)
         return has_open_bits or bool(self.output_codes.min(initial=0) == MISSING)
 

@@ -422,60 +422,19 @@ class Machine(Displayable, Generic[State]):
         return ()
 
     def formula_text(self) -> str | None:
-        """Give the formula or the equations that define the machine, on one line.
-
-        Returns
-        -------
-        str or None
-            None if the machine is given by its states, or if no short formula is found.
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 & u1").formula_text()
-        'u0 u1'
-        """
+        """Internal: its formula or equations on one line, or None if it has no short ones."""
         return None
 
     def as_function(self) -> "MappingFunction | None":
-        """Give the machine itself if it is a function of its last inputs. Nothing is converted.
-
-        Returns
-        -------
-        MappingFunction or None
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 u1").as_function(), dmmkit.machine("tomita-4").as_function()
-        (<function of depth 2: u0 u1>, None)
-        """
+        """Internal: itself if it is a `MappingFunction`, or else None. Nothing is converted."""
         return None
 
     def as_circuit(self) -> "Circuit | None":
-        """Give the machine itself if it is made of gates and registers. Nothing is converted.
-
-        Returns
-        -------
-        Circuit or None
-
-        Examples
-        --------
-        >>> dmmkit.machine("y = a ^ q; q+ = a").as_circuit().inputs
-        ('a',)
-        """
+        """Internal: itself if it is a `Circuit`, or else None. Nothing is converted."""
         return None
 
     def as_nfa(self) -> "NFA | None":
-        """Give the machine itself if it is an `NFA`. Nothing is converted.
-
-        Returns
-        -------
-        NFA or None
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").as_nfa() is None
-        True
-        """
+        """Internal: itself if it is an `NFA`, or else None. Nothing is converted."""
         return None
 
     # Its states and transitions.
@@ -496,23 +455,7 @@ class Machine(Displayable, Generic[State]):
         return ()
 
     def is_unspecified(self, state: State) -> bool:
-        """Tell whether a state only stands for "anything may follow" a missing transition.
-
-        Parameters
-        ----------
-        state : state
-
-        Returns
-        -------
-        bool
-            It is never true in an acceptor, where a missing transition rejects.
-
-        Examples
-        --------
-        >>> moore = dmmkit.Automaton.moore([[0, -1]], ["on"], partial=True)
-        >>> [moore.is_unspecified(state) for state in moore.path("01")]
-        [False, False, True]
-        """
+        """Internal: whether a state only stands for "anything may follow". An acceptor has none."""
         return state is None and self.has_outputs
 
     def state(self, name: str | int) -> State:
@@ -565,22 +508,7 @@ class Machine(Displayable, Generic[State]):
         return moves
 
     def all_moves(self, state: State) -> list[Move]:
-        """List a state's `moves` and, in an acceptor, also the missing ones, since those reject.
-
-        Parameters
-        ----------
-        state : state
-
-        Returns
-        -------
-        list of Move
-            A missing transition leads to the added dead state.
-
-        Examples
-        --------
-        >>> [move.target for move in dmmkit.Automaton([[0, -1]], [True], partial=True).all_moves(0)]
-        [0, 1]
-        """
+        """Internal: a state's `moves` and, in an acceptor, the missing ones to the dead state."""
         # This class's own `moves` calls `step` on every symbol, where an override skips the gaps.
         return Machine.moves(self, state) if self.is_acceptor else self.moves(state)
 
@@ -628,36 +556,16 @@ class Machine(Displayable, Generic[State]):
         return self.listed().starting_at(name)
 
     def specification(self) -> "Automaton":
-        """List a machine with the same outputs and don't-cares, though perhaps with other states.
+        """Internal: an automaton with the same outputs and don't-cares, but perhaps other states.
 
         Unlike `listed`, this works for a function that has far too many windows to list.
-
-        Returns
-        -------
-        Automaton
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 u1", depth=100).specification()
-        <DFA: 3 states over {0, 1}>
         """
         return self.listed()
 
     def listed_with_origins(self) -> tuple["Automaton", Callable[[Sequence[int]], list[str]]]:
-        """List every state, and keep track of the written states that each one stands for.
+        """Internal: `listed()`, and a function that names the written states behind its states.
 
-        Returns
-        -------
-        listed : Automaton
-        origins : callable
-            Given some states of `listed`, it names the written states behind them. An NFA has
-            several behind each.
-
-        Examples
-        --------
-        >>> listed, origins = dmmkit.machine("u0 u1").listed_with_origins()
-        >>> origins([0, 3])
-        ['00', '11']
+        An NFA has several written states behind each listed one.
         """
         listed = self.listed()
         names, n_named = listed.names, listed.counted_states
@@ -732,40 +640,13 @@ class Machine(Displayable, Generic[State]):
     # Refusals, for work that only some machines allow.
 
     def require_acceptor(self, to: str) -> None:
-        """Refuse a machine that does not accept or reject words.
-
-        Parameters
-        ----------
-        to : str
-            What needs an acceptor, as the words that follow "Only acceptors" in the message.
-
-        Raises
-        ------
-        MachineError
-            If the machine has outputs, or is an event machine.
-
-        Examples
-        --------
-        >>> dmmkit.as_mealy("u0").require_acceptor("have a language")
-        Traceback (most recent call last):
-        dmmkit.errors.MachineError: Only acceptors have a language; this is a Mealy machine.
-        """
+        """Internal: refuse all but an acceptor. `to` ends the sentence "Only acceptors …"."""
         self.require_answers()
         if not self.is_acceptor:
             raise MachineError(f"Only acceptors {to}; this is a {self.title}.")
 
     def require_answers(self) -> None:
-        """Refuse an event machine, which neither accepts words nor gives outputs.
-
-        Raises
-        ------
-        MachineError
-            If it is an event machine.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").require_answers()
-        """
+        """Internal: refuse an event machine, which neither accepts words nor gives outputs."""
         if self.is_event_machine:
             raise MachineError(
                 "The machine marks no accepting state and has no outputs, so it is an event "
@@ -774,31 +655,11 @@ class Machine(Displayable, Generic[State]):
             )
 
     def require_start(self) -> None:
-        """Refuse a machine that marks no start.
-
-        Raises
-        ------
-        MachineError
-            If `has_start` is false.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").require_start()
-        """
+        """Internal: refuse a machine that marks no start."""
         if not self.has_start:
             raise MachineError("The machine marks no start state. Name one with --start.")
 
     def require_specified(self) -> None:
-        """Refuse a machine that has don't-cares.
-
-        Raises
-        ------
-        MachineError
-            If `has_dont_cares` is true. The message says how to fill them.
-
-        Examples
-        --------
-        >>> dmmkit.Automaton([[0]], [None]).filled(0).require_specified()
-        """
+        """Internal: refuse a machine that has don't-cares, and say how to fill them."""
         if self.has_dont_cares:
             raise MachineError(f"The machine is incompletely specified. {FILL_HINT}")

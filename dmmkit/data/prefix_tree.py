@@ -68,23 +68,9 @@ class PrefixTree(NamedTuple):
 
     @staticmethod
     def most_nodes(strings: Strings) -> int:
-        """Bound the size of a tree without building it, so that a limit can be checked first.
+        """Internal: an upper bound on a tree's nodes, so that a limit is checked before building.
 
-        Parameters
-        ----------
-        strings : Strings
-            The strings of the tree.
-
-        Returns
-        -------
-        int
-            An upper bound on the nodes. No depth has more than there are strings that reach it, or
-            possible words of that length.
-
-        Examples
-        --------
-        >>> dmmkit.PrefixTree.most_nodes(dmmkit.Strings.of(["ab", "aa"]))
-        5
+        No depth has more nodes than there are strings that reach it, or words of that length.
         """
         reaching = np.bincount(strings.lengths)[::-1].cumsum()[::-1]
         # No sample has 2^32 strings, so a higher power could only overflow.

@@ -231,17 +231,7 @@ class Sample:
         return symbol_sets.has_sets(self.read_classes)
 
     def filled(self) -> "Sample":
-        """Set each don't-care in the labels, such as the dash of `1-`, to 0.
-
-        Returns
-        -------
-        Sample
-
-        Examples
-        --------
-        >>> list(dmmkit.Sample.from_strings(["a", "b"], ["1-", "01"]).filled())
-        [('a', '10'), ('b', '01')]
-        """
+        """Internal: the sample with each don't-care in a label, such as the dash of `1-`, as 0."""
         if not self.has_open_bits:
             return self
         classes, recode = np.unique(alphabets.examples(self.read_classes), return_inverse=True)

@@ -133,22 +133,9 @@ class Circuit(Machine[str]):
 
     @classmethod
     def from_function(cls, function: MappingFunction) -> "Circuit":
-        """Make the delay line and the gates of a function of a window.
+        """Internal: the delay line and gates of a function, which agree with it on nonempty words.
 
-        Parameters
-        ----------
-        function : MappingFunction
-            Its start window becomes the first contents of the delay line.
-
-        Returns
-        -------
-        Circuit
-            It gives the function's output on every string but the empty one.
-
-        Examples
-        --------
-        >>> dmmkit.Circuit.from_function(dmmkit.parse("z = x0 ^ x2"))
-        <circuit: inputs x; z[k] = x[k] ^ x[k-2]>
+        The function's start window becomes the first contents of the delay line.
         """
         input, output = function.ports
         expression = function.expression.renamed(lambda tap: Signal(input, tap.delay))
@@ -225,26 +212,11 @@ class Circuit(Machine[str]):
     def advance(
         self, state: Iterable[Value], inputs: Iterable[Value], zero: Value, one: Value
     ) -> tuple[list[Value], list[Value]]:
-        """Take one step, on values of any type that has `&`, `|` and `^`.
+        """Internal: take one step, and return the outputs and the next state.
 
-        Parameters
-        ----------
-        state, inputs : iterable
-            A value for each of the `stored` bits, and one for each of the `inputs`.
-        zero, one
-            The constants of the values' type.
-
-        Returns
-        -------
-        outputs, next_state : list
-            A value for each output, and one for each stored bit.
-
-        Examples
-        --------
-        Each bit of an integer is a separate case, so this tries both values of `a` at once.
-
-        >>> dmmkit.parse("y = q; q+ = q ^ a").advance([0b11], [0b01], 0, 0b11)
-        ([3], [2])
+        A state has a value for each of the `stored` bits. Values may be of any type that has `&`,
+        `|` and `^`, and `zero` and `one` are that type's constants. With integers, each bit is a
+        separate case.
         """
         values = self.netlist.evaluate(chain(state, inputs), zero, one)
         return values[: len(self.outputs)], values[len(self.outputs) :]
@@ -294,23 +266,9 @@ class Circuit(Machine[str]):
         return Circuit(self.outputs, self.registers, self.inputs, ones, self.wires, self.design)
 
     def with_ports(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Circuit":
-        """Return the same circuit with its ports in another order.
+        """Internal: the same circuit with its ports in another order.
 
-        Parameters
-        ----------
-        inputs : sequence of str
-            All of its inputs, and perhaps more, which it ignores.
-        outputs : sequence of str
-            Some of its outputs. The others become wires.
-
-        Returns
-        -------
-        Circuit
-
-        Examples
-        --------
-        >>> dmmkit.parse("s = a ^ b; c = a b").with_ports(["b", "a"], ["c"])
-        <circuit: inputs b, a; outputs c; s = a ^ b; c = a b>
+        `inputs` may hold more than its own, which it ignores. Outputs left out become wires.
         """
         if (tuple(inputs), tuple(outputs)) == (self.inputs, self.output_names):
             return self

@@ -60,21 +60,9 @@ class Combinational(Circuit):
 
     @classmethod
     def of(cls, function: MappingFunction) -> "Combinational":
-        """Read a function of a window as a truth table, with an input for each bit of the window.
+        """Internal: a function of a window as a truth table, with an input for each bit.
 
-        Parameters
-        ----------
-        function : MappingFunction
-            If it came from a table, the table's headings name the signals.
-
-        Returns
-        -------
-        Combinational
-
-        Examples
-        --------
-        >>> dmmkit.Combinational.of(dmmkit.parse("u1 ~u0")).inputs
-        ('u1', 'u0')
+        If the function came from a table, the table's headings name the signals.
         """
         taps = [f"u{delay}" for delay in reversed(range(function.depth))]
         *inputs, output = function.columns or (*taps, "y")

@@ -112,29 +112,10 @@ class MappingFunction(Machine[str]):
         dont_care: Bdd | None = None,
         columns: tuple[str, ...] | None = None,
     ) -> "MappingFunction":
-        """Make a function from a binary decision diagram (BDD), such as another function's `root`.
+        """Internal: make a function from a binary decision diagram (BDD), such as another's `root`.
 
-        Parameters
-        ----------
-        root : Bdd
-        depth, start : optional
-            As in `parse`. By default the depth is the least that the diagram needs.
-        written, dont_care, columns : optional
-            As the attributes of those names.
-
-        Returns
-        -------
-        MappingFunction
-
-        Raises
-        ------
-        FormulaError
-            If the depth is too small, or the start is not a window of that depth.
-
-        Examples
-        --------
-        >>> dmmkit.MappingFunction.from_bdd(~dmmkit.parse("u1").root)
-        <function of depth 2: ~u1>
+        `depth` and `start` are as in `parse`, and by default the depth is the least that the
+        diagram needs. The other arguments become the attributes of those names.
         """
         if dont_care is not None:
             root = bdd.without(root, dont_care)  # A function is kept as 0 on its don't-cares.
@@ -148,28 +129,7 @@ class MappingFunction(Machine[str]):
     def from_expression(
         cls, expression: Expression, depth: int | None = None, start: str | None = None
     ) -> "MappingFunction":
-        """Make a function from a formula's tree, such as another function's `expression`.
-
-        Parameters
-        ----------
-        expression : Expression
-        depth, start : optional
-            As in `parse`. By default the depth is the formula's longest delay plus one.
-
-        Returns
-        -------
-        MappingFunction
-
-        Raises
-        ------
-        FormulaError
-            If the depth is too small, or the start is not a window of that depth.
-
-        Examples
-        --------
-        >>> dmmkit.MappingFunction.from_expression(dmmkit.parse("u0 u1").expression, depth=3)
-        <function of depth 3: u0 u1>
-        """
+        """Internal: the function of a formula's tree. `depth` and `start` are as in `parse`."""
         needed = expression.depth
         depth = needed if depth is None else depth
         _check_depth(depth, needed)
@@ -273,23 +233,7 @@ class MappingFunction(Machine[str]):
         return self.written or short_expression(self.root, dont_care=self.dont_care)
 
     def brief(self, max_literals: int = 60) -> str | None:
-        """Write the function as a formula that is short enough to show.
-
-        Parameters
-        ----------
-        max_literals : int, default 60
-            About how many taps the formula may mention, with repeats.
-
-        Returns
-        -------
-        str or None
-            None if no formula so short is found.
-
-        Examples
-        --------
-        >>> dmmkit.MappingFunction.from_truth_table([0, 0, 0, 1]).brief()
-        'u0 u1'
-        """
+        """Internal: a formula of about `max_literals` taps at most, or None if none is found."""
         # A literal and its operator take up to about eight characters, as in " + ~u123".
         if self.written and len(text := str(self.written)) <= 8 * max_literals:
             return text
@@ -372,21 +316,7 @@ class MappingFunction(Machine[str]):
         )
 
     def shares_start(self, other: "MappingFunction") -> bool:
-        """Tell whether two functions' start windows agree on the taps that both have.
-
-        Parameters
-        ----------
-        other : MappingFunction
-
-        Returns
-        -------
-        bool
-
-        Examples
-        --------
-        >>> dmmkit.parse("u1", start="01").shares_start(dmmkit.parse("u2", start="101"))
-        True
-        """
+        """Internal: whether two functions' start windows agree on the taps that both have."""
         return self.start.endswith(other.start) or other.start.endswith(self.start)
 
     def shortened(self) -> "MappingFunction":

@@ -47,11 +47,11 @@ class NetworkByLength(NetworkBase):
     """The network is given only so many of a string's last symbols."""
 
     def forward(self, symbols: NDArray[np.integer]) -> Floats:
-        """Return the network's own scores for rows of tokens, or raise a `LearnerError`."""
+        """Internal: the network's own scores for rows of tokens. A failure is a `LearnerError`."""
         raise NotImplementedError
 
     def find_lengths(self, may_try_empty: bool = True) -> None:
-        """Find whether the network reads the empty string, and whether it has a longest input."""
+        """Internal: find whether the network reads the empty string, and any longest input."""
         # Without the empty string it has no output before the first symbol, like a Mealy machine.
         self.mealy = self.skips_empty_string = not (may_try_empty and self._reads(0))
         if not self._reads(_LONGEST_TRIED):
@@ -79,7 +79,7 @@ class NetworkByLength(NetworkBase):
         return scores
 
     def less_threshold(self, scores: Floats) -> Floats:
-        """The network's own scores as raw scores, of which a single one accepts above 0."""
+        """Internal: the network's own scores as raw scores. A single one then accepts above 0."""
         if self._reads_probability:
             is_logarithm = self.threshold == math.log(0.5)
             if not are_probabilities(np.exp(np.minimum(scores, 1)) if is_logarithm else scores):

@@ -140,22 +140,7 @@ class NetworkBase:
         return np.array(self.classes)[scores.argmax(axis=1)]
 
     def as_output(self, raw: States) -> States:
-        """Convert raw scores to the form that `StatefulModel.output` returns.
-
-        Parameters
-        ----------
-        raw : ndarray of shape (rows, scores)
-            Scores as `raw_scores` gives them.
-
-        Returns
-        -------
-        ndarray of shape (rows,) or (rows, classes)
-
-        Examples
-        --------
-        >>> dmmkit.NetworkBase().as_output(np.array([[1.0, 3.0]]))
-        array([2.])
-        """
+        """Internal: rows of raw scores in the form that `StatefulModel.output` returns."""
         scores = self._by_class(raw)
         return scores[:, 1] - scores[:, 0] if self.classes == BINARY else scores
 
@@ -179,6 +164,7 @@ class _ComputedModel(NetworkBase):
         self._output = self._rounded(network.output)
 
     def computation(self) -> Computation:
+        """See `dmmkit.DescribedModel.computation`."""
         return self.network
 
     def _rounded(self, program: Program) -> Program:
@@ -215,33 +201,38 @@ class ComputedRecurrence(_ComputedModel):
         self._cuts = np.cumsum([part.shape[1] for part in self._start])[:-1]
 
     def start(self) -> States:
+        """See `dmmkit.StatefulModel.start`."""
         return np.hstack(self._start)[0]
 
     def step(self, states: States, symbols: Symbols) -> States:
-        parts = self.parts(np.asarray(states, self._precision))
+        """See `dmmkit.StatefulModel.step`."""
+        parts = self._parts(np.asarray(states, self._precision))
         return np.hstack(_run(self._step, parts, np.asarray(symbols)))
 
     def output(self, states: States) -> States:
+        """See `dmmkit.StatefulModel.output`."""
         return self.as_output(self.state_scores(states))
 
     def state_scores(self, states: States) -> States:
-        """What the `output` program gives for each state."""
-        parts = self.parts(np.asarray(states, self._precision))
+        """Internal: what the `output` program gives for each state."""
+        parts = self._parts(np.asarray(states, self._precision))
         return _run(self._output, parts, symbols=np.zeros(len(states), np.intp))[0]
 
-    def parts(self, states: States) -> list[Numbers]:
+    def _parts(self, states: States) -> list[Numbers]:
         """Split states into their vectors, along the last axis."""
         return np.split(states, self._cuts, axis=-1)
 
     def step_bounds(self, low: States, high: States, symbols: Symbols) -> Bounds:
+        """See `dmmkit.BoundedStatefulModel.step_bounds`."""
         return self._bounds(self._step, low, high, symbols)
 
     def output_bounds(self, low: States, high: States) -> Bounds:
+        """See `dmmkit.BoundedStatefulModel.output_bounds`."""
         least, most = self._bounds(self._output, low, high, symbols=np.zeros(len(low), np.intp))
         return (least[:, 0], most[:, 0]) if least.shape[1] == 1 else (least, most)
 
     def _bounds(self, program: Program, low: States, high: States, symbols: Symbols) -> Bounds:
-        boxes = zip(self.parts(low.astype(float)), self.parts(high.astype(float)), strict=True)
+        boxes = zip(self._parts(low.astype(float)), self._parts(high.astype(float)), strict=True)
         return program_bounds(program, list(boxes), symbols)
 
     def raw_scores(self, strings: Strings) -> States:
@@ -254,7 +245,7 @@ class ComputedRecurrence(_ComputedModel):
     def _longest_first(self, strings: Strings, which: NDArray[np.intp]) -> States:
         """Run strings of falling length, so that those still being read are the first rows."""
         lengths, starts = strings.lengths[which], strings.offsets[which]
-        parts = self.parts(np.tile(self.start(), (len(which), 1)))
+        parts = self._parts(np.tile(self.start(), (len(which), 1)))
         still_reading = np.searchsorted(-lengths, -np.arange(lengths.max(initial=0)))
         for time, count in enumerate(still_reading):
             symbols = strings.symbols[starts[:count] + time]
@@ -297,6 +288,7 @@ class ComputedWindow(_ComputedModel):
 
     @property
     def start_window(self) -> tuple[int, ...] | None:
+        """The symbols that are taken to precede a short string, oldest first, if any are."""
         operations, padding = self.network.output.operations, self.network.padding
         if any(each.operator == "delay" and each.arrays[1:] for each in operations):
             return None  # Such a delay has start values of its own, which stand for no symbols.
@@ -304,6 +296,7 @@ class ComputedWindow(_ComputedModel):
         return newest_first[::-1]
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
+        """See `dmmkit.WindowedModel.window_bounds`."""
         return self.unrolled.bounds(windows)
 
     def raw_scores(self, strings: Strings) -> States:

@@ -223,6 +223,11 @@ class Learner(Protocol):
         Model
             The trained model, over the sample's alphabet.
 
+        Raises
+        ------
+        DmmkitError
+            If the learner cannot use the sample, as when it is empty.
+
         Examples
         --------
         >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])

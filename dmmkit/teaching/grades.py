@@ -69,10 +69,12 @@ class Grades(list[Grade]):
     """How the model was read, if it is a table or a text."""
 
     def to_json(self) -> list[dict[str, object]]:
+        """Give the rows as plain data, as the command prints them with `--json`."""
         return [grade.to_json() | {"model_read_as": self.read_as} for grade in self]
 
     @property
     def summary(self) -> str:
+        """A sentence that counts the right, the wrong and the unreadable files."""
         verdicts = [grade.equivalent for grade in self]
         counts = f"{verdicts.count(True):,} right, {verdicts.count(False):,} wrong"
         if None in verdicts:
@@ -85,7 +87,7 @@ class Grades(list[Grade]):
         return [f"The model: {self.read_as}"] if self.read_as else []
 
     def without_absolute_paths(self) -> "Grades":
-        """The same marks with no absolute path, which would give away the teacher's folders."""
+        """Internal: the same marks with no absolute path to give away the teacher's folders."""
         shared, paths = Grades(), [grade.file for grade in self]
         shared.read_as = self.read_as
         for grade in self:
@@ -98,6 +100,7 @@ class Grades(list[Grade]):
         return shared
 
     def to_csv(self, separator: str = ",") -> str:
+        """Internal: the table that `grade` writes to a .csv file or, with a tab, to a .tsv file."""
         rows = [[*_MARKS, *_REMARKS]]
         for grade in self:
             remarks = (" ".join((getattr(grade, key) or "").split()) for key in _REMARKS)

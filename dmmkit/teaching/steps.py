@@ -118,7 +118,7 @@ class Steps(Result):
         return f"({' '.join(self._named(states))})"
 
     def sections(self) -> Iterator[Section]:
-        """Yield the parts of the solution, in order."""
+        """Internal: yield the parts of the solution, in order."""
         if self.sets:
             yield self._subsets()
         if unreachable := self._named(self.chart.unreachable):

@@ -94,6 +94,7 @@ class _StateMerging(Learner):
     def restore(
         cls, data: Mapping[str, object], arrays: Mapping[str, NDArray[np.generic]]
     ) -> AutomatonModel:
+        """Internal: rebuild a model from what its `to_arrays` gave, for `dmmkit.load_model`."""
         return AutomatonModel.restored(data, arrays, cls.name)
 
 

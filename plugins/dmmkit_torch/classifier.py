@@ -121,14 +121,16 @@ class Classifier(WrappedModule):
 
     @property
     def head(self) -> Any:
+        """The model's own copy of the head."""
         return self.module.head
 
     @property
     def embedding(self) -> Any:
+        """The model's own copy of the embedding, or None if tokens enter one-hot."""
         return self.module.embedding
 
     def examined(self) -> "Classifier":
-        """Extraction asks for a model that shows its insides. A subclass of this already does."""
+        """Internal: extraction asks for a model that shows its insides, which this already does."""
         return self
 
     def _find_sets(self, tokens: tuple[str, ...]) -> None:

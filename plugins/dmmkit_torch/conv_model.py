@@ -102,23 +102,7 @@ class TorchConvModel(Classifier):
         return network
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        """Bound the scores on partly known windows.
-
-        Parameters
-        ----------
-        windows : ndarray of shape (windows, length)
-            As for `WindowedModel.window_bounds`.
-
-        Returns
-        -------
-        WindowBounds
-
-        Examples
-        --------
-        >>> model = TorchConvModel(nn.Conv1d(2, 4, 1), nn.Linear(4, 1), alphabet="01")
-        >>> model.window_bounds(np.array([[0], [1]])).low.shape
-        (2,)
-        """
+        """See `dmmkit.WindowedModel.window_bounds`."""
         model = dmmkit.computed_model(self.computation())
         assert isinstance(model, dmmkit.WindowedModel)
         return model.window_bounds(windows)

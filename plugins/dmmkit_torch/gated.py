@@ -67,40 +67,14 @@ class GatedModel(TorchModel):
         return nn.ModuleDict({"rnn": self.rnn, "head": self.head})
 
     def to_arrays(self) -> tuple[dict[str, object], dict[str, NDArray[np.float32]]]:
-        """Convert the model to what a model file stores.
-
-        Returns
-        -------
-        data, arrays : dict
-            Plain JSON data, and the weights by their names in PyTorch.
-
-        Examples
-        --------
-        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [0, 1])
-        >>> model = dmmkit.make_learner("gru", hidden=4, max_epochs=1).fit(sample, 0)
-        >>> model.to_arrays()[1]["head.weight"].shape
-        (1, 4)
-        """
+        """Internal: the JSON data and the named arrays that `dmmkit.save_model` writes."""
         sizes = {"hidden": self.rnn.hidden_size, "layers": self.rnn.num_layers}
         arrays = {name: w.numpy().copy() for name, w in self.network.state_dict().items()}
         outputs = {} if self.kind == "dfa" else {"classes": self.classes, "per_step": self.mealy}
         return {"alphabet": list(self.alphabet), **sizes, **outputs}, arrays
 
     def architecture(self) -> Architecture:
-        """Describe the network for drawing.
-
-        Returns
-        -------
-        Architecture
-            The layers, with the first layer's feedback weights and the head's weights.
-
-        Examples
-        --------
-        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [0, 1])
-        >>> model = dmmkit.make_learner("gru", hidden=4, max_epochs=1).fit(sample, 0)
-        >>> model.architecture().title
-        'GRU'
-        """
+        """See `dmmkit.DrawableModel.architecture`."""
         title, arrays = self.learner.upper(), self.to_arrays()[1]
         hidden = [Layer(self.rnn.hidden_size, title, feedback=True)] * self.rnn.num_layers
         count = len(arrays["head.weight"])

@@ -56,6 +56,16 @@ class Gated:
         -------
         GatedModel
             The weights of the last epoch with the fewest errors, and the training history.
+
+        Raises
+        ------
+        DmmkitError
+            If the sample is empty, or has fewer than two classes.
+
+        Examples
+        --------
+        >>> GRU(hidden=4, max_epochs=1).fit(dmmkit.sample("u0")).rnn.hidden_size
+        4
         """
         model = dmmkit_torch.gated.untrained(self.name, sample, self.hidden, self.layers, seed)
         return self.resume(model, sample, seed)
@@ -63,14 +73,37 @@ class Gated:
     def resume(
         self, model: "dmmkit_torch.GatedModel", sample: Sample, seed: int = 0
     ) -> "dmmkit_torch.GatedModel":
-        """Train a copy of `model` further. The other arguments and the result are as for `fit`."""
+        """Train a copy of a network further.
+
+        Parameters
+        ----------
+        model : GatedModel
+            What `fit` returned. It stays unchanged.
+        sample, seed
+            As for `fit`.
+
+        Returns
+        -------
+        GatedModel
+
+        Raises
+        ------
+        SampleError
+            If the sample is empty, or has other labels than the model gives.
+
+        Examples
+        --------
+        >>> learner, sample = dmmkit.make_learner("gru", max_epochs=1), dmmkit.sample("u0")
+        >>> learner.resume(learner.fit(sample), sample).alphabet
+        ('0', '1')
+        """
         return dmmkit_torch.training.train(model, self, sample, seed)
 
     @classmethod
     def restore(
         cls, data: Mapping, arrays: Mapping[str, NDArray[np.float32]]
     ) -> "dmmkit_torch.GatedModel":
-        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
+        """Internal: rebuild a model from what its `to_arrays` gave, for `dmmkit.load_model`."""
         return dmmkit_torch.gated.from_arrays(cls.name, data, arrays)
 
 

@@ -27,6 +27,7 @@ class SteppedModule(WrappedModule):
     """A wrapped module that shows each hidden state as a flat vector, after `name_steps`."""
 
     def name_steps(self, start: Start, step: Step, output: Output) -> None:
+        """Internal: take the three functions that `wrap_steps` describes."""
         self._start, self._step, self._output = start, step, output
         self._example = self._called(start, 1)
         """A state of one string, which shows how states are nested and shaped."""
@@ -57,19 +58,19 @@ class SteppedModule(WrappedModule):
         return tree_unflatten(parts, nesting)
 
     def start(self) -> Floats:
-        """Return the hidden state before any symbol, as one flat vector."""
+        """See `dmmkit.StatefulModel.start`."""
         return self._flat(self._called(self._start, 1))[0]
 
     def step(self, states: Floats, symbols: NDArray[np.integer]) -> Floats:
-        """Return each row's state after that row's symbol."""
+        """See `dmmkit.StatefulModel.step`."""
         return self._flat(self._called(self._step, self._nested(states), self.tokens(symbols)))
 
     def output(self, states: Floats) -> Floats:
-        """Return the scores of hidden states, as `StatefulModel.output` does."""
+        """See `dmmkit.StatefulModel.output`."""
         return self.as_output(self.state_scores(states) - (self.threshold or 0))
 
     def state_scores(self, states: Floats) -> Floats:
-        """Return the module's own scores for hidden states."""
+        """Internal: the module's own scores for hidden states."""
         if not len(states):
             return np.zeros((0, self.n_scores))
         return as_array(self._called(self._output, self._nested(states))).reshape(len(states), -1)

@@ -110,7 +110,7 @@ class WrappedModule(NetworkByLength):
         return self.run(self.tokens(rng.integers(len(self.alphabet), size=(1, 2))))
 
     def run(self, tokens: Tensor) -> Tensor:
-        """Call the module in evaluation mode, and return a row of scores for each string."""
+        """Internal: call the module in evaluation mode, for a row of scores for each string."""
         try:
             with evaluating(self.module):
                 scores = self.call(self.module, tokens) if self.call else self.module(tokens)
@@ -137,12 +137,12 @@ class WrappedModule(NetworkByLength):
         return scores.reshape(len(tokens), -1)
 
     def tokens(self, symbols: NDArray[np.integer]) -> Tensor:
-        """Return positions in the alphabet as a new LongTensor on the module's device."""
+        """Internal: positions in the alphabet, as a new LongTensor on the module's device."""
         device = next((each.device for each in self.module.parameters()), None)
         return torch.tensor(symbols, dtype=torch.long, device=device)
 
     def forward(self, symbols: NDArray[np.integer]) -> Floats:
-        """Return the module's own scores for strings of one length, which are rows of positions."""
+        """Internal: the module's own scores for strings of one length, as rows of positions."""
         batches = [symbols] if self.takes_batches else symbols[:, None]
         return np.vstack([as_array(self.run(self.tokens(each))) for each in batches])
 
@@ -169,7 +169,7 @@ class WrappedModule(NetworkByLength):
         return self._tested
 
     def examined(self) -> NetworkBase:
-        """Return this model with all that its trace shows. `extract` and `prove` begin so."""
+        """Internal: this model with all that its trace shows. `extract` and `prove` begin so."""
         return Examined(self)
 
 
@@ -213,7 +213,7 @@ class LanguageModel:
         self.max_length, self.skips_empty_string = wrapped.max_length, wrapped.skips_empty_string
 
     def raw_scores(self, strings: Strings) -> np.ndarray:
-        """Return a row of logits for each string."""
+        """Internal: a row of logits for each string."""
         order = np.argsort(strings.lengths, kind="stable")  # Strings of one length share a call.
         cuts = np.flatnonzero(np.diff(strings.lengths[order].cumsum() // _BATCH_SYMBOLS)) + 1
         rows = [self.wrapped.raw_scores(strings.take(batch)) for batch in np.split(order, cuts)]

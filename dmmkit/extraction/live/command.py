@@ -59,6 +59,11 @@ class Command:
     def reset(self) -> None:
         """End the program if it is running, and start it again.
 
+        Raises
+        ------
+        LearnerError
+            If the program cannot be started, or it wrote more lines than it read.
+
         Examples
         --------
         >>> program = dmmkit.Command("cat")

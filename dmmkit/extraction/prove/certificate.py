@@ -164,19 +164,7 @@ class Certificate:
         wiring.check(n_inputs, len(parts), depth)
 
     def file_bytes(self) -> bytes:
-        """Serialize the certificate.
-
-        Returns
-        -------
-        bytes
-            The content of the safetensors file that `dmmkit.save` writes.
-
-        Examples
-        --------
-        >>> proof = dmmkit.prove(dmmkit.machine("regex:(10)*"), "tomita-2").certificate
-        >>> b"dmmkit-certificate" in proof.file_bytes()
-        True
-        """
+        """Internal: the content of the safetensors file that `dmmkit.save` writes."""
         header, arrays = _stored(self)
         return tensor_bytes(CERTIFICATE, {"version": VERSION, **header}, arrays)
 

@@ -71,7 +71,7 @@ class Hunt(NamedTuple):
     """The model and the machine agree on all strings up to this length."""
 
     def as_evidence(self, remark: str) -> dict[str, Any]:
-        """Return the fields of an `Extraction` whose `basis` begins with the remark."""
+        """Internal: the fields of an `Extraction` whose `basis` begins with the remark."""
         return {
             "evidence": "tested" if self.counterexample is None else "refuted",
             "basis": f"{remark} {self.basis}".strip(),
@@ -142,70 +142,21 @@ class EquivalenceOracle(ABC):
         """
 
     def search_harder(self, hypothesis: Machine, budget: Budget) -> None:  # noqa: B027
-        """Optionally spend the budget on a hypothesis that is neither refuted nor proved.
+        """Internal: spend the budget on a hypothesis that is neither refuted nor proved.
 
-        Whatever this finds should be yielded by the next call of `tests`.
-
-        Parameters
-        ----------
-        hypothesis : Machine
-        budget : Budget
-            Its `spend(work)` counts about nanoseconds, and raises once none are left.
-
-        Examples
-        --------
-        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
-        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
-        >>> oracle.search_harder(dmmkit.machine("tomita-4"), Budget(1e6))
+        Whatever a subclass finds here should be yielded by the next call of `tests`.
         """
 
     def errors(self, hypothesis: Machine, basic_only: bool = False) -> int:
-        """Count a hypothesis's errors on strings already asked, so that hypotheses can be ranked.
+        """Internal: count a hypothesis's errors on strings already asked, to rank hypotheses.
 
         With `basic_only`, a subclass may leave out the strings on which it tolerates an error, such
         as very long ones. A hypothesis with no basic error may end the search, though refuted.
-
-        Parameters
-        ----------
-        hypothesis : Machine
-        basic_only : bool
-
-        Returns
-        -------
-        int
-
-        Examples
-        --------
-        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
-        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
-        >>> _ = oracle.survey(dmmkit.machine("tomita-4"))
-        >>> oracle.errors(dmmkit.machine("tomita-4")) > 0
-        True
         """
         return sum(len(tests.strings) for tests in self._known_errors(hypothesis))
 
     def shorten(self, hypothesis: Machine, code: str) -> str:
-        """Return a shorter counterexample if there is one. This costs further queries.
-
-        Parameters
-        ----------
-        hypothesis : Machine
-        code : str
-            A counterexample, as `queries.code(word)` gives it.
-
-        Returns
-        -------
-        str
-            The code of a counterexample that is at most as long.
-
-        Examples
-        --------
-        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
-        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
-        >>> code = oracle.shorten(dmmkit.machine("tomita-4"), oracle.queries.code("010"))
-        >>> oracle.queries.word(code)
-        '0'
-        """
+        """Internal: the code of a counterexample that is at most as long. This costs queries."""
         with suppress(OutOfBudget):
             for _ in range(_SHORTENING_ROUNDS):
                 shorter = cuts(code)
@@ -268,27 +219,9 @@ class EquivalenceOracle(ABC):
     def find_counterexample(
         self, hypothesis: Machine, hints: Iterable[Word] = (), quick: bool = False
     ) -> str | None:
-        """Return the code of a counterexample from the first batch that has one, or None.
+        """Internal: the code of a counterexample from the first batch that has one, or None.
 
-        Parameters
-        ----------
-        hypothesis : Machine
-        hints : iterable of words
-            Strings to test first.
-        quick : bool
-            Whether to run only the few cheap tests.
-
-        Returns
-        -------
-        str or None
-            `queries.word(code)` turns it into a word.
-
-        Examples
-        --------
-        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
-        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
-        >>> oracle.queries.word(oracle.find_counterexample(dmmkit.machine("tomita-4")))
-        '0'
+        The `hints` are words to test first. With `quick`, only the few cheap tests run.
         """
         earlier = () if quick else self._known_errors(hypothesis)
         for tests in chain(self._hints_and_tests(hypothesis, hints, quick), earlier):
@@ -298,27 +231,7 @@ class EquivalenceOracle(ABC):
         return None
 
     def survey(self, hypothesis: Machine, hints: Iterable[Word] = ()) -> Hunt:
-        """Run all the tests, or as many as the budget allows, and report on them together.
-
-        Parameters
-        ----------
-        hypothesis : Machine
-        hints : iterable of words
-            Strings to test first.
-
-        Returns
-        -------
-        Hunt
-            Its `counterexample`, `tested_strings`, `fidelity`, `basis` and `agrees_to_length`
-            become those of the result.
-
-        Examples
-        --------
-        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
-        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
-        >>> oracle.survey(dmmkit.machine("tomita-4")).counterexample
-        '0'
-        """
+        """Internal: test the `hints`, then all else that the budget allows, and report on them."""
         batches, finished = [], False
         with suppress(OutOfBudget), progress.task("Testing the machine against the model"):
             for tests in self._hints_and_tests(hypothesis, hints, quick=False):

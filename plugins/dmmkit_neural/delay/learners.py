@@ -71,13 +71,14 @@ class DelayLearner(Checked, Learner):
 
     @property
     def tags(self) -> Tags:
+        """Which samples the learner accepts, and which it suits."""
         return Tags(
             classes=True, per_step=True, windows=True, feedback=True, long_strings=True,
             uniform=self._is_paper, cost=self._cost,
         )  # fmt: skip
 
     def hinted(self, hints: Hints) -> "DelayLearner":
-        """Fill in the settings that are still open from what is known of the target machine."""
+        """Internal: fill in the open settings from what `learn` knows of the target."""
         depth, output_depth, window = self.depth, self.output_depth, self.start_window
         if output_depth is None:
             output_depth = hints.output_depth or None
@@ -127,8 +128,33 @@ class DelayLearner(Checked, Learner):
         return replace(_with_start_window(network, prefix), mealy=gives_traces(given))
 
     def resume(self, model: DelayModel, sample: Sample, seed: int = 0) -> DelayModel:
-        # Pruned taps may be taken up again. Training starts anew if the model has feedback or other
-        # classes, or if its depth or start cannot fit the sample and the settings allow another.
+        """Train a copy of a network further.
+
+        Pruned taps may be taken up again. Training starts anew if the model has feedback or other
+        classes, or if its depth or start cannot fit the sample and the settings allow another.
+
+        Parameters
+        ----------
+        model : DelayNetwork or WiredNetwork
+            What `fit` returned. It stays unchanged.
+        sample, seed
+            As for `fit`.
+
+        Returns
+        -------
+        DelayNetwork or WiredNetwork
+
+        Raises
+        ------
+        LearnerError
+            If the model is no delay network.
+
+        Examples
+        --------
+        >>> learner, sample = dmmkit.make_learner("idnn"), dmmkit.sample("u0 ^ u2")
+        >>> learner.resume(learner.fit(sample), sample).depth
+        3
+        """
         from dmmkit_neural.delay.recipes import Training
 
         if not isinstance(model, DelayModel):
@@ -154,6 +180,7 @@ class DelayLearner(Checked, Learner):
 
     @staticmethod
     def restore(data: Data, arrays: Arrays) -> DelayModel:
+        """Internal: rebuild a model from what its `to_arrays` gave, for `dmmkit.load_model`."""
         if "wires" in arrays:
             return restored_wired(data, arrays)
         return restored_network(data, arrays)

@@ -56,6 +56,8 @@ class DelayNetwork(TrainedNetwork):
         For each layer, what its delay line holds at the start, as `line[age, unit below]`. The
         last row serves for all greater ages. None is what endless padding would leave there,
         padding being the alphabet's first symbol.
+    mealy : bool
+        Whether it was trained on traces, and so has no output for the empty string.
     history : History
         The training curve. Its loss is half the mean squared error.
 
@@ -196,13 +198,13 @@ class DelayNetwork(TrainedNetwork):
         return layers[::-1]
 
     def window_bounds(self, windows: NDArray[np.int32]) -> dmmkit.WindowBounds:
-        # For proofs, bound the scores of windows in which some symbols are unknown.
+        """See `dmmkit.WindowedModel.window_bounds`."""
         model = dmmkit.computed_model(self.computation())
         assert isinstance(model, dmmkit.WindowedModel)
         return model.window_bounds(windows)
 
     def computation(self) -> dmmkit.Computation:
-        # Describe the network as a list of operations, which is the form that proofs check.
+        """See `dmmkit.DescribedModel.computation`."""
         program, start = dmmkit.Program(), self.start_window
         squash = "tanh" if self.activation == "tanh" else "sigmoid"
         values = program.add("lookup", arrays=[self.codes])
@@ -259,6 +261,7 @@ class DelayNetwork(TrainedNetwork):
         return replace(self, weights=tuple(weights), biases=tuple(biases), lines=lines)
 
     def architecture(self) -> Architecture:
+        """See `dmmkit.DrawableModel.architecture`."""
         units = [self.codes.shape[1], *map(len, self.weights)]
         hidden = "tanh" if self.activation == "tanh" else "sigmoid"
         activations = ["", *[hidden] * len(self.hidden), "sigmoid"]
@@ -277,6 +280,7 @@ class DelayNetwork(TrainedNetwork):
         return Architecture(self.learner.upper(), layers, tuple(maps))
 
     def to_arrays(self) -> tuple[Data, dict[str, Floats]]:
+        """Internal: the JSON data and the named arrays that `dmmkit.save_model` writes."""
         arrays = {"codes": self.codes}
         for name in ("weights", "biases", "lines"):
             for layer, array in enumerate(getattr(self, name)):

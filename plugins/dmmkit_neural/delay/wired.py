@@ -75,7 +75,7 @@ class WiredNetwork(NetworkBase):
         return last[:, None] == np.arange(len(self.classes))
 
     def step_scores(self, strings: Words) -> NDArray[np.bool_]:
-        """Return a one-hot row of `classes` for the output at each step of each string."""
+        """Internal: a one-hot row of `classes` for the output at each step of each string."""
         outputs = self._outputs(Strings.of(strings, self.alphabet))
         return outputs[:, None] == np.arange(len(self.classes))
 
@@ -93,6 +93,7 @@ class WiredNetwork(NetworkBase):
         return signals[:, self.n_inputs : -1] @ 2 ** np.arange(n_outputs)[::-1]  # High bit first.
 
     def to_arrays(self) -> tuple[Data, Arrays]:
+        """Internal: the JSON data and the named arrays that `dmmkit.save_model` writes."""
         parts, arrays = [], {"wires": np.array(self.wires)}
         for number, network in enumerate(self.networks):
             data, own = network.to_arrays()

@@ -84,4 +84,5 @@ class HMM(Checked, Learner):
 
     @staticmethod
     def restore(data: Data, arrays: Arrays) -> AutomatonModel:
+        """Internal: rebuild a model from what its `to_arrays` gave, for `dmmkit.load_model`."""
         return AutomatonModel.restored(data, arrays, "hmm")

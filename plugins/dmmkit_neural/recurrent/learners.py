@@ -43,10 +43,12 @@ class RecurrentLearner(Checked, Learner):
 
     @property
     def is_paper(self) -> bool:
+        """Internal: whether the recipe is the paper's."""
         return self.recipe == "paper"
 
     @property
     def tags(self) -> Tags:
+        """Which samples the learner accepts, and which it suits."""
         # It takes any classes as labels. The paper's recipe wants uniformly drawn strings.
         return Tags(classes=True, uniform=self.is_paper, cost=self._cost)
 
@@ -54,12 +56,37 @@ class RecurrentLearner(Checked, Learner):
         return self.resume(None, sample, seed)
 
     def resume(self, model: "Network | None", sample: Sample, seed: int = 0) -> "Network":
+        """Train a copy of a network further.
+
+        Parameters
+        ----------
+        model : Model
+            What `fit` returned. It stays unchanged.
+        sample, seed
+            As for `fit`.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        LearnerError
+            If another learner or another recipe made the model.
+
+        Examples
+        --------
+        >>> learner, sample = dmmkit.make_learner("rnn", epochs=0), dmmkit.sample("u0")
+        >>> learner.resume(learner.fit(sample), sample).alphabet
+        ('0', '1')
+        """
         from dmmkit_neural.recurrent.fitting import fit
 
         return fit(self, sample, generator(seed), model)
 
     @classmethod
     def restore(cls, data: Data, arrays: Arrays) -> "Network | VectorNetwork":
+        """Internal: rebuild a model from what its `to_arrays` gave, for `dmmkit.load_model`."""
         from dmmkit_neural.recurrent import network, vectors
 
         if "means" in arrays:  # Only a network on vectors has a Gaussian mixture.
