@@ -220,3 +220,20 @@ def test_a_padded_final_state_with_a_weight_is_not_taken_for_an_arc(tmp_path, we
     (path := tmp_path / "m.att").write_text(f"p\tq\ta\ta\nq\t\t\t\np\t{weight}\t\t\n")
     with pytest.raises(dmmkit.FileError, match=r"line 3.*final state with its weight"):
         dmmkit.load(path)
+
+
+def test_a_padded_weight_is_no_arc_when_every_final_state_has_one(tmp_path):
+    (path := tmp_path / "m.att").write_text("0\t1\ta\ta\n1\t0\t\t\n")
+    with pytest.raises(dmmkit.FileError, match=r"line 2.*final state with its weight"):
+        dmmkit.load(path)
+    path.write_text("0\t1\ta\ta\n1\t0.000000\t\t\n")  # No state has such a name.
+    assert dmmkit.compare(path, "regex:a").equivalent
+    path.write_text("0\t1\ta\ta\n1\t0\t\t\n1\t0.0\n")  # The last row shows that none is padded.
+    assert dmmkit.compare(path, "regex:a+").equivalent
+
+
+@pytest.mark.parametrize("name", ["p\t", " p", "p\n"])
+def test_a_name_that_a_table_would_trim_is_refused(tmp_path, name):
+    machine = dmmkit.Automaton([[1], [0]], [True, False], 0, "a", names=[name, "q"])
+    with pytest.raises(dmmkit.FileError, match="blanks at the ends"):
+        dmmkit.save(machine, tmp_path / "m.csv")

@@ -29,7 +29,8 @@ _BLANKS = {"@_SPACE_@": " ", "@_TAB_@": "\t"}
 # HFST's and foma's wildcards, and their flag diacritics such as `@P.case.nom@`.
 _UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
 _FIRST_CONTENT = re.compile(r"^[ \t]*[^#\s]|\Z", re.MULTILINE)  # After any opening comments.
-_WEIGHT_OR_ARC = re.compile(r"(?mi)^\w+\t(?:-?[0-9.]+|inf(?:inity)?)\t+$")
+_WEIGHT_OR_ARC = re.compile(r"(?mi)^\w+\t(?:[0-9]+|inf(?:inity)?)\t+$")
+_UNPADDED_FINAL = re.compile(r"(?m)^\w+(?:\t\S+)?$")
 # An arc whose fields are parted by tabs, and whose labels are both empty or both one blank.
 _BLANK_LABELS = re.compile(r"^(\w+\t\w+\t)( ?)\t\2(?=\t|$)", re.MULTILINE)
 _NUMBER = re.compile("[0-9]{1,18}")
@@ -96,7 +97,8 @@ def _with_visible_labels(source: Source) -> str:
     if "\t\t" not in text and "\t \t" not in text:
         return text
     # A spreadsheet pads each row with tabs, and then `2 0` may be a final state with its weight.
-    if re.search(r"(?m)^\w+\t\t", text) and (either := _WEIGHT_OR_ARC.search(text)):
+    may_be_padded = re.search(r"(?m)^\w+\t\t", text) or not _UNPADDED_FINAL.search(text)
+    if may_be_padded and (either := _WEIGHT_OR_ARC.search(text)):
         raise source.error(
             "this is either a final state with its weight, or an arc with an empty label. "
             "Remove the weight, or write the label as <eps>.",
