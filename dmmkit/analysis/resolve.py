@@ -33,7 +33,10 @@ _LOOKS_LIKE_FILE = re.compile(
     r"[^/()&|+^\\]*/[^()&|+^\\]*"  # A path with a folder, and none of a formula's operators.
     r"|.*\.(?:[A-Za-z]{2,}[0-9]?|v)"  # A name with an extension, such as .csv, .kiss2 or .v.
 )
-_OPERATOR = re.compile(r"[=+&|^~!'(]")
+# File names have `and` and `or` in them too, but hardly ever after something like an extension.
+_OPERATOR = re.compile(
+    r"(?i)[=+&|^~!'(¬·⊕⊙∧∨→↔]|->|\w ?\* ?\w| (?:xn?or|nand) |\.\w+ (?:and|n?or) "
+)
 _LONGEST_PATH = 4096  # Linux allows no longer path, so a longer text is a formula.
 _LONE_WORD = re.compile(r"[^\W\d]{2}\w+")  # It begins with two letters, as `u10` does not.
 

@@ -126,6 +126,9 @@ def test_a_full_stop_may_be_and_or_begin_an_extension():
     is_file = dmmkit.analysis.resolve.is_file
     for text in ("Cout = A.B + A.Cin + B.Cin", "A.B+B.Cin", "y = a.b + a.v", "s=~a.cin"):
         assert not is_file(text)
+    for operator in ("xor", "OR", "⊕", "∨", "*", "->"):
+        assert not is_file(f"A.B {operator} A.Cin")
+    assert is_file("cats and dogs.dat") and is_file("*.dat")
     for text in ("a+b.csv", "Copy (2).XLSX", "n=3.dot", "notes.unknown", "runs/k=3/m.out"):
         assert is_file(text)
 
