@@ -91,7 +91,7 @@ def prove(
     seconds : float, optional
         The time for the proof, and again for the tests, in place of a fixed amount of work.
     out : path, optional
-        Where to save the certificate, if there is a proof.
+        Where to save the certificate, if there is a proof. A live system refuses it.
     force : bool
         Whether `out` may replace the file of the model or the machine.
     **reading
@@ -119,7 +119,7 @@ def prove(
     system.check_search(seed, seconds)
     system.check_certificate_path(out, force, model, machine)
     question = _question(model, machine, reading, batched, training, max_length, batch_size)
-    if is_live(question.queries, max_steps):
+    if is_live(question.queries, max_steps, out):
         session = Session(question.queries, question.training, oracle, seed, seconds, max_steps)
         with session.running():
             return replace(session.prove(question.fitted), learned=question.given)
@@ -202,7 +202,7 @@ def _question(
     option = reading.pop("alphabet", None)
     symbols = None if option is None else alphabets.listed(option)
     given = matched = resolve.machine(machine, **reading)
-    note = ""
+    model, note = system.named(model), ""
     if isinstance(model, Machine) and (model.is_symbolic or given.is_symbolic):
         model, matched, note, _ = side_by_side(model, given)  # This matches signals by name.
     # A class of characters, such as a pattern's wildcard, is no symbol to ask a model about.

@@ -90,8 +90,9 @@ def extract(
     ----------
     model : Model, path, Machine, callable or live system
         A trained model, a PyTorch module, a model file, a run's folder, a `StateDict`, an ONNX
-        file, or a function of a word. A module is called as `dmmkit_torch.wrap` describes. A live
-        system has `reset()` and `step(symbol)`, or is a `Command` or one of AALpy's.
+        file, a function of a word, a built-in name or a pattern. A module is called as
+        `dmmkit_torch.wrap` describes. A live system has `reset()` and `step(symbol)`, or is a
+        `Command` or one of AALpy's.
     alphabet : iterable, optional
         The symbols that a function or a live system reads. For a module, a state dict or an ONNX
         file, they are in token order.
@@ -122,7 +123,7 @@ def extract(
     format : str, optional
         The format of `out`, if its extension does not tell.
     certificate : path, optional
-        Where to save the proof, if there is one.
+        Where to save the proof, if there is one. A language model or a live system refuses it.
     force : bool
         Whether an output may replace the model's own file.
 
@@ -162,17 +163,20 @@ def extract(
     method = known_method(method)
 
     symbols = system.read_alphabet(alphabet, model)
-    loaded = system.load(model, symbols, training)
+    loaded = system.load(system.named(model), symbols, training)
     if getattr(loaded.model, "next_token", False) is True:  # It is a language model.
-        if (method, oracle, seconds) != ("auto", None, None):
-            raise UsageError("A language model has one method, which takes no oracle or seconds.")
+        if method != "auto" or any((oracle, seconds, max_steps, certificate)):
+            raise UsageError(
+                "A language model has one method, which takes no oracle, seconds or max_steps, "
+                "and gives no certificate."
+            )
         found = language.extract_language(loaded, seed, max_states, max_length)
         if out is not None:
             registry.save(found.learned, out, format=format)
         return found
     queries, strings = system.connect(loaded, symbols, alphabet, batched, max_length, batch_size)
     _check_offered(queries.model, method)
-    if is_live(queries, max_steps):
+    if is_live(queries, max_steps, certificate):
         with Session(queries, strings, oracle, seed, seconds, max_steps).running(out) as session:
             learned = session.extract(max_states or _BLACK_BOX_STATES)
             if out is not None:

@@ -85,7 +85,7 @@ class Queries:
         """The longest string that the model can read. Callers must not ask about a longer one."""
         self.has_max_length = max_length is not None
         self.budget = Budget()
-        """Each stage of extraction sets its own. Once it is spent, asking raises `OutOfBudget`."""
+        """Each stage of extraction sets its own. A batch past it raises `OutOfBudget`."""
         self.known: dict[str, int] = {}
         """The answer for each code that was given to `ask` or `ask_alone`."""
         self._known_blocks: list[tuple[NDArray[np.integer], NDArray[np.int64], Answers]] = []
@@ -136,7 +136,11 @@ class Queries:
         return found
 
     def ask_alone(self, code: str) -> int:
-        """Ask about one word by itself, since a network's rounding can depend on its batch."""
+        """Ask about one word by itself, since a network's rounding can depend on its batch.
+
+        This ignores the budget, so that a counterexample is still confirmed when time has run out.
+        Callers ask about only a few words in this way. A live system's cap on steps still holds.
+        """
         if code in self._bulk_answers:
             self.known.setdefault(code, self._bulk_answers[code])
         is_confirmed = code in self.known if self.asks_once else code in self._asked_alone

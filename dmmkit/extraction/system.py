@@ -12,6 +12,8 @@ from collections.abc import Collection, Iterable
 from numbers import Real
 from typing import Any, NamedTuple, cast
 
+from dmmkit.analysis import resolve
+from dmmkit.analysis.builtin import is_builtin_name
 from dmmkit.analysis.minimize import minimize
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
@@ -45,6 +47,13 @@ class Loaded(NamedTuple):
 
     model: Model | WordFunction
     training: Iterable[Word] | None
+
+
+def named(model: ModelLike) -> ModelLike:
+    """Return the machine of a built-in name or a pattern. Any other text is a model's path."""
+    if isinstance(model, str) and (resolve.is_pattern(model) or is_builtin_name(model)):
+        return model if os.path.exists(model) else resolve.machine(model)  # noqa: PTH110
+    return model
 
 
 def model_path(model: ModelLike) -> PathLike | None:

@@ -99,6 +99,9 @@ def test_a_logit_that_is_no_number_is_named_with_its_prefix():
 
     with pytest.raises(dmmkit.LearnerError, match=r'After "ba", .* not a finite number'):
         extract(Faulty())
+    for option in ({"certificate": "proof.safetensors"}, {"max_steps": 5}):
+        with pytest.raises(dmmkit.UsageError, match="language model"):
+            extract(Faulty(), **option)
 
 
 def test_a_function_with_endless_answers_is_refused(monkeypatch):

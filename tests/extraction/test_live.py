@@ -271,3 +271,12 @@ def test_the_commands_resume_after_a_kill_and_prove(tmp_path):
     line = [*start, "prove", "--command", program(tmp_path, "on=0"), out, "--json"]
     proved = subprocess.run(line, capture_output=True, check=False)
     assert (proved.returncode, json.loads(proved.stdout)["model_counterexample"]) == (1, ["a", "b"])
+
+
+def test_a_certificate_is_refused_before_the_system_is_asked():
+    system = Mock(random_mealy(1, 3))
+    with pytest.raises(UsageError, match="no certificate"):
+        extract(system, "abc", certificate="proof.safetensors")
+    with pytest.raises(UsageError, match="no certificate"):
+        prove(system, system.machine, out="proof.safetensors")
+    assert not system.cost

@@ -67,11 +67,14 @@ class LiveExtraction(Extraction):
             yield phrases.folded_table(rows)
 
 
-def is_live(queries: Queries, max_steps: int | None = None) -> bool:
-    """Return whether the model is a live system. If it is not, refuse a cap on its steps."""
-    if max_steps is not None and not isinstance(queries.model, Observations):
+def is_live(queries: Queries, max_steps: int | None = None, certificate: object = None) -> bool:
+    """Return whether the model is a live system, and refuse the option that then cannot apply."""
+    live = isinstance(queries.model, Observations)
+    if max_steps is not None and not live:
         raise UsageError("max_steps needs a live system. For other models, give seconds.")
-    return isinstance(queries.model, Observations)
+    if certificate is not None and live:
+        raise UsageError("A live system is only tested, so there can be no certificate to write.")
+    return live
 
 
 class Session:

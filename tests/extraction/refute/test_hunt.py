@@ -11,6 +11,7 @@ from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.refute.standard_oracle import StandardOracle
 from dmmkit.extraction.search import result_if_drifting
+from dmmkit.support.budget import Budget
 
 EVEN_ONES = dmmkit.Automaton([[0, 1], [1, 0]], [True, False])
 NO_THREE_ZEROS = dmmkit.minimize("tomita-4")
@@ -139,3 +140,21 @@ def test_hunt_takes_what_prove_takes(cli):
 def test_hunt_refuses_bad_arguments(model, options):
     with pytest.raises(dmmkit.UsageError):
         hunt(model, "tomita-4", **options)
+
+
+def test_a_spent_budget_still_confirms_a_counterexample_and_asks_little_else():
+    asked = []
+    model = CallableModel(lambda words: [not asked.append(w) for w in words], ("0", "1"), True)
+    queries = Queries(model)
+    queries.ask([queries.code("0111")])
+    queries.budget = Budget(0)
+    assert StandardOracle(queries).survey(EVEN_ONES).counterexample == "0111"
+    assert sorted(asked) == ["", "0111", "0111"]
+
+
+def test_a_model_may_be_a_built_in_name_or_a_pattern():
+    assert hunt("tomita-1", "tomita-2").counterexample == "1"
+    assert dmmkit.prove("regex:(10)*", "tomita-2").evidence == "proved"
+    assert dmmkit.compare(dmmkit.extract("tomita-4").learned, "tomita-4").equivalent
+    with pytest.raises(dmmkit.FileError, match="no file run2"):
+        hunt("run2", "tomita-2")
