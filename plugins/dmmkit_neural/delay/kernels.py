@@ -56,7 +56,7 @@ class PackedNetwork(NamedTuple):
     weights: Matrix  # A row for each unit, for each layer's biases, and for each line's start.
     gradient: Matrix
     trainable: Matrix  # 1 for each weight that is trained, and otherwise 0.
-    anchor: Matrix  # The weights toward which the penalties pull: zeros, or programmed ones.
+    anchor: Matrix  # The weights toward which Adam's penalties pull: zeros, or programmed ones.
     moments: Matrix  # Adam's two running means. The paper's rule keeps its velocity in the first.
     values: Matrix  # A row for each unit at each delay, newest first, and a column for each string.
     single: Matrix  # One string's column of `values`, laid flat, and the loss's derivatives by it.
@@ -272,7 +272,10 @@ def _backward_to_start(net: PackedNetwork, layer: PackedLayer, length: int) -> N
 
 @inlined
 def _momentum_step(net: PackedNetwork, rule: UpdateRule) -> None:
-    """Take a step of gradient descent with momentum and weight decay, and clear the gradient."""
+    """Take a step of gradient descent with momentum and weight decay, and clear the gradient.
+
+    As in the paper, which has no prior, every weight decays toward zero and not toward its anchor.
+    """
     keep_loops_rolled()
     velocity = net.moments[0]
     for column in range(0, velocity.shape[1], WIDTH):

@@ -56,7 +56,7 @@ class Prior:
                 self.terms.append(term)
 
     def anchor(self, network: DelayNetwork) -> DelayNetwork:
-        """Return the programmed weights alone, toward which training's penalties should pull."""
+        """Return the programmed weights alone, toward which the default recipe's penalties pull."""
         return self.programmed(replace(network, weights=tuple(0 * w for w in network.weights)))
 
     def programmed(self, network: DelayNetwork) -> DelayNetwork:

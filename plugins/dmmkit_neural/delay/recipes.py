@@ -54,8 +54,8 @@ class Training:
     """The training of networks on some examples, by a learner's settings.
 
     With `learn_start`, the first contents of the delay lines are trained too. `anchor` holds the
-    weights of a "prior": a formula that was programmed into the network. Its taps are kept, and
-    the penalties are on changes to it.
+    weights of a "prior": a formula that was programmed into the network. The default recipe keeps
+    its taps, and penalizes changes to it. The paper's recipe only starts from it.
     """
 
     def __init__(

@@ -38,8 +38,8 @@ def history_of(records: Floats, converged: bool) -> History:
 class DelayTrainer:
     """Trains a copy of a network. A tap whose weights are all zero is pruned, and stays so.
 
-    With `learn_start`, the first contents of the delay lines are trained too. Penalties pull the
-    weights toward those of `anchor`, or else toward zero.
+    With `learn_start`, the first contents of the delay lines are trained too. Adam's penalties pull
+    the weights toward those of `anchor`, if there is one. The paper's decay pulls them toward zero.
     """
 
     def __init__(

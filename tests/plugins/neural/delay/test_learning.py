@@ -193,3 +193,13 @@ def test_a_huge_alphabet_is_refused_before_its_codes_are_made():
     sample = Sample(dmmkit.Strings([0, 1], [0, 1, 2], range(200_000)), [1, 0])
     with pytest.raises(dmmkit.LimitError, match="TRAINING_INPUTS"):
         IDNN().fit(sample, 0)
+
+
+def test_the_papers_decay_pulls_toward_zero_even_with_a_prior(labelled):
+    # The prior is wrong on every string, so each makes an update. At this rate, decay outweighs it.
+    def fitted(epochs):
+        settings = {"rate": 0.01, "decay": 1.0, "momentum": 0.0, "epochs": epochs}
+        return IDNN(recipe="paper", prior="u0 u1", **settings).fit(labelled("~(u0 u1)"), 0)
+
+    before, after = (max(abs(w).max() for w in fitted(n).weights) for n in (0, 200))
+    assert after < before / 10
