@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Relation = Literal["equal", "subset", "superset", "disjoint", "overlap"]
 Answers = tuple[int, int]
 """What the first and the second acceptor give on one word."""
-_FIRST_ALONE, _SECOND_ALONE, _BOTH = (1, 0), (0, 1), (1, 1)
+_FIRST_ALONE, _SECOND_ALONE, _BOTH = (1, 0), (0, 1), (1, 1)  # Which of them accept it.
 # Nobody asks for the relation, so it must not hold up a verdict. These trade that delay, of about a
 # second at most, against leaving the relation of large machines unknown.
 _SEARCH_WORK = 10**9

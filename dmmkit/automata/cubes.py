@@ -27,7 +27,7 @@ Row = tuple[int, Bits, int, str | None]
 """A source, a cube, a target and an output."""
 Value = TypeVar("Value")
 
-EVERY_VECTOR: Bits = 0, 0
+EVERY_VECTOR: Bits = 0, 0  # The cube of all dashes, which cares about no bit.
 _WORD = 64  # numpy compares so many bits of two cubes at once.
 _ALL_BITS = -1  # The mask of a plain symbol, which has no dashes.
 _COMPARISONS_PER_STEP = 8  # Asking whether two cubes meet is that much quicker than cutting one.

@@ -35,7 +35,7 @@ from dmmkit.models.tensor_file import LOG_MODEL, TensorFile, grouped, tensor_byt
 from dmmkit.support import hashing
 from dmmkit.support.kernels import kernel
 
-VERSION = 1
+VERSION = 1  # Of the file format in which a log's model is saved.
 IMPOSSIBLE = 1e-30  # A step of probability 0 is scored as this, so that every score is finite.
 _NEGLIGIBLE = 1e-6  # A hidden state that is less likely than this is skipped, for speed.
 _MOST_PROFILES = 2000  # A session's distance costs up to one comparison with each of these.

@@ -14,7 +14,7 @@ from dmmkit.support.kernels import kernel
 Items = NDArray[np.int32]
 Keys = NDArray[np.uint64]
 
-END = -1
+END = -1  # It ends a bucket's list, as no item has a negative number.
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio.
 _HALF = np.uint64(32)  # A product's upper half is the better mixed.
 

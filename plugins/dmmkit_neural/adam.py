@@ -10,7 +10,7 @@ from numpy import float32
 from dmmkit import kernel
 from dmmkit_neural.simd import Matrix
 
-USUAL_BETAS = 0.9, 0.999
+USUAL_BETAS = 0.9, 0.999  # The decay rates of Adam's two averages, as most libraries set them.
 
 
 @kernel(fastmath={"contract"})

@@ -20,7 +20,7 @@ from dmmkit.automata.patterns.terms import Syntax, Term
 from dmmkit.data import ranges
 from dmmkit.data.ranges import Ranges
 
-_SOURCE, _SINK = -1, -2
+_SOURCE, _SINK = -1, -2  # An added start and an added end, numbered apart from the real states.
 # Simplifying may yet shrink the text, so a graph is given up only when its labels are this many
 # times the length of the best pattern so far.
 _SLACK = 4

@@ -33,7 +33,7 @@ _SPREADS = {1: 1.2, 1.15: 2, 1.35: 3, 1.6: ILLEGIBLE, 2: ILLEGIBLE, 2.6: ILLEGIB
 """Factors by which to enlarge a drawing, in turn. The first is taken at which the worst label's
 crowding (its penalty for being near other things) is under the value given here."""
 _SAMPLES = 25  # Points that stand for a curve. The number is odd, so that one is its middle.
-_MIDDLE = _SAMPLES // 2
+_MIDDLE = _SAMPLES // 2  # The position of that middle point.
 _COMPASS = np.exp(1j * np.radians(np.arange(0, 360, 15)))  # Directions for loops and start arrows.
 _UPWARD = -25j  # A loop points away from the drawing's middle, or upward if that is this near.
 

@@ -53,6 +53,7 @@ _TRANSITION_TEST_SYMBOLS = 2**21
 _REPETITIVE_PER_SYMBOL = 256
 """Repetitive strings for each symbol of the alphabet, up to `_COUNTED_SYMBOLS` symbols."""
 _COUNTED_SYMBOLS = 24
+"""This keeps a large alphabet to about 6,000 such strings."""
 _FEW_SYMBOLS = 4
 """The most different symbols in a repetitive string, and the longest word that it repeats."""
 _NEIGHBOUR_SHARE = 1 / 3

@@ -49,7 +49,7 @@ _LAST_SHARE = 0.4  # This share of the work goes on from the best short run, on 
 _LENGTH_QUANTILE = 0.98  # Every string costs as much as the longest, so outliers are left out.
 _MOST_WORDS = 2**23  # The sample is cut to fit in this many words, which take 64 MB.
 _UNMATCHED = -1  # A pattern's field `cached` is its row among the last matches, or else this.
-_NO_SYMBOL = -1
+_NO_SYMBOL = -1  # Returned by a change that toggled no symbol's visibility.
 
 
 class _BitSample(NamedTuple):

@@ -36,7 +36,7 @@ from dmmkit_neural.recurrent.network import Floats, pieces, tree_scores
 from dmmkit_neural.simd import Matrix, aligned_zeros
 
 _NOISE_ROWS = 512  # Noise is picked from rows that are drawn once, since drawing it anew is slow.
-_PAPER_EPOCHS, _PAPER_RATE = 500, 0.3
+_PAPER_EPOCHS, _PAPER_RATE = 500, 0.3  # One of the paper's counts of epochs, and its learning rate.
 _PAPER_TOLERANCE = 0.2  # A working set is learned when every output is this close to its target.
 _PAPER_SETS = 16  # More working sets would leave each too small a share of the epochs.
 
@@ -60,7 +60,7 @@ _PATIENT_ROUNDS = 40  # If fitting takes longer, the noise and the penalties may
 _HALVING_ROUNDS = 16  # so they then halve every so many rounds.
 
 _SIMPLIFY_UPDATES = 6144  # The decay alone would shrink a needless weight 10,000-fold in these.
-_SIMPLIFY_DECAY = 0.3
+_SIMPLIFY_DECAY = 0.3  # That weight decay, which removes the weights that the labels do not need.
 _NOISE = 0.25  # Only states that are far apart survive this, and a proof needs such margins.
 # The pull toward a cluster. Without it, a quarter fewer held-out networks were exact and proved.
 _ATTRACTION = 0.03
