@@ -148,7 +148,8 @@ def _coding(machine: Automaton, given: Machine, encoding: Encoding | None) -> _C
         registers = _numbered("Q", states.width)
     n_inputs = 0 if len(machine.alphabet) == 1 else input_port.width  # One symbol is a clock tick.
     inputs = given.input_names or inputs or _numbered("x", n_inputs)
-    outputs = given.output_names or outputs or _numbered("y", output_port.width)
+    letter = "y" if set(inputs).isdisjoint(_numbered("y", output_port.width)) else "z"
+    outputs = given.output_names or outputs or _numbered(letter, output_port.width)
     if machine.is_event_machine or (names_are_codes and outputs == (*shown_as_outputs(registers),)):
         outputs = ()  # It is a counter, whose outputs need no equations.
     return _Coding(states, names_are_codes, input_port, output_port, registers, inputs, outputs)

@@ -22,7 +22,14 @@ from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.data.symbol_sets import Cube, has_sets
 from dmmkit.drawing.machine_graph import machine_graph
-from dmmkit.errors import DmmkitError, FileError, FormulaError, MachineError, ReadingWarning
+from dmmkit.errors import (
+    DmmkitError,
+    FileError,
+    FormulaError,
+    MachineError,
+    ReadingWarning,
+    UsageError,
+)
 from dmmkit.formats import registry
 from dmmkit.formats.source import BareStrings
 from dmmkit.support import files, phrases
@@ -225,7 +232,8 @@ class _Grader:
                 grade.error = f"The answer lacks outputs that the model has: {', '.join(lacking)}."
             if comparison.matched_by_position:  # The student may have misnamed the signals.
                 grade.warning = " ".join(filter(None, [grade.warning, comparison.note]))
-        grade.minimal = check(answer).minimal if answer.is_deterministic else None
+        with suppress(UsageError):  # A truth table of several outputs has no one verdict.
+            grade.minimal = check(answer).minimal if answer.is_deterministic else None
 
     def _model_for(self, answer: Machine) -> Machine:
         """The model as a deterministic machine. A pattern also ranges over the answer's symbols."""

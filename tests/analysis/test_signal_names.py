@@ -96,3 +96,42 @@ def test_a_one_output_table(tmp_path):
     found = dmmkit.compare(path, other)
     assert found.equivalent and "by position: inputs B, A with inputs X, Y" in str(found)
     assert found.matched_by_position
+
+
+def test_a_kiss2_file_may_name_its_bits(tmp_path):
+    path, rows = tmp_path / "m.kiss2", "10 s s 11\n01 s s 01\n00 s s 00\n11 s s 00\n"
+    for outputs, equivalent in (("borrow diff", True), ("diff borrow", False)):
+        path.write_text(f".i 2\n.o 2\n.ilb b a\n.ob {outputs}\n{rows}")
+        found = dmmkit.compare("diff = a ^ b; borrow = ~a b", path)
+        assert (found.equivalent, found.matched_by_position) == (equivalent, False)
+    path.write_text(f".i 2\n.o 2\n.ilb a a\n{rows}")
+    with pytest.raises(dmmkit.FileError, match=r"line 3.*a name of its own"):
+        dmmkit.load(path)
+
+
+def test_a_right_table_of_several_outputs_is_graded_without_an_error(tmp_path):
+    path = table(
+        tmp_path / "t", "ba", {"c": lambda v: v["a"] & v["b"], "s": lambda v: v["a"] ^ v["b"]}
+    )
+    [grade] = dmmkit.grade(HALF_ADDER, [path])
+    assert (grade.equivalent, grade.error, grade.minimal) == (True, None, None)
+
+
+def test_filling_the_dont_cares_keeps_the_names(tmp_path):
+    rows = "10 s s 11\n01 s s 01\n00 s s 00\n11 s s -0\n"
+    (path := tmp_path / "m.kiss2").write_text(f".i 2\n.o 2\n.ilb b a\n.ob borrow diff\n{rows}")
+    assert dmmkit.compare(path, "diff = a ^ b; borrow = ~a b", fill=0).equivalent
+    [grade] = dmmkit.grade("diff = a ^ b; borrow = ~a b", [path])
+    assert (grade.counterexample, grade.warning) == (("11",), None)
+
+
+@pytest.mark.parametrize("names", [("b", "a"), ("y", "x")])
+@pytest.mark.parametrize("flip_flops", [None, "d"])
+def test_equations_keep_the_names_of_a_listed_machine(names, flip_flops):
+    outputs = [["0", "0", "1", "0"], ["1", "1", "0", "0"]]
+    listed = dmmkit.Automaton.mealy(
+        [[0, 0, 1, 0], [1, 1, 0, 0]], outputs, alphabet=["00", "01", "10", "11"]
+    ).with_signals(names)
+    found = dmmkit.formula(listed, flip_flops=flip_flops)
+    assert found.function.input_names == names
+    assert dmmkit.compare(listed, found.formula).equivalent

@@ -3,7 +3,7 @@
 A cube is a bit vector in which a dash stands for both 0 and 1. The lines `.i` and `.o` give the
 numbers of input and output bits, `.p` and `.s` those of rows and states, and `.r` the reset state.
 Each row is an input cube, a present state, a next state and an output cube. A `*` stands for every
-present state, or for a next state that is left open.
+present state, or for a next state that is left open. `.ilb` and `.ob` may name the bits.
 """
 
 import re
@@ -54,7 +54,18 @@ def read(source: Source) -> Listed:
     diagram = built.diagram()
     all_open = cube("-" * n_outputs)
     diagram.output_texts = [None if text == all_open else text for text in diagram.output_texts]
-    return built.machine(diagram)
+    machine, signals = built.machine(diagram), _names(keywords, "ilb", width)
+    if not signals:
+        return machine
+    return machine.listed().with_signals(signals, _names(keywords, "ob", n_outputs))
+
+
+def _names(keywords: Keywords, word: str, count: int) -> list[str]:
+    names = keywords.values.get(word, "").split()
+    if names and not len(names) == len(set(names)) == count:
+        cause = f".{word} must give each bit a name of its own."
+        raise keywords.source.error(cause, keywords.lines[word])
+    return names
 
 
 def _columns(keywords: Keywords, width: int, n_outputs: int) -> list[list[str]]:

@@ -104,6 +104,10 @@ def with_feedback(machine: Automaton) -> Circuit:
     if none works at the machine's order, longer histories are tried.
     """
     inputs, outputs = _ports(machine)
+    # The machine's own names come first. An output that would share an input's name gets another.
+    inputs, outputs = list(machine.input_names or inputs), list(machine.output_names or outputs)
+    while not set(inputs).isdisjoint(outputs):
+        outputs = [f"{name}_out" if name in inputs else name for name in outputs]
     mealy = minimize(as_mealy(machine))
     order = finite_memory_order(mealy)
     if order is None:
