@@ -90,6 +90,8 @@ def grade(
     ------
     FileError
         If there is no file to grade, or `out` has another extension.
+    UsageError
+        If an answer is not a path.
 
     Examples
     --------
@@ -141,6 +143,8 @@ def _write_folder(folder: Path, texts: dict[str, str], inputs: list[object], for
 
 def _files(answers: Iterable[PathLike | Iterable[PathLike]]) -> Iterator[Path]:
     for each in answers:
+        if not isinstance(each, str | os.PathLike | Iterable):
+            raise UsageError("The answers must be files. Use `compare` on a machine, or `save` it.")
         if not isinstance(each, str | os.PathLike):
             yield from _files(each)
         elif (folder := Path(each)).is_dir():

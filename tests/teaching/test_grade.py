@@ -204,3 +204,8 @@ def test_a_fault_in_one_file_spares_the_rest(folder, monkeypatch):
 
     monkeypatch.setattr(dmmkit, "load", load)
     assert [row.equivalent for row in dmmkit.grade(MODEL, folder)] == [None] * 7
+
+
+def test_an_answer_that_is_a_machine_is_refused():
+    with pytest.raises(dmmkit.UsageError, match="must be files"):
+        dmmkit.grade(MODEL, [dmmkit.machine(MODEL)])
