@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
     from dmmkit.automata.automaton import Automaton
 
+_NAMES_SHOWN = 12  # More names would not fit on a line.
 TICK = "0"
 """The one symbol of a circuit with no inputs."""
 
@@ -401,12 +402,12 @@ def renamed(circuit: Circuit, new: Mapping[str, str], inputs: Sequence[str]) -> 
     return Circuit(outputs, registers, inputs, map(moved, circuit.ones), wires, circuit.design)
 
 
-def names_text(noun: str, names: Sequence[object], most: int = 12) -> str:
+def names_text(noun: str, names: Sequence[object]) -> str:
     """List names after their noun, as in `inputs a, b`."""
     if len(names) == 1:
         return f"{noun} {names[0]}"
-    more = f", … ({len(names):,} in all)" if len(names) > most else ""
-    return f"{noun}s {', '.join(map(str, names[:most]))}{more}"
+    more = f", … ({len(names):,} in all)" if len(names) > _NAMES_SHOWN else ""
+    return f"{noun}s {', '.join(map(str, names[:_NAMES_SHOWN]))}{more}"
 
 
 def _check_names(n_roles: Counter[str], undefined: Sequence[str]) -> None:
