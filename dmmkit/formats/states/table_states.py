@@ -156,7 +156,7 @@ class States:
         self._mark(pair for pair in zip(self.of_rows, cells, strict=True) if pair[1] not in blanks)
 
     def _names_in(self, text: str, line: int) -> set[str]:
-        known = {*self.positions} if self.need_rows else {*self.positions, *self.next_cells}
+        known = {*self.positions}.union(*(self.targets(cell) or () for cell in self.next_cells))
         if text in known or self.targets(text) == []:  # The note has one name, or an empty set.
             return {text} & known
         names = set(re.findall(r"[^\s,;{}()*]+", text)) - ({"and"} - known)

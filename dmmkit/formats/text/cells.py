@@ -2,11 +2,10 @@
 
 A table's separator is the one that cuts the most of its first rows into the same number of cells.
 Commas, semicolons and tabs follow the rules of CSV. Bars and blanks part the cells of typed tables,
-which have no quotation marks. LaTeX and drawn boxes are first rewritten with bars.
+which have no quotation marks. `notations.py` first rewrites a table that has no such separator.
 """
 
 import csv
-import html
 import io
 import re
 import unicodedata
@@ -15,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dmmkit.formats.source import Unfit, shown
+from dmmkit.formats.text.notations import without_markup
 
 # This many rows show how a table is laid out, even below a page of notes.
 HEAD_ROWS = 60
@@ -30,33 +30,6 @@ _CELL = {
         r"|input \d|\{[^{}]*\}| ?[=/,] ?|\S)+"
     ),
 }
-# A line such as `δ(p, a) = q`, whose three parts are its cells.
-_TRANSITION = re.compile(
-    r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"
-)
-# A string with its label, as in `ab -> 1` or `('ab', True),`.
-_PAIRS = (
-    re.compile(r"(?m)^(\w*) {0,40}(?:: |[-=]>|→) {0,40}([\w+-]+) *$"),
-    re.compile(r"""(?m)^ *\(['"](\w*)['"], ?(\w+)\),? *$"""),
-)
-_BOX_DRAWING = range(0x2500, 0x2580)  # Unicode's block of lines and corners.
-_BOXES = str.maketrans(dict.fromkeys(_BOX_DRAWING, "-") | dict.fromkeys("│┃║", "|"))
-_TEX_SIGNS = {"to": "→", "rightarrow": "→", "Rightarrow": "→", "emptyset": "∅", "varnothing": "∅"}
-_TEX_SIGNS |= {"ast": "*", "star": "*", "epsilon": "ε", "varepsilon": "ε", "lambda": "λ"}
-_TEX_SIGNS |= {"delta": "δ", "phi": "φ", "times": "x", "checkmark": "✓", "pm": "±"}
-# Markdown, HTML and LaTeX in a cell, each with the text that a reader of the page would see.
-_MARKUP = [
-    (re.compile(pattern), text)
-    for pattern, text in (
-        (r"<br ?/?>|\\[ ,;]", " "),  # Line breaks and spaces.
-        (r"</?(?:su[bp]|b|i|em|strong|code)>|\\[()]|\\(?:bf|it|tt|rm)\b", ""),  # Fonts.
-        (r'([$`"])([^$`"]+)\1', r"\2"),  # Mathematics, code and quotations.
-        (r"^\s*(\*\*?)([^\s*](?:.*[^\s\\])?)\1\s*$|\*\*(.+?)\*\*", r"\2\3"),  # Emphasis.
-        (r"\\(?:text|math)[a-z]*\{([^{}]*)\}|\^\{?([+*])\}?", r"\1\2"),  # Text, and raised marks.
-        (r"_\{(\w+)\}", r"_\1"),  # Subscripts.
-        (r"\\([{}*_#&\[\]>])", r"\1"),  # Escaped signs.
-    )
-]
 # A spreadsheet would run or convert such a cell, unless an apostrophe is put before it.
 _NEEDS_APOSTROPHE = re.compile(r"'*[=+@-].|'+[0-9]+\Z", re.DOTALL)
 _NEEDS_QUOTES = re.compile('[\t\n,;|"]')
@@ -72,31 +45,6 @@ class Row(NamedTuple):
     @property
     def text(self) -> str:
         return " ".join(filter(None, self.cells))
-
-
-def with_separators(text: str, head: str) -> tuple[str, list[str]]:
-    """Rewrite, line for line, a table whose first lines (its `head`) have no plain separator.
-
-    The second result is the header that the notation implies, as `δ(p, a) = q` does, if any.
-    """
-    for pair in _PAIRS:
-        if all(map(pair.fullmatch, head.strip().split("\n"))):
-            return pair.sub(r"\1\t\2", text), []
-    if _TRANSITION.search(head):
-        return _TRANSITION.sub(r"|\1|\2|\3|", text), ["from", "symbol", "to"]
-    if re.search(r"\\begin\{(?:tabular|array)|\\hline", head):
-        return _latex_with_bars(text), []
-    return (text.translate(_BOXES) if re.search("[│┃║]|[─━═]{2}", head) else text), []
-
-
-def _latex_with_bars(text: str) -> str:
-    """Rewrite a LaTeX table with bars. A cell that spans columns is repeated in each of them."""
-    rules = r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.{0,30}?\})?"
-    content = r"\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)"  # A span's last two arguments.
-    text = re.sub(r"\\multirow\{.{0,30}?\}" + content, r"\1", re.sub(rules, "", text))
-    spans = re.compile(r"\\multicolumn\{([1-9])\}" + content)
-    text = spans.sub(lambda span: "&".join([span[2]] * int(span[1])), text)
-    return re.sub(r"(?m)^(.*&.*?)(?:\\\\.*)?$", r"|\1|", text).replace("&", "|")
 
 
 def separator_of(text: str) -> str:
@@ -151,7 +99,8 @@ def _typed_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if separator == BARS:
             framed = re.fullmatch(r"(?:> ?)*\|(.*?)\|?", line)
-            yield number, list(map(_without_markup, (framed[1] if framed else line).split("|")))
+            cells = re.split(r"(?<!\\)\|", framed[1] if framed else line)  # `\|` is in a cell.
+            yield number, list(map(without_markup, cells))
         elif line.strip("-=_+ ") or not re.search("[-=_]{3}", line):  # Otherwise it is a rule.
             yield number, words(line, separator)
 
@@ -159,15 +108,6 @@ def _typed_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def words(text: str, separator: str = BLANKS) -> list[str]:
     """Cut a line at single blanks or, with the separator `ALIGNED`, at runs of them."""
     return _CELL[separator].findall(text.replace("\t", ALIGNED))
-
-
-def _without_markup(cell: str) -> str:
-    if cell.strip().isalnum():
-        return cell.strip()
-    cell = re.sub(r"\\([A-Za-z]+) ?", lambda name: _TEX_SIGNS.get(name[1], name[0]), cell)
-    for pattern, text in _MARKUP * 2:  # The second pass is for mathematics in bold.
-        cell = pattern.sub(text, cell)
-    return html.unescape(cell).strip()
 
 
 def unescaped(cell: str) -> str:

@@ -17,6 +17,7 @@ from dmmkit.formats.source import Ambiguous, Source
 from dmmkit.formats.text import cells
 from dmmkit.formats.text.cells import BARS, HEAD_ROWS, Row
 from dmmkit.formats.text.labels import WORD, bit_of, roles
+from dmmkit.formats.text.notations import with_separators
 from dmmkit.formats.text.notes import Shape, is_statement, stands_apart
 
 Cells = list[str]
@@ -49,7 +50,7 @@ class Grid:
 def grid_of(source: Source) -> Grid:
     """Cut a file into its grid, and the rows above and below that."""
     # A notation such as `δ(p, a) = q` is rewritten as cells, and implies a header for them.
-    text, implied = cells.with_separators(unicodedata.normalize("NFC", source.text), source.head)
+    text, implied = with_separators(unicodedata.normalize("NFC", source.text), source.head)
     grid = Grid(source, cells.separator_of(text))
     head = list(islice(cells.rows(text, grid.separator), HEAD_ROWS))
     if not head:

@@ -1,0 +1,81 @@
+"""Rewriting the notations in which tables are typed as plain rows of cells.
+
+LaTeX, drawn boxes and lines such as `δ(p, a) = q` get bars between their cells, and a cell loses
+its markup. Each line stays on its own line, so that a message can give its number.
+"""
+
+import html
+import re
+
+# A line such as `δ(p, a) = q`, whose three parts are its cells.
+_TRANSITION = re.compile(
+    r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"
+)
+# A string with its label, as in `ab -> 1`, `"ab": yes` or `('ab', True),`.
+_PAIRS = (
+    re.compile(r"""(?m)^['"]?(\w*)['"]? {0,40}(?:: |[-=]>|→) {0,40}([\w+-]+) *$"""),
+    re.compile(r"""(?m)^ *\(['"](\w*)['"], ?(\w+)\),? *$"""),
+)
+_UNQUOTED_SET = re.compile(r"(?m)(?:^|(?<=,)) *(\{\w+(?:, ?\w+)+\}) *(?=,|$)")
+_BOX_DRAWING = range(0x2500, 0x2580)  # Unicode's block of lines and corners.
+_BOXES = str.maketrans(dict.fromkeys(_BOX_DRAWING, "-") | dict.fromkeys("│┃║", "|"))
+_TEX_SIGNS = {"to": "→", "rightarrow": "→", "Rightarrow": "→", "emptyset": "∅", "varnothing": "∅"}
+_TEX_SIGNS |= {"ast": "*", "star": "*", "epsilon": "ε", "varepsilon": "ε", "lambda": "λ"}
+_TEX_SIGNS |= {"delta": "δ", "phi": "φ", "times": "x", "checkmark": "✓", "pm": "±"}
+_TEX_SIGNS |= {"langle": "⟨", "rangle": "⟩", "backslash": " \\ "}
+_ARGUMENT = r"\{((?:\\[{}]|[^{}])*)\}"  # That of a LaTeX command, with no command inside it.
+# Markdown, HTML and LaTeX in a cell, each with the text that a reader of the page would see.
+_MARKUP = [
+    (re.compile(pattern), text)
+    for pattern, text in (
+        (r"<br ?/?>|(?<! )\\ |\\[,;]", " "),  # Line breaks and spaces.
+        (r"</?(?:su[bp]|b|i|em|strong|code)>|\\[()]|\\(?:bf|it|tt|rm)\b", ""),  # Fonts.
+        (r'([$`"])([^$`"]+)\1', r"\2"),  # Mathematics, code and quotations.
+        (r"^\s*(\*\*?)([^\s*](?:.*[^\s\\])?)\1\s*$|\*\*(.+?)\*\*", r"\2\3"),  # Emphasis.
+        (r"_\{(\w+)\}", r"_\1"),  # Subscripts.
+        (r"(?:\{\})?\^\{?([+*])\}?", r"\1"),  # Raised marks.
+        (rf"\\(?:text[a-z]*|math[a-z]*|emph|caption){_ARGUMENT}", r"\1"),  # Text.
+        (rf"\\(?:diagbox|backslashbox){_ARGUMENT * 2}", r"\1 \\ \2"),  # A corner that is split.
+        (r"\\([{}*_#&\[\]>|])", r"\1"),  # Escaped signs.
+    )
+]
+
+
+def with_separators(text: str, head: str) -> tuple[str, list[str]]:
+    """Rewrite a table whose first lines (its `head`) show it to be in one of the notations.
+
+    The second result is the header that the notation implies, as `δ(p, a) = q` does, if any.
+    """
+    for pair in _PAIRS:
+        if all(map(pair.fullmatch, head.strip().split("\n"))):
+            return pair.sub(r"\1\t\2", text), []
+    if _TRANSITION.search(head):
+        return _TRANSITION.sub(r"|\1|\2|\3|", text), ["from", "symbol", "to"]
+    if re.search(r"\\begin\{(?:tabular|array)|\\hline", head):
+        return _latex_with_bars(text), []
+    if re.search("[│┃║]|[─━═]{2}", head):
+        return text.translate(_BOXES), []
+    # In CSV that is typed by hand, a set such as {p,q} lacks the quotation marks that it needs.
+    return (_UNQUOTED_SET.sub(r'"\1"', text) if "{" in head and '"' not in head else text), []
+
+
+def _latex_with_bars(text: str) -> str:
+    """Rewrite a LaTeX table with bars. A cell that spans columns is repeated in each of them."""
+    environments = r"^.*\\(?:begin|end)\{.*"
+    rules = r"\\(?:[hc]line|[a-z]+rule)(?:\(\w+\))?(?:\{.{0,30}?\})?"
+    content = r"\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)"  # A span's last two arguments.
+    text = re.sub(f"(?m){environments}|{rules}", "", text)
+    text = re.sub(r"\\multirow\{.{0,30}?\}" + content, r"\1", text)
+    spans = re.compile(r"\\multicolumn\{([1-9])\}" + content)
+    text = spans.sub(lambda span: "&".join([span[2]] * int(span[1])), text)
+    without_row_ends = re.sub(r"\\\\.*", "", text)
+    return re.sub("(?m)^(.*&.*)$", r"|\1|", without_row_ends).replace("&", "|")
+
+
+def without_markup(cell: str) -> str:
+    if cell.strip().isalnum():
+        return cell.strip()
+    cell = re.sub(r"\\([A-Za-z]+) ?", lambda name: _TEX_SIGNS.get(name[1], name[0]), cell)
+    for pattern, text in _MARKUP * 2:  # The second pass is for markup inside other markup.
+        cell = pattern.sub(text, cell)
+    return html.unescape(cell).strip()
