@@ -18,7 +18,7 @@ from importlib import import_module
 
 from dmmkit.errors import DmmkitError, FileError, FormulaError, ReadingWarning
 from dmmkit.formats.functions import formula, karnaugh_map, truth_table
-from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed
+from dmmkit.formats.samples import abbadingo, cases, event_rows, labelled, listed
 from dmmkit.formats.source import Ambiguous, BareStrings, Misfit, Source
 from dmmkit.formats.states import att, flip_flops, state_rows, table_saved, transition_rows
 from dmmkit.formats.stating import described, named, stated
@@ -50,6 +50,7 @@ _TABLES: dict[str, tuple[Callable[[Table], bool], Callable[[Table], Value]]] = {
     "flip-flops": (flip_flops.is_named, flip_flops.read),
     "karnaugh-map": (karnaugh_map.is_named, karnaugh_map.read),
     "log-rows": (event_rows.is_named, event_rows.read),
+    "cases": (cases.is_named, cases.read),
     "states-down": (state_rows.is_named_down, state_rows.read_down),
     "states-across": (state_rows.is_named_across, state_rows.read_across),
     "state-matrix": (state_rows.is_named_matrix, state_rows.read_matrix),
@@ -59,11 +60,11 @@ _TABLES: dict[str, tuple[Callable[[Table], bool], Callable[[Table], Value]]] = {
 }
 # These are special cases of other layouts: `A,x,A+` heads a truth table too. They are read only
 # where they are named, and then they win.
-_SPECIAL = ("table", "flip-flops", "karnaugh-map", "log-rows")
+_SPECIAL = ("table", "flip-flops", "karnaugh-map", "log-rows", "cases")
 # These values of `--format` stand for several layouts. Markdown is read as CSV is.
 _FAMILIES = {
     "table": ["table", "flip-flops", "states-down", "states-across", "state-matrix", "transitions"],
-    "strings": ["strings", "lists", "log-lines"],
+    "strings": ["strings", "cases", "lists", "log-lines"],
     "csv": [*_TABLES, "mermaid", "lists", "log-lines"],
     "tsv": [*_TABLES, "lists", "log-lines"],
     "txt": [*_FORMATS, *_TABLES],

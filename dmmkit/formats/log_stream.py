@@ -22,7 +22,7 @@ from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import DmmkitError, FileError
 from dmmkit.formats import layouts, registry
-from dmmkit.formats.samples import event_rows, labelled, sessions
+from dmmkit.formats.samples import cases, event_rows, labelled, sessions
 from dmmkit.formats.source import BLOCK_BYTES, BareStrings, Source
 from dmmkit.formats.stating import stated
 from dmmkit.formats.text.grid import Grid, grid_of
@@ -43,6 +43,7 @@ def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> I
             for table in tables_of(grid_of(head)):
                 is_rows = event_rows.is_named(table)
                 is_table = labelled.is_named(table) or labelled.has_headings(table)
+                is_table |= cases.is_named(table)
                 # A first row of known symbols is a session, though it may look like headings.
                 is_sample |= is_table and not set(table.grid.row(0)) <= set(alphabet)
     if is_rows:

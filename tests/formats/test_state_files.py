@@ -232,7 +232,7 @@ def test_a_padded_weight_is_no_arc_when_every_final_state_has_one(tmp_path):
     assert dmmkit.compare(path, "regex:a+").equivalent
 
 
-@pytest.mark.parametrize("name", ["p\t", " p", "p\n"])
+@pytest.mark.parametrize("name", ["p\t", "\tp", "p\n"])
 def test_a_name_that_a_table_would_trim_is_refused(tmp_path, name):
     machine = dmmkit.Automaton([[1], [0]], [True, False], 0, "a", names=[name, "q"])
     with pytest.raises(dmmkit.FileError, match="blanks at the ends"):

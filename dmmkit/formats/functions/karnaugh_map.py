@@ -7,6 +7,7 @@ that the list of its minterms would give.
 """
 
 import re
+from dataclasses import replace
 from itertools import product
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -37,6 +38,7 @@ class _Side(NamedTuple):
 
 def is_named(table: Table) -> bool:
     """Say whether the headings show the table to be a map."""
+    table = _with_corner(table)
     are_bits = [bool(bit_of(c)) for each in table.columns[1:] for c in each.first_cells if c]
     if are_bits.count(False) > are_bits.count(True) or (sides := _sides(table)) is None:
         return False
@@ -53,9 +55,18 @@ def is_named(table: Table) -> bool:
     return len(rows.codes) > 2 or (are_signals and not is_state)
 
 
+def _with_corner(table: Table) -> Table:
+    """Move the names of the rows' inputs to the corner, if they have a column to themselves."""
+    side, *others = table.columns
+    if len(others) < 3 or len(names := set(side.first_cells) - {""}) != 1 or others[0].title:
+        return table
+    return replace(table, columns=[others[0]._replace(title=min(names)), *others[1:]])
+
+
 def _sides(table: Table) -> tuple[_Side, _Side] | None:
     corner = re.split(r" ?[\\/]+ ?", table.titles[0][:LONGEST_HEADING], maxsplit=1)
-    columns = _side(table.titles[1:], "".join(corner[1:]))
+    above = [note.text for note in table.notes if note.line == table.grid.lines[0] - 1]
+    columns = _side(table.titles[1:], "".join(corner[1:] or above))
     rows = columns and _side(table.columns[0].cells[: 1 << _MOST_INPUTS], corner[0])
     return (rows, columns) if rows and columns else None
 
@@ -78,8 +89,9 @@ def _side(headings: list[str], title: str) -> _Side | None:
     title, width = titles.pop(), max(map(len, codes))
     names = bus_bits(title) or re.findall(r"[A-Za-z]\w*", title)
     # The title AB names two inputs, unless it is a usual heading, for which `roles` has a meaning.
-    if len(names) != width and re.fullmatch(f"(?:{_NAME})+", title) and not roles(title):
-        names = re.findall(_NAME, title)
+    for name in (_NAME, "[A-Z][a-z]*"):  # The second is for titles such as BCin.
+        if len(names) != width and re.fullmatch(f"(?:{name})+", title) and not roles(title):
+            names = re.findall(name, title)
     # A title such as `state` or `input` is a state table's, and names no signal.
     if len(title) > 1 and roles(title) & {"state", "input"}:
         names = []
@@ -89,6 +101,7 @@ def _side(headings: list[str], title: str) -> _Side | None:
 
 
 def read(table: Table) -> Machine:
+    table = _with_corner(table)
     rows, columns = _sides(table) or (_Side([], []), _Side([], []))
     inputs = [*rows.names, *columns.names]
     if not (rows.names and columns.names) or len(set(inputs)) < len(inputs):

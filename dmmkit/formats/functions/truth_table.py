@@ -62,10 +62,10 @@ def is_named(table: Table) -> bool:
 def _has_outline(table: Table) -> bool:
     """Say whether the table has columns of bits or of windows, under names or with no header."""
     columns, _ = bit_columns(table.first_rows)
-    titles, top = [column.title for column in columns], table.grid.row(0)
+    titles, top = [column.title for column in columns], table.first_row
     # D, X and F may be names above 0 and 1, so a first row is values only if it is like the others.
     below = {cell for column in table.columns for cell in column.first_cells[1:]}
-    is_header = not (any(map(str.isdigit, top)) or below.issuperset(top))
+    is_header = len(top) < len(table.columns) or not (any(map(str.isdigit, top)) or below >= {*top})
     if is_header != any(table.titles) or not (columns and table.lines):
         return False
     if roles(*titles) & {"state", "next"} or (any(titles) and not titles[0]):
@@ -147,7 +147,8 @@ def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
     for at, column in enumerate(table.columns):
         title, cells, section = column
         is_index = at == 0 and (len(cells) > 2 or "index" in roles(title)) and column.is_index
-        is_number = is_index or heading(title) in ("decimal", "dec", "minterm")
+        names_rows = at == 0 and _names_rows(column)
+        is_number = is_index or names_rows or heading(title) in ("decimal", "dec", "minterm")
         is_remark = "note" in roles(title) and not all(map(bits_of, cells))
         if is_remark or (is_number and len(table.columns) > 2):
             passed_over.append(title)
@@ -164,6 +165,13 @@ def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
         else:
             found.append(column)
     return found, passed_over
+
+
+def _names_rows(column: Column) -> bool:
+    """Say whether a headed column has a different text on each row, such as a time or a digit."""
+    is_signal = bus_bits(column.title) or roles(column.title) & {"state", "string"}
+    are_names = not (column.has_repeats or all(map(bits_of, column.first_cells)))
+    return bool(column.title) and len(column.cells) > 2 and are_names and not is_signal
 
 
 def _signal_names(title: str) -> list[str]:

@@ -2,9 +2,8 @@
 
 Headings such as `string` and `label` pick the columns. Two columns need no header, and then the
 first row is a string like any other unless it is unlike the rows below it. Labels that all say yes
-or no accept and reject, and any others name classes. Two rarer forms are a column of accepted
-strings beside one of rejected strings, and a single trace (a string with its outputs) with a step
-on each row. A column's `title` is its heading, and `roles` are what a title may mean.
+or no accept and reject, and any others name classes. A rarer form is a column of accepted strings
+beside one of rejected strings. A column's `title` is its heading, and `roles` are what a title may mean.
 """
 
 import re
@@ -17,7 +16,7 @@ from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.formats.samples.listed import ACCEPTED, REJECTED
-from dmmkit.formats.samples.packing import labelled, split_symbols
+from dmmkit.formats.samples.packing import labelled
 from dmmkit.formats.samples.symbols import cells_of, strings_of
 from dmmkit.formats.source import Target, shown
 from dmmkit.formats.stating import described, stated, unused
@@ -36,10 +35,7 @@ from dmmkit.formats.text.labels import (
 
 _AS_NAMED = "class (as named)"  # Under this heading, even 1 and true are the names of classes.
 _TWO_LISTS = re.compile(f"{ACCEPTED}\n{REJECTED}|{REJECTED}\n{ACCEPTED}")
-_NEGATIVE_HEADING = re.compile(
-    rf"(?:is )?(?:{REJECTED}|non-?members?|not (?:accepted|valid|in .+))"
-)
-_TIMES = ("t", "time", "step", "cycle", "clock")
+_NEGATIVE_HEADING = re.compile(rf"(?:is )?(?:{REJECTED}|non-?member|not (?:accepted|valid|in .+))")
 _ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 # Among fewer rows, a string with symbols and a class of its own is no surprise.
 _TELLING_ROWS = 20
@@ -52,7 +48,7 @@ def is_named(table: Table) -> bool:
     if table.grid.source.taps or not _has_outline(table):  # Only a function takes `--taps`.
         return False
     if len(columns) > 2:  # Tables of other kinds have headings such as x and y too.
-        return "string" in titles or _is_one_trace(table)
+        return any(len(title) > 1 and roles(title) == {"string"} for title in titles)
     if not any(titles):
         return any(are_labels_alike(set(column.first_cells)) for column in columns)
     return len(columns) == 1 or has_headings(table) or _is_two_lists(table)
@@ -75,7 +71,8 @@ def _has_outline(table: Table) -> bool:
     if len(columns) > 2:
         are_bits = all(bit_of(cell) for column in columns for cell in column.first_cells)
         is_headed = has_headings(table) and ("string" in titles or not are_bits)
-        return is_headed or _is_one_trace(table)
+        is_numbered = len(columns) == 3 and columns[0].is_index and not are_bits
+        return is_headed or (is_numbered and _has_outline(replace(table, columns=columns[1:])))
     if any(titles):
         return _is_header(table)
     headed = [Column(cells[0], cells[1 : _SAMPLED_ROWS + 1]) for _, cells, _ in columns]
@@ -107,13 +104,6 @@ def _is_two_lists(table: Table) -> bool:
     return bool(_TWO_LISTS.fullmatch("\n".join(table.titles)))
 
 
-def _is_one_trace(table: Table) -> bool:
-    titles = table.titles
-    if len(titles) != 3 or heading(titles[0]) not in _TIMES or table.columns[0].has_repeats:
-        return False
-    return "input" in roles(titles[1]) and "label" in roles(titles[2])
-
-
 def read(table: Table) -> Sample:
     columns, passed_over = table.columns, list[str]()
     table.require(_has_outline(table), "a sample has columns headed 'string' and 'label'.")
@@ -121,10 +111,6 @@ def read(table: Table) -> Sample:
         rows = [(cell, title) for title, cells, _ in columns for cell in cells if cell]
         labels = [bool(re.fullmatch(ACCEPTED, title)) for _, title in rows]
         sample = Sample(strings_of([cell for cell, _ in rows]), labels)
-    elif _is_one_trace(table):
-        # No text has a zero byte, so that can part the cells as the symbols of one string.
-        inputs, outputs = (split_symbols(["\0".join(each.cells)], "\0") for each in columns[1:])
-        sample = labelled(inputs, outputs.symbols, outputs.alphabet, as_named=True, per_step=True)
     else:
         sample = _from_rows(table, passed_over)
     layout = "a table of strings" if any(table.titles) else "a table of strings with no header"
@@ -160,7 +146,7 @@ def _from_rows(table: Table, passed_over: list[str]) -> Sample:
         counts = np.array(counted.cells, np.int64)
     if len(columns) == 1:
         return Log(strings_of(columns[0].cells, columns[0].title, table.error), counts=counts)
-    _refuse_doubtful(table)
+    _refuse_doubtful(replace(table, columns=columns))
     texts, answers = _strings_and_answers(table, columns)
     passed_over += [each.title for each in columns if each is not texts and each is not answers]
     strings = strings_of(texts.cells, texts.title, table.error)

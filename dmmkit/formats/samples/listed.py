@@ -10,12 +10,9 @@ from dmmkit.data.sample import Sample
 from dmmkit.formats.samples.symbols import strings_of
 from dmmkit.formats.source import Source
 
-ACCEPTED = (
-    r"(?i:(?:positive|pos|valid|accept(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
-)
-REJECTED = (
-    r"(?i:(?:negative|neg|invalid|reject(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
-)
+_TITLE = "(?i:(?:should (?:be )?)?(?:{}(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
+ACCEPTED = _TITLE.format("positive|pos|valid|members|accept")
+REJECTED = _TITLE.format("negative|neg|invalid|non-?members|reject")
 _TITLED = re.compile(rf"[# ]*(?:(?P<accepted>{ACCEPTED})|{REJECTED})(?: *[:=](?P<rest>.*)| *)")
 _SIGNED = re.compile(r" *(?:(?P<accepted>\+)|-)(?: (?P<rest>[^\t]*))?")
 

@@ -16,24 +16,29 @@ from dmmkit.formats.samples.packing import split_symbols
 from dmmkit.formats.samples.symbols import strings_of
 from dmmkit.formats.source import Source, shown
 from dmmkit.formats.stating import named, stated
-from dmmkit.formats.text.labels import is_label, roles
+from dmmkit.formats.text.labels import is_label
 from dmmkit.support import phrases
 
 TABLE_OR_LINES = (
     "what does this table hold? If each row is an event of a log, name its columns with "
     "--case and --event. If each line is a session, add --format log-lines."
 )
+_TRACES_OR_LINES = (
+    "are these inputs and outputs? Put each trace on a row, under the header 'input,output'. If "
+    "each line is a session of a log, add --format log-lines."
+)
 _SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as common, the first wins.
 _NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')  # A name, and then the events.
 _LIST = re.compile(r"[\[(<⟨]([^][()<>⟨⟩]*)[])>⟩]")  # As in ['a', 'b'] or <a, b>.
 _DOCUMENT = re.compile(
     r"""(?mx) ^(?:[%#]+\ \w | ``` | (?:-+>|→)\ ?\*?\w)  # A heading, a code fence or an arrow.
-    | ^\|[ :]*---                                     # The rule under a Markdown table's header.
+    | [-=]{3}[-=+|: ]*$                               # A ruled line.
     | \w\ \w+[.:]$                                    # The end of a sentence.
-    | \A[,;] | \A\t.*\n\S | \A\w+\\\w+[,;\t] | ^(?i:state)\b.*[ ,;].*[ ,;]  # A table's corner."""
+    | \A[,;] | \A\t.*\n\S | \A\w+\ ?[\\/]\ ?\w+[,;\t]  # A table's corner."""
 )
 _TITLE = re.compile(r"\s*(?:sep=.\n|.+\n[ \t,;]*\n)")
 _TABLE_SHARE = 0.6  # A table with a few broken rows still has this share of them at one length.
+_HEADER_LINES = 3  # A header is among so many lines, after a title or a row of groups.
 _SAMPLED_LINES = 1000  # These show whether a text is a table, and take milliseconds to look at.
 _TELLING_LINES = 8  # Among fewer lines, each may well begin with an event that occurs only there.
 
@@ -50,7 +55,9 @@ class SessionLines:
     """What stands above the first session."""
 
     @classmethod
-    def of(cls, head: str, alphabet: alphabets.Alphabet | None = None) -> "SessionLines":
+    def of(
+        cls, head: str, alphabet: alphabets.Alphabet | None = None, may_be_named: bool = True
+    ) -> "SessionLines":
         """`alphabet` holds the events that a model knows, which settle what a lone word is."""
         title = _title(head)
         head = head.removeprefix(title)
@@ -58,8 +65,12 @@ class SessionLines:
         words = Counter(re.findall(r"""[^\s,;|"]+?(?=:?(?:[\s,;|"]|$))""", head))
         found = list(map(_NAME.fullmatch, lines))
         is_telling = len(lines) >= _TELLING_LINES or all(re.match(r"\S+:\s", s) for s in lines)
-        has_names = is_telling and all(
-            each and words[each[1]] == 1 and each[1] not in (alphabet or ()) for each in found
+        has_names = (
+            may_be_named
+            and is_telling
+            and all(
+                each and words[each[1]] == 1 and each[1] not in (alphabet or ()) for each in found
+            )
         )
         lines = [each[2] for each in found if each] if has_names else lines
         are_lists = all(map(_LIST.fullmatch, lines)) and any("," in line for line in lines)
@@ -109,7 +120,9 @@ def _separator(lines: list[str], alphabet: alphabets.Alphabet | None) -> str | N
 
 
 def _title(head: str) -> str:
-    """Excel's line `sep=,`, or a first line that stands apart and shares no word with the rest."""
+    """Comments, Excel's `sep=,`, or a first line that stands apart and has only its own words."""
+    if comments := re.match(r"(?:# .*\n)+", head):
+        return comments[0]
     if not (found := _TITLE.match(head)):
         return ""
     title, rest = found[0], head[found.end() :].strip()
@@ -145,23 +158,26 @@ def _refuse_other_texts(source: Source, lines: SessionLines) -> None:
 
 
 def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLines) -> None:
-    """Refuse strings with labels, and rows of one length whose columns or header stand apart."""
+    """Refuse labelled strings, a header, and rows of one length with a column that stands apart."""
     if not any(words):
         raise source.error("the file has nothing but separators.")
     ends, others = {word[-1] for word in words if word}, {s for word in words for s in word[:-1]}
     if all(map(is_label, ends)) and ends.isdisjoint(others):
         raise source.error("is the last word of each line its label? Put a comma before it.")
-    [(width, times)] = Counter(map(len, words)).most_common(1)
-    if width < 2 or times < max(2, _TABLE_SHARE * len(words)):
-        return
-    rows = [word for word in words if len(word) == width]
-    columns = list(map(set, zip(*rows, strict=True)))
-    has_header = set(words[0]).isdisjoint(symbol for word in words[1:] for symbol in word)
-    # Each column has words of its own, and some column has more than one.
-    is_apart = sum(map(len, columns)) == len(set().union(*columns)) > width and times == len(words)
-    has_header |= {"state", "next"} <= roles(*words[0]) and lines.separator is not None
-    if has_header or (lines.separator is not None and is_apart):
-        raise source.error(TABLE_OR_LINES, line=0)
+    are_named = all(word[0].endswith(":") for word in words if word)  # As in "Input: 0 1".
+    if are_named or all(re.fullmatch("[^/]+/[^/]+", event) for event in ends | others):
+        raise source.error(_TRACES_OR_LINES, line=1)
+    # The events of a log recur. The words of a header or a sentence do not.
+    texts = [re.findall(r"\w+", " ".join(word)) for word in words]
+    n_lines_with = Counter(term for text in texts for term in set(text))
+    for text in texts[:_HEADER_LINES] if len(words) > 2 else []:
+        if 2 * sum(n_lines_with[term] == 1 for term in text) > len(text) > 1:
+            raise source.error(TABLE_OR_LINES, line=0)
+    if len(words) > 1 and len(set(map(len, words))) == 1 and lines.separator is not None:
+        columns = list(map(set, zip(*words, strict=True)))
+        n_columns_with = Counter(event for column in columns for event in column)
+        if any(sum(map(n_columns_with.__getitem__, each)) == len(each) > 1 for each in columns):
+            raise source.error(TABLE_OR_LINES, line=0)
 
 
 def described(log: Log) -> str:

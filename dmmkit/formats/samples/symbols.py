@@ -22,7 +22,8 @@ _ITEMS = rf"(?:{_ITEM}(?:, ?{_ITEM})*)?"
 _LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS},?\)")  # As in a,b or ['a', 'b'].
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|""")
 _SCIENTIFIC = re.compile(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$")  # As in 1.01E+11.
-_EMPTY_NAMES = ("ε", "λ", "<eps>", "<empty>", "(empty)", "epsilon", "eps", "lambda")
+_EMPTY_NAMES = ("ε (empty string)", "(empty string)", "empty string", "<empty>", "(empty)")
+_EMPTY_NAMES += ("ε", "λ", "<eps>", "epsilon", "eps", "lambda")
 # With this many long unspaced strings for each spaced one, the blank is more likely a slip.
 _UNSPACED_PER_SLIP = 3
 
@@ -34,6 +35,7 @@ def strings_of(cells: Cells, title: str = "", error_at: ErrorAt | None = None) -
             return split_symbols(cells, separator)
     joined = "\n".join(cells)
     texts = _without_empty_names(cells, joined)
+    joined = joined if texts is cells else "\n".join(texts)
     if error_at is not None:
         _refuse_damaged(texts, joined, error_at)
     if "," in joined and all(map(_LIST.fullmatch, texts)):

@@ -33,6 +33,7 @@ _TITLE = re.compile(
 )
 # Other ways to head a next value: NQ is Q+, S'1 is S1', and PS1 and NS1 are S1 and S1+.
 _RESPELLINGS = (
+    ("’", "'"),
     (r"^N(Q\d*)$", r"\1+"),
     (r"(?<=[A-Z])([+*'′])(_?\d+)$", r"\2\1"),
     (r"\b[PC](S\d*)$", r"\1"),

@@ -18,7 +18,7 @@ from dmmkit.formats.states.table import are_bits, side_by_side, split_pair
 from dmmkit.formats.states.table_states import States, are_marks, flags_of, has_marks, unmarked
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
-from dmmkit.formats.text.labels import LONGEST_HEADING, NOWHERE, heading, roles
+from dmmkit.formats.text.labels import LONGEST_HEADING, NOWHERE, bits_of, heading, roles
 
 # The usual names of an output function. f and g are those of textbooks on discrete mathematics.
 _OUTPUT = r"(?:out(?:puts?)?|[yzλ](?!\ ?=)|[gω](?=\ (?:input|\d)))(?![a-z])"
@@ -29,8 +29,8 @@ _OUTPUT_PHRASE = re.compile("output | output")  # No symbol is headed as "output
 # A merged "Next state" fills the empty cells beside it, and so may reach over "Accepting" too.
 _OVERREACH = re.compile(r"(?i)^(?:next state|input) (?=(?:output|accept\w*|final|start|initial)$)")
 _AROUND_SYMBOL = re.compile(
-    rf"""(?ix) ^(?: (?: (?:next[ _]?)?states? | next | ns | inputs? | symbols? | on | when | if
-                      | for | of | with | delta | δ | [xfν](?=\ (?:input|\d)) | {_OUTPUT}
+    rf"""(?ix) ^(?: (?: (?:(?:next|new)[ _]?)?states? | next | ns | inputs? | symbols? | on | when | if
+                      | after | for | of | with | delta | δ | [xfν](?=\ (?:input|\d)) | {_OUTPUT}
                     ) (?![a-z]) [ _,:/]*      # The words before a symbol, as in "next state on a".
                )+ (?:\((?:[qs]\ ?,\ ?)?)?     # The opening of "δ(q, a)".
     | \)$ | \ (?:next\ state|state|output)$   # What may follow the symbol."""
@@ -38,8 +38,11 @@ _AROUND_SYMBOL = re.compile(
 _VALUE = re.compile("(?i)[01x]|true|false|yes|no")  # These are not taken for states with no row.
 
 
-def roles_of(columns: list[Column], states: States, has_outputs: bool) -> list[str]:
-    """Return each column's role, and give `states` the marks of a column that holds only marks."""
+def roles_of(columns: list[Column], n_left: int, states: States, has_outputs: bool) -> list[str]:
+    """Return each column's role, and give `states` the marks of a column that holds only marks.
+
+    The first `n_left` columns stand to the left of the states, where no symbol's column is expected.
+    """
     overreached = [at for at, column in enumerate(columns) if _OVERREACH.match(column.title)]
     columns = [column._replace(title=_OVERREACH.sub("", column.title)) for column in columns]
     hold_states = [_holds_states(column, states) for column in columns]
@@ -69,7 +72,8 @@ def roles_of(columns: list[Column], states: States, has_outputs: bool) -> list[s
         if last_at.get(column.title, at) < at - 1 and not (found[at] or is_answered):
             found[at] = "output"
         elif not (found[at] or hold_states[at]):
-            found[at] = _role_of_unknown(column, states, moves, is_answered)
+            role = _role_of_unknown(column, states, moves, is_answered)
+            found[at] = "unknown" if at < n_left and not column.has_repeats else role
         last_at[column.title] = at
     return [role or "symbol" for role in found]
 
@@ -134,18 +138,28 @@ def _role_of_unknown(column: Column, states: States, moves: list[Column], is_ans
     title, values = column.title, set(column.cells) - NOWHERE
     if title.isdigit() or not title or ("next" in roles(title) and not symbol_in(title)):
         return "symbol"
+    # "Light" is unlike the headings "x=0" and "x=1", and unlike "a" and "b". So is "L" beside 0.
+    is_word = len(title) > 2
+    is_unlike = (
+        (all(symbol_in(move.title) for move in moves) and not symbol_in(title))
+        or all(move.title.isdigit() for move in moves)
+        or (is_word and all(len(move.title) == 1 for move in moves))
+    )
+    names_a_state = any(states.targets(re.split("[/,]", c)[0].strip()) for c in column.first_cells)
     if all(map(_VALUE.fullmatch, values)) and not values <= {"x", "X"}:
-        return "symbol" if is_answered else "output"
-    if any(states.targets(re.split("[/,]", cell)[0].strip()) for cell in column.first_cells):
-        return "symbol"
-    are_distinct, is_word = len(values) == len([*filter(None, column.cells)]), len(title) > 2
-    if is_word and not roles(title) and are_distinct and any(" " in cell for cell in values):
-        return "unknown"  # These are remarks.
-    # "Light" is unlike the headings "x=0" and "x=1", and unlike "a" and "b".
-    are_phrases = all(symbol_in(move.title) for move in moves)
-    are_letters = all(len(move.title) == 1 or move.title.isdigit() for move in moves)
-    is_unlike = (are_phrases and not symbol_in(title)) or (are_letters and is_word)
-    return "output" if is_unlike and len(values) > 1 and not is_answered else "symbol"
+        is_output = is_unlike or is_word or not names_a_state
+    elif names_a_state:
+        is_output = False
+    elif is_word and not roles(title) and _are_remarks(column):
+        return "unknown"
+    else:
+        is_output = is_unlike and len(values) > 1
+    return "output" if is_output and not is_answered else "symbol"
+
+
+def _are_remarks(column: Column) -> bool:
+    texts = [cell for cell in column.cells if cell not in NOWHERE]
+    return len(set(texts)) == len(texts) and any(" " in text for text in texts)
 
 
 def symbol_in(title: str) -> str:
@@ -170,10 +184,9 @@ def symbols_of(moves: list[Column], states: States) -> Cells:
         if any(are_grouped) and not all(are_grouped):
             stray = shown(symbols[are_grouped.index(False)])
             raise states.table.error(f"what does the column {stray} hold? Head it, or delete it.")
-    if len(spread := {symbol.rpartition(" ")[0] for symbol in symbols}) == 1 and all(spread):
-        values = [symbol.rpartition(" ")[2] for symbol in symbols]
-        if all(re.fullmatch("[01]" * len(min(spread).split()), value) for value in values):
-            symbols = values  # The signals' names stand over their bits, as "A B" does over 01.
+    groups, _, values = zip(*(symbol.rpartition(" ") for symbol in symbols or [""]), strict=True)
+    if groups[0] and len(set(groups)) == 1 and all(map(bits_of, values)):
+        symbols = list(values)  # The signals' names stand over their bits, as "A B" does over 01.
     if not (symbols and all(symbols)):
         raise states.table.error("each column of next states needs a symbol as its heading.")
     for symbol, count in Counter(symbols).items():
@@ -218,8 +231,12 @@ def outputs_per_symbol(
 
 
 def code_bits(columns: list[Column], outputs: list[Column]) -> list[Column]:
-    """Leading columns such as Q1 and Q0, if they give each state a code and are not all outputs."""
-    bits = list(takewhile(lambda column: re.fullmatch(r"[Qy]\d", column.title), columns))
+    """Return the leading columns of bits, if they give each state a code and are not all outputs.
+
+    They are headed as flip-flops are, such as Q1 and Q0, or the next states part them from outputs.
+    """
+    leading = list(takewhile(outputs.__contains__, columns))
+    bits = list(takewhile(lambda column: re.fullmatch(r"[Qy]\d", column.title), leading)) or leading
     codes = side_by_side(bits)
-    are_codes = len(set(codes)) == len(codes) and all(column in outputs for column in bits)
-    return bits if are_codes and len(bits) < len(outputs) else []
+    are_codes = len(set(codes)) == len(codes) and not roles(*(column.title for column in bits))
+    return bits if are_codes and len(bits) < len(outputs) and all(map(are_bits, bits)) else []

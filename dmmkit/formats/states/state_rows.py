@@ -47,7 +47,9 @@ def is_named_across(table: Table) -> bool:
 
 def is_named_matrix(table: Table) -> bool:
     states, *others = _corner_first(table)
-    holds_inputs = len(others) > 1 and not _names_any(states.first_cells, others)
+    holds_inputs = (
+        len(others) > 1 and all(table.titles[1:]) and not _names_any(states.first_cells, others)
+    )
     return bool(_MATRIX_CORNER.match(states.title)) or (holds_inputs and _is_square(states, others))
 
 
@@ -135,7 +137,8 @@ def _machine(layout: str, table: Table, state_column: Column) -> Listed:
         by_role["state output"].append(Column("", outputs))
     states = States(table, names, next_cells)
     states.refuse_repeats()
-    found = state_columns.roles_of(others, states, has_outputs=bool(by_role["state output"]))
+    n_left = table.columns.index(state_column) - (len(table.columns) - 1 - len(others))
+    found = state_columns.roles_of(others, n_left, states, bool(by_role["state output"]))
     for role, column in zip(found, others, strict=True):
         by_role[role].append(column)
     moves, output_columns = by_role["symbol"], by_role["output"]

@@ -58,6 +58,8 @@ def machine_of(
     for role in ("start", "accepting"):
         for column in by_role[role]:
             states.read_flags(role, column.cells)
+        if role in states.legends and role not in states.marked:
+            raise states.legends[role]
     for column in by_role["unknown"]:
         title = shown(column.title)
         source.warn(f"the column {title} was left out. If it matters, head it 'output'.")
@@ -69,9 +71,9 @@ def machine_of(
     outputs = list(chain.from_iterable(column.cells for column in by_role["output"]))
     edges = EdgeColumns(sources, inputs, targets, outputs, lines)
     state_outputs = side_by_side(by_role["state output"])
+    _check_inputs(edges, states, declared)
     if not (declared or outputs or state_outputs or "accepting" in states.marked):
         edges = _with_pairs_split(edges, states)
-    _check_inputs(edges, states, declared)
 
     kind = _kind(states, state_outputs, is_mealy=bool(edges.outputs))
     built = Builder(kind, fail=source.error, edges=edges)
@@ -131,8 +133,8 @@ def _with_pairs_split(edges: EdgeColumns, states: States) -> EdgeColumns:
 def _check_inputs(edges: EdgeColumns, states: States, declared: Collection[str]) -> None:
     """Refuse a missing input, and an arrow on one, which shows that the layout is wrong."""
     error, labels = states.table.grid.source.error, set(edges.labels)
-    if not declared and (marked := [s for s in labels if re.match(r"(?:->|→) ?[*\w]", s)]):
-        raise error(f"{shown(min(marked))} is marked as a state, but is none.", line=0)
+    if not declared and (marked := [s for s in labels if re.search(r"^(?:->|→) ?[*\w]|\w-+>$", s)]):
+        raise error(f"{shown(min(marked))} has an arrow, and so is no input.", line=0)
     if "" in labels:
         for label, cell, line in zip(edges.labels, edges.targets, edges.lines, strict=True):
             if not label and states.targets(cell) != []:

@@ -98,7 +98,7 @@ def _is_plain(symbol: str) -> bool:
 
 def write(machine: Listed, target: Target) -> str:
     diagram = plain_diagram(machine, cubes=True)
-    names = list(map(cell_text, distinct(name or "_" for name in diagram.names)))
+    names = list(map(cell_text, distinct(name.strip(" ") or "_" for name in diagram.names)))
     starts = ["0"] * len(names)
     for start in diagram.starts:
         starts[start] = "1"

@@ -10,12 +10,14 @@ as a yes (True) or a no (False), and gives None for any other text.
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import compress, count, filterfalse
+from itertools import compress, count, filterfalse, product
 
+from dmmkit.errors import FileError
 from dmmkit.formats.source import shown
+from dmmkit.formats.text.cells import BLANKS, Row
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Table
-from dmmkit.formats.text.labels import NOWHERE, label_of
+from dmmkit.formats.text.labels import NOWHERE, label_of, roles
 
 UNDECIDED = "?"  # In a column of acceptance a dash is a no, so this sign is the don't-care.
 OPEN_STATE = re.compile("[xX×]+|d{2,}|-+")  # A don't-care in the place of a next state.
@@ -37,7 +39,8 @@ _MEANINGS = {
 _NOTE = r"""(?ix) (\S+)\ is\ (?:the|an?)\ (?:{0})\ state   # As in "p is the start state".
     | \b(?:{0}) (?:\ states?)? (?:\ ?\(\w+\))? (?:\ ?[:=]|\ is\ |\ are\ |(?<=state)\ |(?<=states)\ )
       (.*?)                                              # The names, up to the next statement.
-      (?: [;.,]?\ (?:and\ )?(?:the\ )?(?:start|initial|final|accept)\w*\ ?(?:state|:) | \.?$ )"""
+      (?: \.?$ | [;.,]?\ (?:and\ )?(?:the\ )?(?:set\ of\ )?
+                 (?: (?:start|initial|final|accept)\w*\ ?(?:state|:) | F\ ?= ) )"""
 _NOTES = {
     "start": re.compile(_NOTE.format(r"start(?:ing)?|initial|reset|q_?0(?=\ ?=)")),
     "accepting": re.compile(_NOTE.format(r"final|accept(?:ing)?|(?-i:F)(?=\ ?=)")),
@@ -85,6 +88,9 @@ class States:
     A role is missing from `marked` if the table says nothing about it. `cells` hold the rows'
     states, and `next_cells` may hold next states. Without the latter, each name is taken exactly as
     it stands. With `need_rows`, a next state must be the state of some row.
+
+    A note that speaks of a role and names no state may be a legend, such as "* is a final state".
+    `legends[role]` is the error to raise if nothing else turns out to give that role.
     """
 
     def __init__(
@@ -92,6 +98,7 @@ class States:
     ) -> None:
         self.table, self.next_cells, self.need_rows = table, next_cells or set(), need_rows
         self.of_rows, self.marked, self.undecided = cells, dict[str, set[str]](), set[str]()
+        self.legends = dict[str, FileError]()
         self._has_signs = self._has_glosses = False
         if next_cells is not None:
             self._read_marked_names()
@@ -100,11 +107,8 @@ class States:
             self.positions = dict(zip(self.positions, count()))
         if "" in self.positions:
             raise table.error("this row names no state.", self.of_rows.index(""))
-        for note in table.notes:
-            for role, pattern in _NOTES.items():
-                if found := pattern.search(note.text[:_LONGEST_CELL]):
-                    names = self._names_in((found[1] or found[2]).strip(), note.line)
-                    self._declare(role, names, note.line)
+        for note, role in product(table.notes, _NOTES):
+            self._read_note(note, role)
 
     def refuse_repeats(self) -> None:
         """Refuse a table in which a state has two rows."""
@@ -133,7 +137,8 @@ class States:
         if marked and self.need_rows:  # A pair such as `*q/1` is not the name of a state.
             names = set(self.of_rows)
             marked = [(name, marks) for name, marks in marked if name in names]
-        self._mark([*parts.values(), *marked])
+        # An arrow before a next state may only point to it, so it marks no start.
+        self._mark([*parts.values(), *((name, re.sub("[->→]", "", m)) for name, m in marked)])
 
     def _parsed(self, cell: str) -> tuple[str, str]:
         """Return a cell's name and marks, allowing for the signs and glosses of this table."""
@@ -155,15 +160,25 @@ class States:
         blanks = () if "+" in cells else NOWHERE
         self._mark(pair for pair in zip(self.of_rows, cells, strict=True) if pair[1] not in blanks)
 
-    def _names_in(self, text: str, line: int) -> set[str]:
+    def _read_note(self, note: Row, role: str) -> None:
+        """Take in what a note such as "Start: p" says about the states that have this role."""
+        first, *rest = filter(None, note.cells)
+        is_field = rest and role in roles(first) and self.table.grid.separator != BLANKS
+        text = f"{first.rstrip(':')}: {' '.join(rest)}" if is_field else note.text
+        if not (found := _NOTES[role].search(text[:_LONGEST_CELL])):
+            return
         known = {*self.positions}.union(*(self.targets(cell) or () for cell in self.next_cells))
-        if text in known or self.targets(text) == []:  # The note has one name, or an empty set.
-            return {text} & known
-        names = set(re.findall(r"[^\s,;{}()*]+", text)) - ({"and"} - known)
-        if not names or not names <= known:
-            cause = f"this note should list states of the table, but it has {shown(text)}."
-            raise self.table.grid.source.error(cause, line)
-        return names
+        listed = (found[1] or found[2]).strip()
+        names = set(re.findall(r"[^\s,;{}()*]+", listed)) - ({"and"} - known)
+        if listed in known or (found[2] and self.targets(listed) == []):
+            self._declare(role, {listed} & known, note.line)  # It has one name, or an empty set.
+        elif names and names <= known:
+            self._declare(role, names, note.line)
+        else:
+            cause = f"this note should list states of the table, but it has {shown(listed)}."
+            self.legends[role] = self.table.grid.source.error(cause, note.line)
+            if names & known or listed.isalnum():
+                raise self.legends[role]
 
     def read_flags(self, role: str, cells: Cells) -> None:
         """Take in a column that says, for each row, whether its state starts or accepts."""

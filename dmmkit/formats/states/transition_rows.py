@@ -9,9 +9,10 @@ perhaps output. A *mark* is a sign on a state, such as `->`.
 are its top few, by which the layout is judged. `side_by_side` joins several columns into one.
 """
 
+import re
 import unicodedata
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from dmmkit.formats.source import shown
 from dmmkit.formats.states.diagram import Listed
@@ -91,9 +92,11 @@ def read(table: Table, layout: str = ROW_PER_TRANSITION) -> Listed:
     given, inputs, targets = (side_by_side(by_role[role]) for role in ("state", "input", "next"))
     signals = [column.title for column in by_role["output"] if are_bits(column)]
     outputs = side_by_side(by_role.pop("output", []))
-    if outputs:  # A state's output has its cell merged as the state's is.
+    if outputs:  # They are the states' if merged as the states are, or if a title says so.
         is_merged = "" in given and list(map(bool, outputs)) == list(map(bool, given))
-        by_role["state output" if is_merged else "output"].append(Column("", outputs))
+        is_moore = any(re.search(r"\bMoore\b(?!.*Mealy)", note.text) for note in table.notes)
+        is_moore &= len(set(zip(given, outputs, strict=True))) == len(set(given))
+        by_role["state output" if is_merged or is_moore else "output"].append(Column("", outputs))
     for guards in by_role["guard"]:  # A guard is a part of its event's name.
         rows = zip(inputs, guards.cells, strict=True)
         inputs = [on if guard in NOWHERE else f"{on} [{guard.strip('[]')}]" for on, guard in rows]
@@ -128,6 +131,13 @@ def _spelling(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
 
 
+def _unheaded_states(table: Table) -> Column | None:
+    """Return the column `Q` beside `Q+`, or else the first that can be nothing but the states."""
+    named = (column for column in table.columns if f"{column.title}+" in table.titles)
+    free = (c for c in table.columns if roles(c.title) <= {"start"} and not are_marks(c.cells))
+    return next(chain(named, free), None)
+
+
 def _columns_by_role(table: Table) -> Roles:
     by_role, headed = Roles(list), roles(*table.titles)
     if repeated := [title for title, count in Counter(table.titles).items() if title and count > 1]:
@@ -138,9 +148,12 @@ def _columns_by_role(table: Table) -> Roles:
         if "accepting" in roles(table.titles[-1]):
             by_role["accepting"] = by_role.pop("output", [])
         return by_role
+    present = None if "state" in headed else _unheaded_states(table)
     for at, column in enumerate(table.columns):
         title, found = column.title, roles(column.title)
-        if known := [role for role in _ROLES if role in found]:
+        if column is present:
+            role = "state"
+        elif known := [role for role in _ROLES if role in found]:
             role = known[0]
         elif at == 0 and "state" in headed and column.is_index:
             continue
@@ -148,8 +161,6 @@ def _columns_by_role(table: Table) -> Roles:
             role = "marks"
         elif heading(title) in ("guard", "guards"):
             role = "guard"
-        elif "state" not in headed and not by_role["state"]:
-            role = "state"
         elif by_role["next"]:
             role = "output" if are_bits(column) or 0 < len(title) <= _SIGNAL_LETTERS else "unknown"
         elif not title:

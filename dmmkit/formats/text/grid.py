@@ -3,26 +3,26 @@
 Only rows at either end can be notes, and nothing inside the grid is passed over. A row above the
 grid may be a note or a part of the header, and `header.py` tries it as both. The time is linear.
 A *typed* table has bars or blanks between its cells, and `roles` are what a heading may mean.
-A row `stands_apart` if it has more blank lines above it than some of the other rows have.
+`gaps` finds the blank lines that part blocks of rows, and a `Shape` tells notes from other rows.
 """
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, compress, islice
+from itertools import accumulate, compress, islice, pairwise
 
 from dmmkit.formats.source import Ambiguous, Source
 from dmmkit.formats.text import cells
 from dmmkit.formats.text.cells import BARS, HEAD_ROWS, Row
-from dmmkit.formats.text.labels import WORD, bit_of, roles
+from dmmkit.formats.text.labels import bit_of, roles
 from dmmkit.formats.text.notations import with_separators
-from dmmkit.formats.text.notes import Shape, is_statement, stands_apart
+from dmmkit.formats.text.notes import Shape, gaps, is_statement
 
 Cells = list[str]
 # Short rows are padded. With more cells than this for each character, that would exhaust memory.
 _MOST_CELLS_PER_CHARACTER = 20
+_STATED = {"start", "accepting"}
 _ELLIPSES = {"...", "…", "⋮"}
 
 
@@ -62,37 +62,60 @@ def grid_of(source: Source) -> Grid:
     columns = _split_plainly(grid, text, head[0]) or _split_by_rows(grid, text, head[0])
     if "'" in text or '="' in text:
         columns = [list(map(cells.unescaped, column)) for column in columns]
+    _take_side_notes(grid, columns)
     _set_columns(grid, columns)
-    # A spreadsheet's row of totals would fit every grammar, as one more state or string.
-    name, *sums = grid.row(-1)
-    is_total = name in ("Total", "Sum") and "".join(sums).strip("0").isdigit()
-    if is_total and sum(column.count(name) for column in columns) == 1:
-        raise source.error("this row is a total of the rows above it. Delete it.", grid.lines[-1])
+    _refuse_doubtful_foot(grid)
     return grid
 
 
 def _take_rows_above(grid: Grid, head: list[Row], shape: Shape) -> None:
     """Take the notes and the short rows off the start of `head`, which is the first rows."""
-    headed = next((at for at, row in enumerate(head) if roles(*row.cells)), 0)
-    header = head[headed]  # This is the first row with a heading that dmmkit knows.
-    if "state" in roles(header.cells[0]) and stands_apart(header, head[headed + 1 :]):
-        # No row of the body comes before a header of states, so all above that are notes.
-        grid.notes, head[:] = head[:headed], head[headed:]
+    for end in reversed(gaps(head)):
+        if shape.are_notes(head[:end], head[end:]):
+            grid.above, grid.most_notes, head[:] = head[:end], end, head[end:]
+            if shape.is_prose(grid.above[-1], head):  # Any other note may yet be a short header.
+                grid.notes, grid.above, grid.most_notes = grid.above, [], 0
+            break
     while len(head) > 1:
         row, *others = head
-        is_apart = stands_apart(others[0], others[1:])
-        is_note, is_prose = shape.is_note(row, others, is_apart), shape.is_prose(row, others)
+        is_note = shape.is_note(row, others)
         if not (is_note or 1 < len(row.cells) < shape.width):
             # A note may have the grid's shape by chance, so such a row is tried both ways.
-            is_over_sample = others[0] is header and roles(*header.cells) >= {"string", "label"}
-            if grid.most_notes == len(grid.above) and (is_over_sample or is_prose):
+            is_over_sample = roles(*others[0].cells) >= {"string", "label"}
+            may_be_note = (is_over_sample and not roles(*row.cells)) or shape.is_prose(row, others)
+            if may_be_note and grid.most_notes == len(grid.above):
                 grid.most_notes += 1
             return
         grid.above.append(head.pop(0))
-        if is_note and is_apart and is_prose:  # Any other note may yet be a short header.
-            grid.notes, grid.above, grid.most_notes = grid.notes + grid.above, [], 0
-        elif is_note:
+        if is_note:
             grid.most_notes = len(grid.above)
+
+
+def _take_rows_below(grid: Grid, rows: list[Row], shape: Shape) -> None:
+    """Take the notes off the end of `rows`."""
+    while len(tail := rows[-HEAD_ROWS:]) > 1:
+        apart = (at for at in gaps(tail) if shape.are_notes(tail[at:], tail[:at]))
+        n_notes = len(tail) - next(apart, len(tail)) or int(shape.is_note(tail[-1], tail[:-1]))
+        if not n_notes:
+            return
+        grid.notes += rows[-n_notes:]
+        del rows[-n_notes:]
+
+
+def _refuse_doubtful_foot(grid: Grid) -> None:
+    """Refuse a last row that would fit every grammar, as one more state, but may well be a note."""
+    for at in range(1, len(grid.lines))[-2:]:  # `Accept,q` may have `Start,p` under it.
+        name, *others = grid.row(at)
+        if name in ("Total", "Sum") and "".join(others).strip("0").isdigit():
+            cause = "this row is a total of the rows above it. Delete it."
+        elif "accepting" in roles(name) and any(others) and not all(others):
+            cause = (
+                "is this row a state, or a note? Put a blank row above notes, or a - in each gap."
+            )
+        else:
+            continue
+        if sum(name in cell for column in grid.columns for cell in column) == 1:
+            raise Ambiguous(str(grid.source.error(cause, grid.lines[at])))
 
 
 def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
@@ -112,7 +135,6 @@ def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
     last = Row(line=0, cells=[column[-1] for column in columns])
     grid.lines = range(first.line, first.line + n_rows)
     may_be_note = not any(last.cells[1:]) or is_statement(last, width=sum(map(any, columns)))
-    may_be_note |= not all(last.cells) and "accepting" in roles(last.cells[0])
     has_a_full_column = any(map(all, columns))  # Without one, some row may be blank.
     return columns if has_a_full_column and not may_be_note else None
 
@@ -123,12 +145,7 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
     rows = [row for row in cells.rows(text, separator) if row.line >= first.line]
     if text.count('"') % 2 and separator not in cells.TYPED and text.count("\n") > rows[-1].line:
         raise error("a quotation mark here is never closed.", rows[-1].line)
-    grid.notes += _take_statements_in_cells(grid.source, rows)
-    while others := rows[-HEAD_ROWS:-1]:
-        is_apart = stands_apart(rows[-1], others[1:])
-        if not Shape(width, separator).is_note(rows[-1], others, is_apart):
-            break
-        grid.notes.append(rows.pop())
+    _take_rows_below(grid, rows, Shape(width, separator))
     if width * len(rows) > _MOST_CELLS_PER_CHARACTER * len(text):
         raise error("most of this table's cells are missing.")
     if separator in ("\t", BARS) and width > 2:
@@ -136,7 +153,8 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
     for line, found, _ in rows:
         is_ellipsis = found[0] in _ELLIPSES and (not any(found[1:]) or _ELLIPSES & {*found[1:]})
         if is_ellipsis or (separator == BARS and len(found) == 1 < width):
-            raise error("the table breaks off here. Give one table, whole.", line)
+            advice = "Give one table, whole. A column 'state output' can hold the states' outputs."
+            raise error(f"the table breaks off here. {advice}", line)
         if any(found[width:]) or (len(found) < width and " " in separator):
             advice = " Put - in an empty cell." if len(found) < width else ""
             cause = f"this row has {len(found)} cells, but the first has {width}.{advice}"
@@ -144,32 +162,6 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
         found[:] = found[:width] + [""] * (width - len(found))
     grid.lines = [row.line for row in rows]
     return [list(column) for column in zip(*(row.cells for row in rows), strict=True)]
-
-
-def _take_statements_in_cells(source: Source, rows: list[Row]) -> list[Row]:
-    """Take off the last rows as notes, if they stand apart and are all like `Start,q`.
-
-    A state may be called Start, but then a row above would lead to it, or its row would be full.
-    """
-    first, doubtful = len(rows), []
-    while first > 2 and (found := roles(rows[first - 1].cells[0]) & {"start", "accepting"}):
-        row, above = rows[first - 1], rows[1 : first - 1]
-        is_named_above = row.cells[0] in re.findall(r"\w+", " ".join(each.text for each in above))
-        n_names, is_full = sum(map(bool, row.cells[1:])), all(row.cells[1 : len(rows[0].cells)])
-        if is_named_above or not n_names or ("start" in found and n_names > 1):
-            break
-        first -= 1
-        if stands_apart(row, above):
-            below, rows[first:] = rows[first:], []
-            return [each._replace(cells=[f"{each.cells[0]}:", *each.cells[1:]]) for each in below]
-        if not is_full and "accepting" in found:
-            doubtful.append(row)
-    if doubtful:
-        cause = (
-            "is this row a state, or a note? Put a blank row above the notes, or a - in each gap."
-        )
-        raise Ambiguous(str(source.error(cause, doubtful[0].line)))
-    return []
 
 
 def _restore_merged_cells(rows: list[Cells], width: int) -> None:
@@ -182,6 +174,23 @@ def _restore_merged_cells(rows: list[Cells], width: int) -> None:
     for row in rows:
         if len(row) == width - 1 and inputs[row[0]] > 1 and row[0] not in others:
             row.insert(0, "")
+
+
+def _take_side_notes(grid: Grid, columns: list[Cells]) -> None:
+    """Take off the columns after the last empty one, if they hold a legend or statements."""
+    filled = [at for at, column in enumerate(columns) if any(column)]
+    first = max((right for left, right in pairwise(filled) if right > left + 1), default=0)
+    if not first:
+        return
+    rows = [
+        Row(line, list(found)) for line, *found in zip(grid.lines, *columns[first:], strict=True)
+    ]
+    notes = [row for row in rows if row.text]
+    is_unheaded = not rows[0].text and all(" " in row.text for row in notes)
+    is_stated = all(len(row.cells) > 1 and roles(row.cells[0]) & _STATED for row in notes)
+    if is_unheaded or (is_stated and len(notes) < len(rows)):
+        grid.notes += notes
+        del columns[first:]
 
 
 def _set_columns(grid: Grid, columns: list[Cells]) -> None:
@@ -210,7 +219,7 @@ def _subcolumns(column: Cells) -> list[Cells]:
         return [column]
     below = {word for part in parts[top + 1 :] for word in part}
     has_no_headings = top > 0 and not below.isdisjoint(parts[top])
-    is_phrase = any(WORD.match(w) or (w.isalpha() and w in below) for w in parts[top])
+    is_phrase = roles(column[top]) or any(w.isalpha() and w in below for w in parts[top])
     if has_no_headings or (is_phrase and not all(map(bit_of, below))):
         return [column]  # The cells are names or strings of several words.
     parts[:top] = [[cell] * count for cell in column[:top]]

@@ -66,6 +66,12 @@ class Table:
     def titles(self) -> list[str]:
         return [column.title for column in self.columns]
 
+    @property
+    def first_row(self) -> Cells:
+        """The cells of the first row after the notes, whether that is a header or not."""
+        is_short = self.grid.above and self.grid.above[-1] not in self.notes
+        return self.grid.above[-1].cells if is_short else self.grid.row(0)
+
     def error(self, cause: str, row: int | None = None) -> FileError:
         """Make the error for a row of the body, or for the table as a whole."""
         return self.grid.source.error(cause, None if row is None else self.lines[row])
@@ -130,27 +136,30 @@ def _stands_over(grid: Grid, upper: Cells, lower: Row) -> bool:
     Without the second test, a mistake in the body's first row would move that row into the header.
     """
     merged = [left for left, right in pairwise(upper) if left and right in ("", left)]
-    if not (any(map(_is_group, upper)) or (merged and not upper[0])):
-        return False
+    has_groups = any(map(_is_group, upper)) or bool(merged and not upper[0])
     if lower.line < grid.lines[0]:
-        return True  # It has too few cells for the body.
+        return has_groups  # The lower row has too few cells for the body.
     (corner, *others), spans = lower.cells, bool(merged) or len(upper) < len(lower.cells)
     below = _cells_under(grid, lower)
     is_state = bool(corner) and corner in others + below  # A loop or another row leads to it.
+    # Names above bits are those of signals, which may repeat, as in `A B x A B`.
+    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)
+    are_names = all(cell[:1].isalpha() and cell not in below for cell in lower.cells)
+    are_signals = are_names and (are_bits or "Q+" in others)
+    if (
+        not has_groups
+    ):  # Unknown words, as in `Binary,,Gray,`, are groups only if there are several.
+        is_header = are_signals or ("state" in roles(corner) and not is_state)
+        is_header |= not corner and set(upper).isdisjoint(filter(None, below + others))
+        return spans and len(set(upper) - {""}) > 1 and is_header
     # The first column has one heading, which may stand in either row or in both.
     is_repeated = corner == upper[0] and any(map(_is_group, merged))
     is_heading = is_repeated or "" in (corner, upper[0]) or "state" in roles(corner)
     is_heading |= corner in ("Q", "q") and "state" in roles(upper[0])
     has_values = "=" in lower.text  # As in "x=0".
-    if (has_values and (is_repeated or not corner)) or (
-        spans and not is_state and (is_heading or has_values)
-    ):
+    if are_signals or (has_values and (is_repeated or not corner)):
         return True
-    # Any other row of headings names signals. Above bits they may repeat, as in `A B x A B`.
-    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)
-    are_names = all(cell[:1].isalpha() for cell in lower.cells)
-    are_signals = (are_names and (are_bits or "Q+" in others)) or (spans and not is_state)
-    return are_signals and _has_only_new_words(grid, lower)
+    return spans and not is_state and (is_heading or has_values or _has_only_new_words(grid, lower))
 
 
 def _is_group(cell: str) -> bool:
@@ -177,7 +186,9 @@ def _joined(upper: Cells, lower: Cells) -> Cells:
     titles = []
     for top, title in _in_usual_words(upper, lower):
         is_plain_word = not _is_group(top) and re.search("[a-z]{3}", top)
-        if top == title or (title and is_plain_word and upper.count(top) > lower.count(title) == 1):
+        if f"{title} ".startswith(f"{top} ") or (
+            title and is_plain_word and upper.count(top) > lower.count(title) == 1
+        ):
             top = ""
         titles.append(f"{top} {title}".strip())
     return titles

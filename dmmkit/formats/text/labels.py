@@ -9,6 +9,7 @@ from functools import lru_cache
 
 # These cells stand for no next state.
 NOWHERE = {"", "-", "--", "–", "—", "∅", "φ", "ϕ", "Φ", "Ø", "ø", "{}", "{ }", "[]", "-/-"}
+NOWHERE |= {"set()"}  # Python prints the empty set so.
 WORD = re.compile(r"[^\W\d_]{3,}")  # Shorter runs of letters are more often names of signals.
 CHECK_MARKS = "✓ ✔ ☑ ✅ √"
 _CROSSES = "✗ ✘ ✕ ✖ ❌ ☐ ☒"
@@ -28,38 +29,41 @@ _SPELLINGS = (
 _LABELS = {word: True for yes, _ in _SPELLINGS for word in yes.split()}
 _LABELS |= {word: False for _, no in _SPELLINGS for word in no.split()}
 _SPELLING_OF = {word: pair for pair in _SPELLINGS for word in " ".join(pair).split()}
-_BITS = dict.fromkeys(f"0 f l low false no falsch faux falso {_CROSSES}".split(), "0")
-_BITS |= dict.fromkeys(f"1 t h high true yes wahr vrai verdadero {CHECK_MARKS}".split(), "1")
+_BITS = dict.fromkeys(f"0 f l low off false no falsch faux falso {_CROSSES}".split(), "0")
+_BITS |= dict.fromkeys(f"1 t h high on true yes wahr vrai verdadero {CHECK_MARKS}".split(), "1")
 _BITS |= dict.fromkeys(["-", "–", "—", "x", "×", "d", "?", "dc"], "-")
 # A spreadsheet may add decimals to 0 and 1, and a keyboard may make a check mark an emoji.
 _DECORATION = re.compile(r"(?<=[01])(?:[.,]0+)?(?:e\+0+)?\Z|\ufe0f")
 
 # A heading may go on with the names of signals, as in "Present state (Q1)" or "Input x".
 _SIGNALS = r"(?: ?\((?:[a-z]{1,2} ?\d?|[a-z] ?\(.+\))\)| (?:[a-z] ?\d?[+*']? ?){1,8}(?<![a-z]{2}))?"
+_STATE = "(?:states?|(?<= )status)"
 _ROLES = {
-    "state": rf"(?:(?:present|current|from|source|old) ?)?states?(?: name| ?[\\/] ?\w+)?{_SIGNALS}"
+    "state": rf"(?:(?:present|current|from|source|old|dfa) ?)?{_STATE}(?: name| ?[\\/] ?\w+)?{_SIGNALS}"
     r"|present|current|from|source|src|p\.?s\.?|s\([tk]\)|δ|delta"
     r"|q ?[\\/] ?σ|(?:zustand|état|estado)(?:e|s)?",
-    "next": rf"(?:next|to|new|target|destination)(?: ?states?)?(?:\(s\))?{_SIGNALS}"
+    "next": rf"(?:next|to|new|target|destination)(?: ?{_STATE})?(?:\(s\))?{_SIGNALS}"
     r"|dest|dst|n\.?s\.?"
     r"|next(?: state)? ?[/,] ?out(?:put)?|[qs](?:[+*'′]|\([tk] ?\+ ?1\))"
     r"|(?:[a-z]\d?\+ ?){2,}",
     "input": rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger|condition){_SIGNALS}"
-    r"|label|on|in|read|letter|char(?:acter)?|x",
-    "output": rf"(?:present )?out(?:puts?)?{_SIGNALS}|outputs?[a-z]|actions?|response|o/p",
+    r"|in(?:put)? ?/ ?out(?:put)?|label|on|in|read|letter|char(?:acter)?|x",
+    "output": rf"(?:present |expected )?out(?:puts?)?{_SIGNALS}|outputs?[a-z]|actions?|response|o/p",
     "state output": r"(?:state|moore) output",
     "start": r"(?:is ?)?(?:start(?:ing)?|initial)(?: state)?",
     "accepting": r"(?:is ?)?(?:accept(?:s|ing|ed)?|final)(?: states?)?",
-    "string": r"(?:input |binary )?(?:strings?|words?|sequences?)|seq|inputs?|text|trace|pattern"
+    "string": r"(?:input |binary |test )?(?:strings?|words?|sequences?)|seq|inputs?|text|trace|pattern"
     r"|symbols(?: \(.*\))?|bits|[xsw]",
-    "label": r"labels?|(?:class|outputs?)(?: \(.*\))?|accept(?:s|ed)?|target|y|member(?:ship)?"
-    r"|result|value|in language|category|expected|answer|valid",
+    "label": r"labels?|(?:class|(?:expected )?outputs?)(?: \(.*\))?|accept(?:s|ed)?|target|y|member(?:ship)?"
+    r"|result|value|in language|category|expected(?: \w+)?|answer|valid",
     "count": r"count|frequency",
+    "case": r"(?:case|session|block|trace|run|test(?: case)?)(?: ?(?:id|#|no\.?|number))?",
+    "time": r"t|time(?: \(?[mµnpu]?s\)?)?|step|cycle|clock",
     "window": r"windows?|cube",
     "note": r"(?:note|comment|remark)s?|description|meaning|m(?:in|ax)terms?|flip-?flop inputs.*"
     r"|(?:(?:present|next|state|binary) )*(?:code|encoding|assignment)"
     r"|(?:[εϵ∈λe]|eps(?:ilon)?)(?:[- ]?clos(?:ur)?e.*|\*)",
-    "index": r"#|no\.?|nr\.?|row|index|id|minterm|dec(?:imal)?|unnamed 0",
+    "index": r"#|(?:s[lr]?\.? ?)?no\.?|nr\.?|num(?:ber)?|row|index|id|minterm|dec(?:imal)?|unnamed 0",
 }
 # No heading with a role is longer than this, and a cell may be a string of a million symbols.
 LONGEST_HEADING = 100
@@ -77,7 +81,11 @@ def roles(*titles: str) -> set[str]:
 
 @lru_cache(1000)  # Every layout asks about the same few headings.
 def _roles(title: str) -> list[str]:
-    return [role for role, pattern in _ROLES.items() if re.fullmatch(pattern, heading(title))]
+    text = heading(
+        re.sub("(?<=[a-z] )[A-Z]{2,3}$", lambda run: " ".join(run[0]), title)
+    )  # As "AB".
+    texts = text, heading(title)
+    return [role for role, each in _ROLES.items() if any(re.fullmatch(each, t) for t in texts)]
 
 
 def label_of(cell: str) -> bool | None:
