@@ -177,7 +177,8 @@ def _names_rows(column: Column) -> bool:
 def _signal_names(title: str) -> list[str]:
     """Return the signals that a heading such as `Q1 Q0`, `ABC`, `S[1..0]` or `Input A B` lists."""
     group = r"(?i)^(?:(?:present|current|next) state|(?:in|out)puts?) "
-    rest = re.sub(group, "", title[:LONGEST_HEADING])
+    title = re.sub(r"(?<= )\(([^()]+)\)$", r"\1", title[:LONGEST_HEADING])  # As in "Inputs (ABC)".
+    rest = re.sub(group, "", title)
     next_mark = "+" if "+" in rest else ""  # As in Q+[1..0] and Q[1..0]+.
     if bits := bus_bits(rest.replace("+", "", 1)):
         return [title.removesuffix(rest) + name + next_mark for name in bits]

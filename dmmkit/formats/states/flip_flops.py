@@ -16,7 +16,6 @@ from dmmkit.automata.machine import Machine
 from dmmkit.formats.functions import truth_table
 from dmmkit.formats.states import transition_rows
 from dmmkit.formats.states.table import side_by_side
-from dmmkit.formats.states.table_states import has_marks
 from dmmkit.formats.stating import named, stated, unused
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
@@ -36,7 +35,7 @@ _RESPELLINGS = (
     ("’", "'"),
     (r"^N(Q\d*)$", r"\1+"),
     (r"(?<=[A-Z])([+*'′])(_?\d+)$", r"\2\1"),
-    (r"\b[PC](S\d*)$", r"\1"),
+    (r"\bP(S\d*)$", r"\1"),
     (r"\bN(S\d*)$", r"\1+"),
 )
 # For each kind of input of a flip-flop, the rows that cannot occur. A row is the flip-flop's
@@ -67,10 +66,8 @@ def is_named(table: Table) -> bool:
 def _signals(table: Table) -> _Signals | None:
     """Give each column its role, if the table is all bits and has a flip-flop."""
     columns, passed_over = truth_table.bit_columns(table)
-    titles = [found for c in columns if (found := _TITLE.fullmatch(_respelled(c.title)))]
+    titles = [found for title in _respelled(columns) if (found := _TITLE.fullmatch(title))]
     if not titles or len(titles) < len(columns) or not truth_table.is_mostly_bits(columns):
-        return None
-    if any(has_marks(note.cells[1:]) for note in table.notes):  # That row heads a table of states.
         return None
     if not titles[-1]["next"] and titles[-1]["name"] in (t["name"] for t in titles if t["next"]):
         titles, columns = titles[::-1], columns[::-1]  # The table runs from right to left.
@@ -135,11 +132,13 @@ def _drives(
     return False
 
 
-def _respelled(title: str) -> str:
-    title = title[:LONGEST_HEADING]
+def _respelled(columns: list[Column]) -> list[str]:
+    titles = [column.title[:LONGEST_HEADING] for column in columns]
+    # CS1 is the current S1 only beside NS1. Alone, it is more likely a chip select.
+    titles = [t.replace("CS", "PS") if t.replace("CS", "NS") in titles else t for t in titles]
     for pattern, replacement in _RESPELLINGS:
-        title = re.sub(pattern, replacement, title)
-    return title
+        titles = [re.sub(pattern, replacement, title) for title in titles]
+    return titles
 
 
 def read(table: Table) -> Machine:

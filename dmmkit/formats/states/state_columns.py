@@ -29,11 +29,11 @@ _OUTPUT_PHRASE = re.compile("output | output")  # No symbol is headed as "output
 # A merged "Next state" fills the empty cells beside it, and so may reach over "Accepting" too.
 _OVERREACH = re.compile(r"(?i)^(?:next state|input) (?=(?:output|accept\w*|final|start|initial)$)")
 _AROUND_SYMBOL = re.compile(
-    rf"""(?ix) ^(?: (?: (?:(?:next|new)[ _]?)?states? | next | ns | inputs? | symbols? | on | when | if
-                      | after | for | of | with | delta | δ | [xfν](?=\ (?:input|\d)) | {_OUTPUT}
+    rf"""(?ix) ^(?: (?: (?:(?:next|new)[ _]?)?states? | next | ns | inputs? | symbols? | events? | on
+                      | when | if | after | for | of | with | delta | δ | [xfν](?=\ (?:input|\d)) | {_OUTPUT}
                     ) (?![a-z]) [ _,:/]*      # The words before a symbol, as in "next state on a".
                )+ (?:\((?:[qs]\ ?,\ ?)?)?     # The opening of "δ(q, a)".
-    | \)$ | \ (?:next\ state|state|output)$   # What may follow the symbol."""
+    | \)$ | \ (?:next\ state|state|output|→)$   # What may follow the symbol."""
 )
 _VALUE = re.compile("(?i)[01x]|true|false|yes|no")  # These are not taken for states with no row.
 
@@ -49,7 +49,7 @@ def roles_of(columns: list[Column], n_left: int, states: States, has_outputs: bo
     found = list(map(_role_in_heading, columns, hold_states))
     for at, column in enumerate(columns):
         names_a_state = any(map(states.targets, column.first_cells))
-        if not found[at] and not names_a_state and are_marks(column.cells):
+        if found[at] in ("", "note") and not names_a_state and are_marks(column.cells):
             states.read_marks(column.cells)
             found[at] = "marks"
     moves = [column for at, column in enumerate(columns) if hold_states[at] and not found[at]]

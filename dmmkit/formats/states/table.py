@@ -58,8 +58,6 @@ def machine_of(
     for role in ("start", "accepting"):
         for column in by_role[role]:
             states.read_flags(role, column.cells)
-        if role in states.legends and role not in states.marked:
-            raise states.legends[role]
     for column in by_role["unknown"]:
         title = shown(column.title)
         source.warn(f"the column {title} was left out. If it matters, head it 'output'.")
@@ -76,6 +74,9 @@ def machine_of(
         edges = _with_pairs_split(edges, states)
 
     kind = _kind(states, state_outputs, is_mealy=bool(edges.outputs))
+    states.refuse_unread("start", by_role["note"] + by_role["unknown"])
+    if kind == "events":
+        states.refuse_unread("accepting", by_role["note"] + by_role["unknown"])
     built = Builder(kind, fail=source.error, edges=edges)
     built.positions, built.names = states.positions.copy(), list(states.positions)
     built.read_labels(declared)
@@ -114,7 +115,7 @@ def _with_pairs_split(edges: EdgeColumns, states: States) -> EdgeColumns:
     if all(pairs) and not NOWHERE.issuperset(edges.targets):
         ends, outputs = ([pair[half] for pair in pairs if pair] for half in (0, 1))
         return edges._replace(targets=ends, outputs=outputs)
-    if any("/" in cell and cell not in states.positions for cell in edges.targets):
+    if any("/" in cell and states.targets(cell) not in ([], [cell]) for cell in edges.targets):
         at = pairs.index(None)
         cause = f"expected next state/output, but found {shown(edges.targets[at])}."
         raise states.table.grid.source.error(cause, edges.lines[at])

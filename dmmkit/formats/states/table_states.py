@@ -12,11 +12,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import compress, count, filterfalse, product
 
-from dmmkit.errors import FileError
 from dmmkit.formats.source import shown
 from dmmkit.formats.text.cells import BLANKS, Row
 from dmmkit.formats.text.grid import Cells
-from dmmkit.formats.text.header import Table
+from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import NOWHERE, label_of, roles
 
 UNDECIDED = "?"  # In a column of acceptance a dash is a no, so this sign is the don't-care.
@@ -36,7 +35,8 @@ _MEANINGS = {
     "start": re.compile(r"(?i)[>→⇒⟶➔➜↔±]|[-−](?![->\w])|start|init|reset"),
     "accepting": re.compile(r"(?i)^(?!non).*(?:[*∗✱⋆★←↔+±]|final|accept)"),
 }
-_NOTE = r"""(?ix) (\S+)\ is\ (?:the|an?)\ (?:{0})\ state   # As in "p is the start state".
+_NOTE = r"""(?ix) \b(?<!state\ )((?:(?!state)\S+(?:,|\ and)\ ){{0,99}}\S+)  # As in "p is the start state".
+      \ (?:is|are)\ (?:the\ |an?\ )?(?:only\ )?(?:{0})\ state
     | \b(?:{0}) (?:\ states?)? (?:\ ?\(\w+\))? (?:\ ?[:=]|\ is\ |\ are\ |(?<=state)\ |(?<=states)\ )
       (.*?)                                              # The names, up to the next statement.
       (?: \.?$ | [;.,]?\ (?:and\ )?(?:the\ )?(?:set\ of\ )?
@@ -44,6 +44,15 @@ _NOTE = r"""(?ix) (\S+)\ is\ (?:the|an?)\ (?:{0})\ state   # As in "p is the sta
 _NOTES = {
     "start": re.compile(_NOTE.format(r"start(?:ing)?|initial|reset|q_?0(?=\ ?=)")),
     "accepting": re.compile(_NOTE.format(r"final|accept(?:ing)?|(?-i:F)(?=\ ?=)")),
+}
+_MENTIONS = {
+    "start": re.compile(r"(?i)\b(?:(?:start|initial|reset) state|(?:start|reset)s (?:in|at|to))"),
+    "accepting": re.compile(r"(?i)\b(?:accept(?:s|ing|ed)?\b|final state|\(final\))"),
+}
+_UNREAD = {
+    "start": "{} may name the start. Put -> before that state, or write a note such as 'Start: p'.",
+    "accepting": "{} speaks of acceptance, but no state is marked. Put * before each accepting "
+    "state, or write a note such as 'Accepting: q, r'. For an event machine, delete those words.",
 }
 
 
@@ -88,9 +97,6 @@ class States:
     A role is missing from `marked` if the table says nothing about it. `cells` hold the rows'
     states, and `next_cells` may hold next states. Without the latter, each name is taken exactly as
     it stands. With `need_rows`, a next state must be the state of some row.
-
-    A note that speaks of a role and names no state may be a legend, such as "* is a final state".
-    `legends[role]` is the error to raise if nothing else turns out to give that role.
     """
 
     def __init__(
@@ -98,7 +104,6 @@ class States:
     ) -> None:
         self.table, self.next_cells, self.need_rows = table, next_cells or set(), need_rows
         self.of_rows, self.marked, self.undecided = cells, dict[str, set[str]](), set[str]()
-        self.legends = dict[str, FileError]()
         self._has_signs = self._has_glosses = False
         if next_cells is not None:
             self._read_marked_names()
@@ -169,16 +174,32 @@ class States:
             return
         known = {*self.positions}.union(*(self.targets(cell) or () for cell in self.next_cells))
         listed = (found[1] or found[2]).strip()
-        names = set(re.findall(r"[^\s,;{}()*]+", listed)) - ({"and"} - known)
-        if listed in known or (found[2] and self.targets(listed) == []):
-            self._declare(role, {listed} & known, note.line)  # It has one name, or an empty set.
+        names = {name.strip("'") for name in re.findall(r"[^\s,;{}()[\]*]+", listed)} - {"and"}
+        if (targets := self.targets(listed)) is not None and known.issuperset(targets):
+            if targets or found[2]:  # In "- is the start state", the dash is a mark.
+                self._declare(role, set(targets), note.line)
         elif names and names <= known:
             self._declare(role, names, note.line)
-        else:
+        elif names & known or listed.isalnum():  # Any other note may explain the marks.
             cause = f"this note should list states of the table, but it has {shown(listed)}."
-            self.legends[role] = self.table.grid.source.error(cause, note.line)
-            if names & known or listed.isalnum():
-                raise self.legends[role]
+            raise self.table.grid.source.error(cause, note.line)
+
+    def refuse_unread(self, role: str, remarks: list[Column]) -> None:
+        """Refuse a note or a remark that speaks of a role which nothing else has given.
+
+        The first row's state is the start by default, so a text may say that freely.
+        """
+        if role in self.marked:
+            return
+        texts = [(note.line, note.text) for note in self.table.notes]
+        for column in remarks:
+            rows = zip(self.table.lines, self.of_rows, column.cells, strict=True)
+            texts += [(line, f"{name}: {cell}") for line, name, cell in rows if cell]
+        for line, text in texts:
+            if _MENTIONS[role].search(text):
+                names = self.positions.keys() & re.findall(r"\w+", text)
+                if role == "accepting" or (names and self.of_rows[0] not in names):
+                    raise self.table.grid.source.error(_UNREAD[role].format(shown(text)), line)
 
     def read_flags(self, role: str, cells: Cells) -> None:
         """Take in a column that says, for each row, whether its state starts or accepts."""

@@ -94,7 +94,7 @@ def read(table: Table, layout: str = ROW_PER_TRANSITION) -> Listed:
     outputs = side_by_side(by_role.pop("output", []))
     if outputs:  # They are the states' if merged as the states are, or if a title says so.
         is_merged = "" in given and list(map(bool, outputs)) == list(map(bool, given))
-        is_moore = any(re.search(r"\bMoore\b(?!.*Mealy)", note.text) for note in table.notes)
+        is_moore = any(re.search(r"(?i)\bMoore\b(?!.*Mealy)", note.text) for note in table.notes)
         is_moore &= len(set(zip(given, outputs, strict=True))) == len(set(given))
         by_role["state output" if is_merged or is_moore else "output"].append(Column("", outputs))
     for guards in by_role["guard"]:  # A guard is a part of its event's name.
@@ -134,7 +134,7 @@ def _spelling(name: str) -> str:
 def _unheaded_states(table: Table) -> Column | None:
     """Return the column `Q` beside `Q+`, or else the first that can be nothing but the states."""
     named = (column for column in table.columns if f"{column.title}+" in table.titles)
-    free = (c for c in table.columns if roles(c.title) <= {"start"} and not are_marks(c.cells))
+    free = (c for c in table.columns if roles(c.title) <= {"start", "time"})
     return next(chain(named, free), None)
 
 

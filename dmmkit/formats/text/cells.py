@@ -50,7 +50,7 @@ class Row(NamedTuple):
 def separator_of(text: str) -> str:
     """Return the separator that cuts the most rows into equally many cells."""
     head = "\n".join(text.lstrip("\n").split("\n", HEAD_ROWS)[:HEAD_ROWS])
-    head = re.sub(r'"[^"]*"', "quoted", head)
+    head = re.sub(r'"[^"]*"|\{[\w ,]*\}', "quoted", head)  # No separator inside these counts.
 
     def score(separator: str) -> int:
         found = [row.cells for row in rows(head, separator) if len(row.cells) > 1]
@@ -65,8 +65,7 @@ def separator_of(text: str) -> str:
     for blanks in [each for each in (ALIGNED, BLANKS) if each in scores]:
         stronger = max(scores.get(each, 0) for each in ("\t", ";", ALIGNED) if each != blanks)
         has_rival = scores.get(BARS, 0) > 2 or stronger >= max(2, scores[blanks] - 1)
-        is_rare = 2 * scores[blanks] < (n_rows + 1 if blanks == BLANKS else max(n_rows, 3))
-        if is_rare or has_rival:
+        if has_rival or 2 * scores[blanks] < max(n_rows, 3):
             del scores[blanks]
     useful = [separator for separator, count in scores.items() if count]
     return max(useful, key=scores.__getitem__, default=WHOLE_LINES)  # The first wins a tie.
@@ -96,9 +95,10 @@ def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _typed_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
         if separator == BARS:
-            framed = re.fullmatch(r"(?:> ?)*\|(.*?)\|?", line)
+            # In `   | a b`, the blanks are an empty cell, and the bar is no frame.
+            framed = re.fullmatch(r"(?:> ?)*(?:\s+(?=.*\|$))?\|(.*?)\|?", line)
             cells = re.split(r"(?<!\\)\|", framed[1] if framed else line)  # `\|` is in a cell.
             yield number, list(map(without_markup, cells))
         elif line.strip("-=_+ ") or not re.search("[-=_]{3}", line):  # Otherwise it is a rule.

@@ -23,6 +23,7 @@ _SPELLINGS = (
     ("true wahr vrai verdadero", "false falsch faux falso"),
     ("yes ja oui sí", "no nein non"),
     ("accept accepted", "reject rejected"),
+    ("valid", "invalid"),
     ("pos positive", "neg negative"),
     (CHECK_MARKS, _CROSSES),
 )
@@ -32,27 +33,27 @@ _SPELLING_OF = {word: pair for pair in _SPELLINGS for word in " ".join(pair).spl
 _BITS = dict.fromkeys(f"0 f l low off false no falsch faux falso {_CROSSES}".split(), "0")
 _BITS |= dict.fromkeys(f"1 t h high on true yes wahr vrai verdadero {CHECK_MARKS}".split(), "1")
 _BITS |= dict.fromkeys(["-", "–", "—", "x", "×", "d", "?", "dc"], "-")
-# A spreadsheet may add decimals to 0 and 1, and a keyboard may make a check mark an emoji.
-_DECORATION = re.compile(r"(?<=[01])(?:[.,]0+)?(?:e\+0+)?\Z|\ufe0f")
+# A spreadsheet may add decimals to 0 and 1, and a check mark may be an emoji or stand before a word.
+_DECORATION = re.compile(r"(?<=[01])(?:[.,]0+)?(?:e\+0+)?\Z|^[✓✔✅✗✘❌]\ufe0f? (?=\w)|\ufe0f")
 
 # A heading may go on with the names of signals, as in "Present state (Q1)" or "Input x".
 _SIGNALS = r"(?: ?\((?:[a-z]{1,2} ?\d?|[a-z] ?\(.+\))\)| (?:[a-z] ?\d?[+*']? ?){1,8}(?<![a-z]{2}))?"
-_STATE = "(?:states?|(?<= )status)"
+_STATE = "(?:states?|(?<= )(?:status|step|mode|phase))"
 _ROLES = {
     "state": rf"(?:(?:present|current|from|source|old|dfa) ?)?{_STATE}(?: name| ?[\\/] ?\w+)?{_SIGNALS}"
     r"|present|current|from|source|src|p\.?s\.?|s\([tk]\)|δ|delta"
     r"|q ?[\\/] ?σ|(?:zustand|état|estado)(?:e|s)?",
-    "next": rf"(?:next|to|new|target|destination)(?: ?{_STATE})?(?:\(s\))?{_SIGNALS}"
+    "next": rf"(?:next|to|new|target|destination|expected(?= state))(?: ?{_STATE})?(?:\(s\))?{_SIGNALS}"
     r"|dest|dst|n\.?s\.?"
     r"|next(?: state)? ?[/,] ?out(?:put)?|[qs](?:[+*'′]|\([tk] ?\+ ?1\))"
     r"|(?:[a-z]\d?\+ ?){2,}",
-    "input": rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger|condition){_SIGNALS}"
-    r"|in(?:put)? ?/ ?out(?:put)?|label|on|in|read|letter|char(?:acter)?|x",
-    "output": rf"(?:present |expected )?out(?:puts?)?{_SIGNALS}|outputs?[a-z]|actions?|response|o/p",
+    "input": rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger|(?:transition )?condition)"
+    rf"{_SIGNALS}|(?:in|input|event) ?/ ?(?:out|output|action)|stimulus|request|label|on|in|read|letter|char(?:acter)?|x",
+    "output": rf"(?:present |expected )?out(?:puts?)?{_SIGNALS}|outputs?[a-z]|actions?|(?:expected )?response|o/p",
     "state output": r"(?:state|moore) output",
     "start": r"(?:is ?)?(?:start(?:ing)?|initial)(?: state)?",
     "accepting": r"(?:is ?)?(?:accept(?:s|ing|ed)?|final)(?: states?)?",
-    "string": r"(?:input |binary |test )?(?:strings?|words?|sequences?)|seq|inputs?|text|trace|pattern"
+    "string": r"(?:input |binary |test |command )?(?:strings?|words?|sequences?)|seq|inputs?|text|trace|pattern"
     r"|symbols(?: \(.*\))?|bits|[xsw]",
     "label": r"labels?|(?:class|(?:expected )?outputs?)(?: \(.*\))?|accept(?:s|ed)?|target|y|member(?:ship)?"
     r"|result|value|in language|category|expected(?: \w+)?|answer|valid",

@@ -7,10 +7,12 @@ its markup. Each line stays on its own line, so that a message can give its numb
 import html
 import re
 
-# A line such as `δ(p, a) = q`, whose three parts are its cells.
-_TRANSITION = re.compile(
-    r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"
+# A line such as `δ(p, a) = q` or `p --a--> q`, whose three parts are its cells.
+_TRANSITIONS = (
+    re.compile(r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"),
+    re.compile(r"(?m)^ *(\S+?) ?--+ ?([^-\n]{1,200}?) ?-+> *(\S+) *$"),
 )
+_DOUBLED_BARS = re.compile(r"(?m)^\|(?:\|[^|\n]+\|){2,}\|$")  # A wiki's header: ||State||a||b||.
 # A string with its label, as in `ab -> 1`, `"ab": yes` or `('ab', True),`.
 _PAIRS = (
     re.compile(r"""(?m)^['"]?(\w*)['"]? {0,40}(?:: |[-=]>|→) {0,40}([\w+-]+) *$"""),
@@ -49,8 +51,11 @@ def with_separators(text: str, head: str) -> tuple[str, list[str]]:
     for pair in _PAIRS:
         if all(map(pair.fullmatch, head.strip().split("\n"))):
             return pair.sub(r"\1\t\2", text), []
-    if _TRANSITION.search(head):
-        return _TRANSITION.sub(r"|\1|\2|\3|", text), ["from", "symbol", "to"]
+    for transition in _TRANSITIONS:
+        if transition.search(head):
+            return transition.sub(r"|\1|\2|\3|", text), ["from", "symbol", "to"]
+    if header := _DOUBLED_BARS.search(head):
+        return text.replace(header[0], header[0].replace("||", "|")), []
     if re.search(r"\\begin\{(?:tabular|array)|\\hline", head):
         return _latex_with_bars(text), []
     if re.search("[│┃║]|[─━═]{2}", head):
