@@ -74,7 +74,7 @@ _WEIGHTED = (FORMATS["dot"], FORMATS["att"])  # Like JSON, these can hold probab
 _TABLES = ("table", "truth-table", "strings")
 # Each of these layouts is one way to read a `table` or a log.
 _LAYOUTS = ["states-down", "states-across", "state-matrix", "transitions", "flip-flops"]
-_LAYOUTS += ["karnaugh-map", "log-lines", "log-rows"]
+_LAYOUTS += ["karnaugh-map", "cases", "log-lines", "log-rows"]
 _MAY_BE_LOGS = ("txt", "csv", "tsv", "log-lines", "log-rows")
 _LOG_EXTENSIONS = ("", ".log")  # Only a command that wants strings reads these as a plain text.
 # These extensions are written in the first of their formats that holds the value.

@@ -105,8 +105,8 @@ def test_a_kiss2_file_may_name_its_bits(tmp_path):
         found = dmmkit.compare("diff = a ^ b; borrow = ~a b", path)
         assert (found.equivalent, found.matched_by_position) == (equivalent, False)
     path.write_text(f".i 2\n.o 2\n.ilb a a\n{rows}")
-    with pytest.raises(dmmkit.FileError, match=r"line 3.*a name of its own"):
-        dmmkit.load(path)
+    with pytest.warns(UserWarning, match=r"line 3.*a name of its own"):
+        assert not dmmkit.load(path).input_names
 
 
 def test_a_right_table_of_several_outputs_is_graded_without_an_error(tmp_path):

@@ -65,7 +65,9 @@ def _with_corner(table: Table) -> Table:
 
 def _sides(table: Table) -> tuple[_Side, _Side] | None:
     corner = re.split(r" ?[\\/]+ ?", table.titles[0][:LONGEST_HEADING], maxsplit=1)
-    above = [note.text for note in table.notes if note.line == table.grid.lines[0] - 1]
+    # The columns' inputs may stand alone on the line above, where a word would be a title.
+    notes = (note.text for note in table.notes if note.line == table.grid.lines[0] - 1)
+    above = [text for text in notes if not re.search("[a-z]{3}", text)]
     columns = _side(table.titles[1:], "".join(corner[1:] or above))
     rows = columns and _side(table.columns[0].cells[: 1 << _MOST_INPUTS], corner[0])
     return (rows, columns) if rows and columns else None

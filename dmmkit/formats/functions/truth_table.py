@@ -168,10 +168,11 @@ def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
 
 
 def _names_rows(column: Column) -> bool:
-    """Say whether a headed column has a different text on each row, such as a time or a digit."""
+    """Say whether a headed column has a different number on each row, such as 10ns or 0x1."""
     is_signal = bus_bits(column.title) or roles(column.title) & {"state", "string"}
-    are_names = not (column.has_repeats or all(map(bits_of, column.first_cells)))
-    return bool(column.title) and len(column.cells) > 2 and are_names and not is_signal
+    if is_signal or not column.title or len(column.cells) < 3 or column.has_repeats:
+        return False
+    return bool(re.search("[0-9]", column.cells[0])) and not all(map(bits_of, column.first_cells))
 
 
 def _signal_names(title: str) -> list[str]:

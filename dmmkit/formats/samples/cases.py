@@ -7,75 +7,98 @@ input and its output, and the steps of each case make a *trace*. One trace alone
 
 import re
 from collections import defaultdict
-from itertools import accumulate, pairwise
+from dataclasses import replace
+from itertools import pairwise
 
 from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
+from dmmkit.formats.samples import event_rows
 from dmmkit.formats.samples.packing import labelled, split_symbols
 from dmmkit.formats.samples.sessions import SessionLines
+from dmmkit.formats.source import shown
 from dmmkit.formats.stating import described, stated, unused
+from dmmkit.formats.text.grid import filled_down
 from dmmkit.formats.text.header import Column, Table
-from dmmkit.formats.text.labels import roles
+from dmmkit.formats.text.labels import is_label, roles
 
+_STEP_ROLES = ("case", "time", "input", "output")
 _JOINT = "\0"  # No text has a zero byte, so that can part the symbols of a string.
 
 
 def is_named(table: Table) -> bool:
-    return _has_sessions(table) or _step_columns(table) is not None
+    return not event_rows.is_named(table) and (_has_sessions(table) or _has_steps(table))
 
 
 def _has_sessions(table: Table) -> bool:
-    cases, *others = table.columns
-    if len(others) != 1 or cases.has_repeats or roles(others[0].title) & {"label", "count"}:
+    found = [roles(title) & {"case", "string"} for title in table.titles]
+    return len(found) == 2 and found[0] == {"case"} and "string" in found[1]
+
+
+def _columns(table: Table, role: str) -> list[Column]:
+    if role == "output" and len(table.columns) == 3 and "label" in roles(table.titles[-1]):
+        return table.columns[-1:]  # As in `t,x,y`.
+    return [column for column in table.columns if role in roles(column.title)]
+
+
+def _has_steps(table: Table) -> bool:
+    cases, times, inputs, outputs = (_columns(table, role) for role in _STEP_ROLES)
+    if not (inputs and outputs) or roles(*table.titles) & {"state", "next"}:
         return False
-    return "case" in roles(cases.title) and any(re.search(r"\w\W+\w", c) for c in others[0].cells)
-
-
-def _step_columns(table: Table) -> dict[str, Column] | None:
-    """Return the columns under `input` and `output`, and those under `case` and `time` if any."""
-    found = {
-        role: column
-        for role in ("case", "time", "input", "output")
-        for column in reversed(table.columns)
-        if role in roles(column.title)
-    }
-    if "case" in found:  # Where no case has two rows, each row holds a whole string.
-        has_steps = found["case"].has_repeats
-    else:
-        has_steps = "time" in found and not found["time"].has_repeats and len(table.columns) == 3
-    is_machine = roles(*table.titles) & {"state", "next"}
-    return found if has_steps and {"input", "output"} <= found.keys() and not is_machine else None
+    if cases:  # Where no case has two rows, each row holds a whole string.
+        return all(column.has_repeats for column in cases)
+    return len(table.columns) == 3 and any(not column.has_repeats for column in times)
 
 
 def read(table: Table) -> Sample:
-    if (columns := _step_columns(table)) is not None:
+    if _has_steps(table):
+        columns = dict[str, Column]()
+        for role in _STEP_ROLES:
+            if len(found := _columns(table, role)) > 1:
+                titles = " and ".join(shown(column.title) for column in found[:2])
+                raise table.question(f"the columns {titles} both look like the {role}. Keep one.")
+            if found:
+                columns[role] = found[0]
         sample = _traces(table, columns)
         others = unused([each.title for each in table.columns if each not in columns.values()])
         return stated(sample, f"a step on each row: {'; '.join([described(sample), *others])}")
     table.require(_has_sessions(table), "head the columns 'case', 'input' and 'output'.")
     cases, sessions = (column.cells for column in table.columns)
+    if len(set(cases)) < len(cases):
+        raise table.error("a case has several rows. If each row is one event, head it 'event'.")
     if "" in sessions:
         raise table.error("this case has no events.", sessions.index(""))
     text = "\n".join(sessions)
-    found = SessionLines.of(text, may_be_named=False).read(table.grid.source.holding(text.encode()))
-    log = Log(found.strings, cases)
+    lines = replace(SessionLines.of(text, may_be_named=False), title="")
+    log = Log(lines.read(table.grid.source.holding(text.encode())).strings, cases)
     return stated(log, f"a log with a case and its events on each row: {described(log)}")
+
+
+def _place_in_time(cell: str) -> list[float]:
+    """Return the numbers in a time such as 0.5, 9:59 or 2024-03-31 14:05, by which it is sorted."""
+    return list(map(float, re.findall(r"(?:^-)?[0-9]+(?:\.[0-9]+)?", cell)))
 
 
 def _traces(table: Table, columns: dict[str, Column]) -> Sample:
     names = columns["case"].cells if "case" in columns else [""] * len(table.lines)
     rows_of = defaultdict(list)
-    # A merged cell leaves empty cells below it.
-    for row, case in enumerate(accumulate(names, lambda above, cell: cell or above)):
+    for row, case in enumerate(filled_down(names)):
         rows_of[case].append(row)
     for role in ("input", "output"):
         if "" in (cells := columns[role].cells):
             raise table.error(f"this step has no {role}.", cells.index(""))
-    times = columns["time"].cells if "time" in columns else []
-    if times and all(map(str.isdecimal, times)):
+    if "time" in columns:
+        times = list(map(_place_in_time, columns["time"].cells))
         for earlier, later in (pair for rows in rows_of.values() for pair in pairwise(rows)):
-            if int(times[later]) < int(times[earlier]):
+            if times[later] < times[earlier]:
                 raise table.error("this step is earlier than one above it. Sort the rows.", later)
+    else:
+        pairs = list(zip(columns["input"].cells, columns["output"].cells, strict=True))
+        may_be_whole = all(is_label(answer) or len(answer) == len(word) for word, answer in pairs)
+        if may_be_whole and any(len(word) > 1 for word, _ in pairs):
+            raise table.question(
+                "is each row one step, or a whole string? Add a column 'step' that numbers the "
+                "steps, or delete the column of cases."
+            )
     inputs, outputs = (
         split_symbols(
             [_JOINT.join(cells[row] for row in rows) for rows in rows_of.values()], _JOINT

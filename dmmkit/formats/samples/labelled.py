@@ -3,7 +3,8 @@
 Headings such as `string` and `label` pick the columns. Two columns need no header, and then the
 first row is a string like any other unless it is unlike the rows below it. Labels that all say yes
 or no accept and reject, and any others name classes. A rarer form is a column of accepted strings
-beside one of rejected strings. A column's `title` is its heading, and `roles` are what a title may mean.
+beside one of rejected strings. A column's `title` is its heading, and `roles` are what a title may
+mean.
 """
 
 import re
@@ -70,8 +71,8 @@ def _has_outline(table: Table) -> bool:
         return "string" in found and (len(titles[0]) > 1 or _has_a_new_symbol(columns[0]))
     if len(columns) > 2:
         are_bits = all(bit_of(cell) for column in columns for cell in column.first_cells)
-        is_headed = has_headings(table) and ("string" in titles or not are_bits)
-        is_numbered = len(columns) == 3 and columns[0].is_index and not are_bits
+        is_headed = has_headings(table) and ("string" in titles or not are_bits) and all(titles[1:])
+        is_numbered = len(columns) == 3 and columns[0].is_index and all(titles[1:])
         return is_headed or (is_numbered and _has_outline(replace(table, columns=columns[1:])))
     if any(titles):
         return _is_header(table)

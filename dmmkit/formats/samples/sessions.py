@@ -14,9 +14,9 @@ from dmmkit.data import alphabets
 from dmmkit.data.log import Log
 from dmmkit.formats.samples.packing import split_symbols
 from dmmkit.formats.samples.symbols import strings_of
-from dmmkit.formats.source import Source, shown
+from dmmkit.formats.source import Ambiguous, Source, shown
 from dmmkit.formats.stating import named, stated
-from dmmkit.formats.text.labels import is_label
+from dmmkit.formats.text.labels import is_label, roles
 from dmmkit.support import phrases
 
 TABLE_OR_LINES = (
@@ -28,17 +28,22 @@ _TRACES_OR_LINES = (
     "each line is a session of a log, add --format log-lines."
 )
 _SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as common, the first wins.
-_NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')  # A name, and then the events.
+_NAME = re.compile(
+    r'"?(\w+ \d+(?=:)|[^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)'
+)  # A name, and then the events.
+_WORD = re.compile(r"""(?m)^\w+ \d+(?=:)|[^\s,;|"]+?(?=:?(?:[\s,;|"]|$))""")  # A name, or an event.
 _LIST = re.compile(r"[\[(<⟨]([^][()<>⟨⟩]*)[])>⟩]")  # As in ['a', 'b'] or <a, b>.
 _DOCUMENT = re.compile(
     r"""(?mx) ^(?:[%#]+\ \w | ``` | (?:-+>|→)\ ?\*?\w)  # A heading, a code fence or an arrow.
-    | [-=]{3}[-=+|: ]*$                               # A ruled line.
+    | (?<=[\w|]\n)(?=.*?[-=]{3})[^\w\n]+\n(?=.*\w)     # A ruled line between lines of words.
+    | (?i:^(?:start|initial|final|accept\w*)(?:\ states?)?\ ?[:=])  # A note on a machine.
+    | ^\|(?=.*\w).*\|$                                 # A row in a frame of bars.
     | \w\ \w+[.:]$                                    # The end of a sentence.
-    | \A[,;] | \A\t.*\n\S | \A\w+\ ?[\\/]\ ?\w+[,;\t]  # A table's corner."""
+    | \A[,;] | \A\t.*\n\S | \A\w+\ ?\\\ ?\w+[,;\t]  # A table's corner."""
 )
 _TITLE = re.compile(r"\s*(?:sep=.\n|.+\n[ \t,;]*\n)")
 _TABLE_SHARE = 0.6  # A table with a few broken rows still has this share of them at one length.
-_HEADER_LINES = 3  # A header is among so many lines, after a title or a row of groups.
+_HEADER_LINES = 2  # A header is among so many lines, after a title or a row of groups.
 _SAMPLED_LINES = 1000  # These show whether a text is a table, and take milliseconds to look at.
 _TELLING_LINES = 8  # Among fewer lines, each may well begin with an event that occurs only there.
 
@@ -62,9 +67,11 @@ class SessionLines:
         title = _title(head)
         head = head.removeprefix(title)
         lines = [line.strip() for line in head.split("\n") if line.strip()]
-        words = Counter(re.findall(r"""[^\s,;|"]+?(?=:?(?:[\s,;|"]|$))""", head))
+        words = Counter(_WORD.findall(head))
         found = list(map(_NAME.fullmatch, lines))
-        is_telling = len(lines) >= _TELLING_LINES or all(re.match(r"\S+:\s", s) for s in lines)
+        is_telling = len(lines) >= _TELLING_LINES or all(
+            re.match(r"\S+(?: \d+)?:\s", s) for s in lines
+        )
         has_names = (
             may_be_named
             and is_telling
@@ -165,18 +172,24 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     if all(map(is_label, ends)) and ends.isdisjoint(others):
         raise source.error("is the last word of each line its label? Put a comma before it.")
     are_named = all(word[0].endswith(":") for word in words if word)  # As in "Input: 0 1".
-    if are_named or all(re.fullmatch("[^/]+/[^/]+", event) for event in ends | others):
-        raise source.error(_TRACES_OR_LINES, line=1)
+    halves = [event.split("/") for event in ends | others]  # As in a/0, a/1 and b/0.
+    are_pairs = all(len(each) == 2 for each in halves)
+    if are_named or (are_pairs and len({output for _, output in halves}) < len(halves)):
+        raise Ambiguous(str(source.error(_TRACES_OR_LINES)))
+    if {"state", "next"} <= roles(*words[0]) and lines.separator is not None:
+        raise source.error(TABLE_OR_LINES, line=0)
     # The events of a log recur. The words of a header or a sentence do not.
     texts = [re.findall(r"\w+", " ".join(word)) for word in words]
     n_lines_with = Counter(term for text in texts for term in set(text))
     for text in texts[:_HEADER_LINES] if len(words) > 2 else []:
-        if 2 * sum(n_lines_with[term] == 1 for term in text) > len(text) > 1:
+        if 2 * sum(n_lines_with[term] == 1 for term in text) > len(text) + 1:
             raise source.error(TABLE_OR_LINES, line=0)
-    if len(words) > 1 and len(set(map(len, words))) == 1 and lines.separator is not None:
-        columns = list(map(set, zip(*words, strict=True)))
+    [(width, times)] = Counter(map(len, words)).most_common(1)
+    if times > max(1, _TABLE_SHARE * len(words)) and lines.separator is not None:
+        columns = list(map(set, zip(*(word for word in words if len(word) == width), strict=True)))
         n_columns_with = Counter(event for column in columns for event in column)
-        if any(sum(map(n_columns_with.__getitem__, each)) == len(each) > 1 for each in columns):
+        own = [each for each in columns if all(n_columns_with[event] == 1 for event in each)]
+        if width > 1 and any(len(each) > 1 for each in own):
             raise source.error(TABLE_OR_LINES, line=0)
 
 

@@ -63,8 +63,9 @@ def read(source: Source) -> Listed:
 def _names(keywords: Keywords, word: str, count: int) -> list[str]:
     names = keywords.values.get(word, "").split()
     if names and not len(names) == len(set(names)) == count:
-        cause = f".{word} must give each bit a name of its own."
-        raise keywords.source.error(cause, keywords.lines[word])
+        remark = f".{word} does not give each bit a name of its own, so its names are not used."
+        keywords.source.warn(remark, keywords.lines[word])
+        return []
     return names
 
 

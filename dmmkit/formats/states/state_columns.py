@@ -18,7 +18,7 @@ from dmmkit.formats.states.table import are_bits, side_by_side, split_pair
 from dmmkit.formats.states.table_states import States, are_marks, flags_of, has_marks, unmarked
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
-from dmmkit.formats.text.labels import LONGEST_HEADING, NOWHERE, bits_of, heading, roles
+from dmmkit.formats.text.labels import LONGEST_HEADING, NOWHERE, heading, roles
 
 # The usual names of an output function. f and g are those of textbooks on discrete mathematics.
 _OUTPUT = r"(?:out(?:puts?)?|[yzλ](?!\ ?=)|[gω](?=\ (?:input|\d)))(?![a-z])"
@@ -29,8 +29,9 @@ _OUTPUT_PHRASE = re.compile("output | output")  # No symbol is headed as "output
 # A merged "Next state" fills the empty cells beside it, and so may reach over "Accepting" too.
 _OVERREACH = re.compile(r"(?i)^(?:next state|input) (?=(?:output|accept\w*|final|start|initial)$)")
 _AROUND_SYMBOL = re.compile(
-    rf"""(?ix) ^(?: (?: (?:(?:next|new)[ _]?)?states? | next | ns | inputs? | symbols? | events? | on
-                      | when | if | after | for | of | with | delta | δ | [xfν](?=\ (?:input|\d)) | {_OUTPUT}
+    rf"""(?ix) ^(?: (?: (?:(?:next|new)[ _]?)?states? | next | ns | inputs? | symbols? | events?
+                      | on | when | if | after | for | of | with
+                      | delta | δ | [xfν](?=\ (?:input|\d)) | {_OUTPUT}
                     ) (?![a-z]) [ _,:/]*      # The words before a symbol, as in "next state on a".
                )+ (?:\((?:[qs]\ ?,\ ?)?)?     # The opening of "δ(q, a)".
     | \)$ | \ (?:next\ state|state|output|→)$   # What may follow the symbol."""
@@ -41,7 +42,7 @@ _VALUE = re.compile("(?i)[01x]|true|false|yes|no")  # These are not taken for st
 def roles_of(columns: list[Column], n_left: int, states: States, has_outputs: bool) -> list[str]:
     """Return each column's role, and give `states` the marks of a column that holds only marks.
 
-    The first `n_left` columns stand to the left of the states, where no symbol's column is expected.
+    The first `n_left` columns stand to the left of the states, where no symbol's is expected.
     """
     overreached = [at for at, column in enumerate(columns) if _OVERREACH.match(column.title)]
     columns = [column._replace(title=_OVERREACH.sub("", column.title)) for column in columns]
@@ -72,8 +73,10 @@ def roles_of(columns: list[Column], n_left: int, states: States, has_outputs: bo
         if last_at.get(column.title, at) < at - 1 and not (found[at] or is_answered):
             found[at] = "output"
         elif not (found[at] or hold_states[at]):
+            has_answers = is_answered or "output" in found or "accepting" in found
+            is_aside = at < n_left and has_answers and not column.has_repeats
             role = _role_of_unknown(column, states, moves, is_answered)
-            found[at] = "unknown" if at < n_left and not column.has_repeats else role
+            found[at] = "unknown" if is_aside else role
         last_at[column.title] = at
     return [role or "symbol" for role in found]
 
@@ -185,7 +188,8 @@ def symbols_of(moves: list[Column], states: States) -> Cells:
             stray = shown(symbols[are_grouped.index(False)])
             raise states.table.error(f"what does the column {stray} hold? Head it, or delete it.")
     groups, _, values = zip(*(symbol.rpartition(" ") for symbol in symbols or [""]), strict=True)
-    if groups[0] and len(set(groups)) == 1 and all(map(bits_of, values)):
+    bits = "[01]" * len(re.findall(r"[A-Za-z][a-z_]*\d*", groups[0]))  # One for each name.
+    if groups[0] and len(set(groups)) == 1 and all(re.fullmatch(bits, value) for value in values):
         symbols = list(values)  # The signals' names stand over their bits, as "A B" does over 01.
     if not (symbols and all(symbols)):
         raise states.table.error("each column of next states needs a symbol as its heading.")
@@ -231,12 +235,11 @@ def outputs_per_symbol(
 
 
 def code_bits(columns: list[Column], outputs: list[Column]) -> list[Column]:
-    """Return the leading columns of bits, if they give each state a code and are not all outputs.
+    """Return leading columns such as Q1 and Q0, or A and B, if they give each state a code.
 
-    They are headed as flip-flops are, such as Q1 and Q0, or the next states part them from outputs.
+    They are taken for the outputs if there is no other.
     """
-    leading = list(takewhile(outputs.__contains__, columns))
-    bits = list(takewhile(lambda column: re.fullmatch(r"[Qy]\d", column.title), leading)) or leading
+    bits = list(takewhile(lambda column: re.fullmatch(r"[Qy]\d|[A-D]", column.title), columns))
     codes = side_by_side(bits)
-    are_codes = len(set(codes)) == len(codes) and not roles(*(column.title for column in bits))
+    are_codes = len(set(codes)) == len(codes) and all(column in outputs for column in bits)
     return bits if are_codes and len(bits) < len(outputs) and all(map(are_bits, bits)) else []

@@ -34,7 +34,7 @@ Roles = defaultdict[str, list[Column]]
 """The columns under `start`, `accepting`, `state output`, `output`, `note` and `unknown`."""
 # Besides "q/1", a next state and its output may be "q,1" or "(q, 1)", and "q (1)" or "q 1".
 _PAIRS = re.compile(r"\(?([^{[]*?),(.*?)\)?"), re.compile(r"(\S+) \(?(\S+?)\)?")
-_HEADS_STATES = re.compile("(?i)state|from|source|src|current|present|event")
+_HEADS_STATES = re.compile("(?i)state|next|from|source|src|current|present|event")
 _PARTLY_OPEN = re.compile("(?i)[01]+[x-][01x-]*|[x-]+[01][01x-]*")  # As in the code 1X.
 
 

@@ -35,8 +35,8 @@ _MEANINGS = {
     "start": re.compile(r"(?i)[>→⇒⟶➔➜↔±]|[-−](?![->\w])|start|init|reset"),
     "accepting": re.compile(r"(?i)^(?!non).*(?:[*∗✱⋆★←↔+±]|final|accept)"),
 }
-_NOTE = r"""(?ix) \b(?<!state\ )((?:(?!state)\S+(?:,|\ and)\ ){{0,99}}\S+)  # As in "p is the start state".
-      \ (?:is|are)\ (?:the\ |an?\ )?(?:only\ )?(?:{0})\ state
+_NOTE = r"""(?ix) \b(?<!state\ )((?:(?!state)\S+(?:,|\ and)\ ){{0,99}}\S+)  # One name or a list,
+      \ (?:is|are)\ (?:the\ |an?\ )?(?:only\ )?(?:{0})\ state   # as in "p is the start state".
     | \b(?:{0}) (?:\ states?)? (?:\ ?\(\w+\))? (?:\ ?[:=]|\ is\ |\ are\ |(?<=state)\ |(?<=states)\ )
       (.*?)                                              # The names, up to the next statement.
       (?: \.?$ | [;.,]?\ (?:and\ )?(?:the\ )?(?:set\ of\ )?
@@ -46,8 +46,8 @@ _NOTES = {
     "accepting": re.compile(_NOTE.format(r"final|accept(?:ing)?|(?-i:F)(?=\ ?=)")),
 }
 _MENTIONS = {
-    "start": re.compile(r"(?i)\b(?:(?:start|initial|reset) state|(?:start|reset)s (?:in|at|to))"),
-    "accepting": re.compile(r"(?i)\b(?:accept(?:s|ing|ed)?\b|final state|\(final\))"),
+    "start": re.compile(r"(?i)\b(?:start|initial|reset) state|\bresets to [^\s,]+\W*$"),
+    "accepting": re.compile(r"(?i)\b(?:accept(?:ing)?|final)(?: states?\b|\)| ?[:=])"),
 }
 _UNREAD = {
     "start": "{} may name the start. Put -> before that state, or write a note such as 'Start: p'.",
@@ -105,6 +105,7 @@ class States:
         self.table, self.next_cells, self.need_rows = table, next_cells or set(), need_rows
         self.of_rows, self.marked, self.undecided = cells, dict[str, set[str]](), set[str]()
         self._has_signs = self._has_glosses = False
+        self._legends = dict[str, Row]()  # For each role, a statement on it that names no state.
         if next_cells is not None:
             self._read_marked_names()
         self.positions = dict(zip(self.of_rows, count()))
@@ -142,8 +143,9 @@ class States:
         if marked and self.need_rows:  # A pair such as `*q/1` is not the name of a state.
             names = set(self.of_rows)
             marked = [(name, marks) for name, marks in marked if name in names]
-        # An arrow before a next state may only point to it, so it marks no start.
-        self._mark([*parts.values(), *((name, re.sub("[->→]", "", m)) for name, m in marked)])
+        if len(marked) > 1 and all(cell.startswith(("->", "→")) for cell in self.next_cells):
+            marked = []  # An arrow before every next state only points to it.
+        self._mark([*parts.values(), *marked])
 
     def _parsed(self, cell: str) -> tuple[str, str]:
         """Return a cell's name and marks, allowing for the signs and glosses of this table."""
@@ -180,9 +182,12 @@ class States:
                 self._declare(role, set(targets), note.line)
         elif names and names <= known:
             self._declare(role, names, note.line)
-        elif names & known or listed.isalnum():  # Any other note may explain the marks.
+        elif names & known or (re.search(r"\w", listed) and not re.search(r"\w \S", listed)):
+            # Only a sign alone, or a phrase with no state in it, may explain the marks instead.
             cause = f"this note should list states of the table, but it has {shown(listed)}."
             raise self.table.grid.source.error(cause, note.line)
+        else:
+            self._legends[role] = note
 
     def refuse_unread(self, role: str, remarks: list[Column]) -> None:
         """Refuse a note or a remark that speaks of a role which nothing else has given.
@@ -191,15 +196,19 @@ class States:
         """
         if role in self.marked:
             return
-        texts = [(note.line, note.text) for note in self.table.notes]
+        mention, error = _MENTIONS[role], self.table.grid.source.error
+        if legend := self._legends.get(role):
+            raise error(_UNREAD[role].format(shown(legend.text)), legend.line)
+        texts = [(note.line, note.text) for note in self.table.notes if mention.search(note.text)]
+        # "Back to the start state" is not about its own row's state, as "Start state" is.
+        is_about_row = mention.match if role == "start" else mention.search
         for column in remarks:
             rows = zip(self.table.lines, self.of_rows, column.cells, strict=True)
-            texts += [(line, f"{name}: {cell}") for line, name, cell in rows if cell]
+            texts += [(line, f"{name}: {cell}") for line, name, cell in rows if is_about_row(cell)]
         for line, text in texts:
-            if _MENTIONS[role].search(text):
-                names = self.positions.keys() & re.findall(r"\w+", text)
-                if role == "accepting" or (names and self.of_rows[0] not in names):
-                    raise self.table.grid.source.error(_UNREAD[role].format(shown(text)), line)
+            names = self.positions.keys() & re.findall(r"\w+", text)
+            if role == "accepting" or (names and self.of_rows[0] not in names):
+                raise error(_UNREAD[role].format(shown(text)), line)
 
     def read_flags(self, role: str, cells: Cells) -> None:
         """Take in a column that says, for each row, whether its state starts or accepts."""

@@ -12,19 +12,20 @@ are its top few, by which the layout is judged. `side_by_side` joins several col
 import re
 import unicodedata
 from collections import Counter
-from itertools import accumulate, chain
+from itertools import chain
 
 from dmmkit.formats.source import shown
 from dmmkit.formats.states.diagram import Listed
 from dmmkit.formats.states.table import Roles, are_bits, machine_of, side_by_side
 from dmmkit.formats.states.table_states import States, are_marks, has_marks, unmarked
-from dmmkit.formats.text.grid import Cells
+from dmmkit.formats.text.grid import Cells, filled_down
 from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import NOWHERE, heading, roles
 
 ROW_PER_TRANSITION = "a table with a row for each transition"
 _OUTLINE = "a row needs a state, an input and a next state. Head them so."
 _SIGNAL_LETTERS = 2  # After the next state, a heading this short names an output, as z and LA do.
+_MOORE = re.compile(r"moore (?:machine|fsm|model|automaton|state)|\(moore\)")
 _ROLES = ("state output", "state", "next", "input", "output", "start", "accepting", "note")
 
 
@@ -94,14 +95,15 @@ def read(table: Table, layout: str = ROW_PER_TRANSITION) -> Listed:
     outputs = side_by_side(by_role.pop("output", []))
     if outputs:  # They are the states' if merged as the states are, or if a title says so.
         is_merged = "" in given and list(map(bool, outputs)) == list(map(bool, given))
-        is_moore = any(re.search(r"(?i)\bMoore\b(?!.*Mealy)", note.text) for note in table.notes)
+        notes = " ".join(note.text for note in table.notes).lower()
+        is_moore = "mealy" not in notes and bool(_MOORE.search(notes))
         is_moore &= len(set(zip(given, outputs, strict=True))) == len(set(given))
         by_role["state output" if is_merged or is_moore else "output"].append(Column("", outputs))
     for guards in by_role["guard"]:  # A guard is a part of its event's name.
         rows = zip(inputs, guards.cells, strict=True)
         inputs = [on if guard in NOWHERE else f"{on} [{guard.strip('[]')}]" for on, guard in rows]
-    if "" in given:  # A merged cell leaves empty cells below it.
-        given = list(accumulate(given, lambda above, cell: cell or above, initial=""))[1:]
+    if "" in given:
+        given = filled_down(given)
     states = States(table, given, next_cells=set(targets), need_rows=False)
     _refuse_two_spellings(states, targets)
     for column in by_role["marks"]:

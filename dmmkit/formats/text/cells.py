@@ -18,6 +18,7 @@ from dmmkit.formats.text.notations import without_markup
 
 # This many rows show how a table is laid out, even below a page of notes.
 HEAD_ROWS = 60
+_HEAD_CHARACTERS = 100 * HEAD_ROWS  # So long are those rows, in a table that is typed.
 BARS, ALIGNED, BLANKS, WHOLE_LINES = "|", "  ", " ", "\n"  # `ALIGNED` is two or more blanks.
 TYPED = (BARS, ALIGNED, BLANKS)  # The separators of tables that people type by hand.
 
@@ -95,10 +96,11 @@ def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _typed_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    # Where some rows have no frame of bars, the blanks in `   | a | b` are an empty cell.
+    indent = "" if re.search(r"(?m)^[^\w|\n]*\w[^|\n]* \|", text[:_HEAD_CHARACTERS]) else r"\s*"
     for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
         if separator == BARS:
-            # In `   | a b`, the blanks are an empty cell, and the bar is no frame.
-            framed = re.fullmatch(r"(?:> ?)*(?:\s+(?=.*\|$))?\|(.*?)\|?", line)
+            framed = re.fullmatch(rf"{indent}(?:> ?)*\|(.*?)\|?", line)
             cells = re.split(r"(?<!\\)\|", framed[1] if framed else line)  # `\|` is in a cell.
             yield number, list(map(without_markup, cells))
         elif line.strip("-=_+ ") or not re.search("[-=_]{3}", line):  # Otherwise it is a rule.

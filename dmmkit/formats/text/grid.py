@@ -6,6 +6,7 @@ A *typed* table has bars or blanks between its cells, and `roles` are what a hea
 `gaps` finds the blank lines that part blocks of rows, and a `Shape` tells notes from other rows.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from dmmkit.formats.text.notes import Shape, gaps, is_statement
 Cells = list[str]
 # Short rows are padded. With more cells than this for each character, that would exhaust memory.
 _MOST_CELLS_PER_CHARACTER = 20
+_LEGEND = re.compile(r"[=:]|\b(?:means|marks|denotes|indicates)\b")
 _STATED = {"start", "accepting"}
 _ELLIPSES = {"...", "…", "⋮"}
 
@@ -66,6 +68,11 @@ def grid_of(source: Source) -> Grid:
     _set_columns(grid, columns)
     _refuse_doubtful_foot(grid)
     return grid
+
+
+def filled_down(column: Cells) -> Cells:
+    """Give each empty cell the text above it, as under a merged cell."""
+    return list(accumulate(column, lambda above, cell: cell or above, initial=""))[1:]
 
 
 def _take_rows_above(grid: Grid, head: list[Row], shape: Shape) -> None:
@@ -150,9 +157,12 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
         raise error("most of this table's cells are missing.")
     if separator in ("\t", BARS) and width > 2:
         _restore_merged_cells([row.cells for row in rows], width)
+    after_gaps = {rows[at].line for at in gaps(rows)}
     for line, found, _ in rows:
         is_ellipsis = found[0] in _ELLIPSES and (not any(found[1:]) or _ELLIPSES & {*found[1:]})
-        if is_ellipsis or (separator == BARS and len(found) == 1 < width):
+        is_header = line in after_gaps and "state" in roles(found[0]) and roles(*found[1:])
+        is_cut = separator == BARS and len(found) < width and (line in after_gaps or not found[1:])
+        if is_ellipsis or is_header or is_cut:
             advice = "Give one table, whole. A column 'state output' can hold the states' outputs."
             raise error(f"the table breaks off here. {advice}", line)
         if any(found[width:]) or (len(found) < width and " " in separator):
@@ -186,8 +196,8 @@ def _take_side_notes(grid: Grid, columns: list[Cells]) -> None:
         Row(line, list(found)) for line, *found in zip(grid.lines, *columns[first:], strict=True)
     ]
     notes = [row for row in rows if row.text]
-    is_unheaded = not rows[0].text and all(" " in row.text for row in notes)
-    is_stated = all(len(row.cells) > 1 and roles(row.cells[0]) & _STATED for row in notes)
+    is_unheaded = not rows[0].text and any(_LEGEND.search(row.text) for row in notes)
+    is_stated = all(any(row.cells[1:]) and roles(row.cells[0]) & _STATED for row in notes)
     if is_unheaded or (is_stated and len(notes) < len(rows)):
         grid.notes += notes
         del columns[first:]

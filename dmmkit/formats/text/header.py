@@ -21,10 +21,10 @@ from dmmkit.formats.text.cells import HEAD_ROWS, Row
 from dmmkit.formats.text.grid import Cells, Grid
 from dmmkit.formats.text.labels import bit_of, roles
 from dmmkit.formats.text.notes import is_statement
+from dmmkit.formats.text.titles import is_group, titles_of
 
 # The deepest headers in textbooks have a group, then an input's value, then a signal.
 _MOST_HEADER_ROWS = 3
-_OUTPUT_SIGNAL = re.compile(r"(?i)[yzgωλ]\d?(?: ?\(.+\))?")  # As in Z, Z1, g and z(t).
 
 
 class Column(NamedTuple):
@@ -109,10 +109,8 @@ def tables_of(grid: Grid) -> Iterator[Table]:
     if grid.most_notes >= n_above:
         headers.append((n_above, n_above))
     for first, end in headers:
-        titles, depth = [""] * len(grid.columns), end - n_above
-        top_cells = rows[first].cells if first < end else []
-        for row in reversed(rows[first:end]):
-            titles = _joined(_spread(row.cells, titles, top_cells), titles)
+        titles = titles_of([row.cells for row in rows[first:end]], len(grid.columns))
+        depth = end - n_above  # So many of the grid's own rows are in the header.
         bodies = (cells[depth:] for cells in grid.columns)
         columns = list(map(Column, titles, bodies, grid.sections))
         yield Table(grid, columns, grid.lines[depth:], notes=rows[:first] + grid.notes)
@@ -127,45 +125,46 @@ def _is_header(grid: Grid, rows: list[Row]) -> bool:
         return False
     if len(rows) == 1:  # It may lack its corner, and no other cell.
         return len(top.cells) >= width - 1 and (any(top.cells[1:]) or width <= 2)
-    return all(_stands_over(grid, upper.cells, lower) for upper, lower in pairwise(rows))
+    return all(_goes_on(grid, rows[:depth], rows[depth]) for depth in range(1, len(rows)))
 
 
-def _stands_over(grid: Grid, upper: Cells, lower: Row) -> bool:
-    """Say whether one row has groups, and the next has their headings and is not of the body.
+def _goes_on(grid: Grid, header: list[Row], lower: Row) -> bool:
+    """Say whether the next row can be one more row of a header.
 
-    Without the second test, a mistake in the body's first row would move that row into the header.
+    The row above it must have groups, and something must show that it is not of the body. Otherwise
+    a mistake in the body's first row would move that row into the header.
     """
+    upper = header[-1].cells
     merged = [left for left, right in pairwise(upper) if left and right in ("", left)]
-    has_groups = any(map(_is_group, upper)) or bool(merged and not upper[0])
+    has_groups = any(map(is_group, upper)) or bool(merged and not upper[0])
     if lower.line < grid.lines[0]:
         return has_groups  # The lower row has too few cells for the body.
-    (corner, *others), spans = lower.cells, bool(merged) or len(upper) < len(lower.cells)
-    below = _cells_under(grid, lower)
+    (corner, *others), below = lower.cells, _cells_under(grid, lower)
+    has_spans = bool(merged) or len(upper) < len(lower.cells)
     is_state = bool(corner) and corner in others + below  # A loop or another row leads to it.
-    # Names above bits are those of signals, which may repeat, as in `A B x A B`.
-    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)
-    are_names = all(cell[:1].isalpha() and cell not in below for cell in lower.cells)
-    are_signals = are_names and (are_bits or "Q+" in others)
-    if (
-        not has_groups
-    ):  # Unknown words, as in `Binary,,Gray,`, are groups only if there are several.
-        is_header = are_signals or ("state" in roles(corner) and not is_state)
-        is_header |= not corner and set(upper).isdisjoint(filter(None, below + others))
-        return spans and len(set(upper) - {""}) > 1 and is_header
-    # The first column has one heading, which may stand in either row or in both.
-    is_repeated = corner == upper[0] and any(map(_is_group, merged))
-    is_heading = is_repeated or "" in (corner, upper[0]) or "state" in roles(corner)
-    is_heading |= corner in ("Q", "q") and "state" in roles(upper[0])
+    heads_states = "state" in roles(corner) and not is_state
+    if not has_groups:
+        # Unknown words, as in `Binary,,Gray,`, need more proof, and one alone is a title.
+        is_gap = not corner and set(upper).isdisjoint(filter(None, others + below))
+        is_header = heads_states or is_gap or _names_signals(lower, below)
+        return is_header and has_spans and len(set(upper) - {""}) > 1
+    # The first column has one heading, which may stand in any row of the header or in each.
+    is_repeated = corner == upper[0] and any(map(is_group, merged))
     has_values = "=" in lower.text  # As in "x=0".
-    if are_signals or (has_values and (is_repeated or not corner)):
+    if _names_signals(lower, below) or (has_values and (is_repeated or not corner)):
         return True
-    return spans and not is_state and (is_heading or has_values or _has_only_new_words(grid, lower))
+    is_only_heading = not corner or not any(row.cells[0] for row in header)
+    is_letter = corner in ("Q", "q") and "state" in roles(upper[0])
+    is_heading = heads_states or is_repeated or is_only_heading or is_letter
+    is_header = is_heading or has_values or _has_only_new_words(grid, lower)
+    return is_header and has_spans and not is_state
 
 
-def _is_group(cell: str) -> bool:
-    """Say whether a heading can stand over others, as "Next state" and "x=0" do."""
-    has_role = cell not in ("x", "X") and roles(cell) & {"state", "next", "input", "output"}
-    return "=" in cell or bool(has_role)
+def _names_signals(row: Row, below: Cells) -> bool:
+    """Say whether a row has only names, and has bits under it or has `Q+` among the names."""
+    are_names = all(cell[:1].isalpha() and cell not in below for cell in row.cells)
+    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)
+    return are_names and (are_bits or "Q+" in row.cells)
 
 
 def _has_only_new_words(grid: Grid, row: Row) -> bool:
@@ -176,89 +175,3 @@ def _has_only_new_words(grid: Grid, row: Row) -> bool:
 def _cells_under(grid: Grid, row: Row) -> Cells:
     below = grid.lines.index(row.line) + 1
     return [cell for column in grid.columns for cell in column[below : below + HEAD_ROWS]]
-
-
-def _joined(upper: Cells, lower: Cells) -> Cells:
-    """Put each upper heading before the one under it.
-
-    A word that is no group, as in "Lamps" over `R` and `G`, adds nothing to distinct headings.
-    """
-    titles = []
-    for top, title in _in_usual_words(upper, lower):
-        is_plain_word = not _is_group(top) and re.search("[a-z]{3}", top)
-        if f"{title} ".startswith(f"{top} ") or (
-            title and is_plain_word and upper.count(top) > lower.count(title) == 1
-        ):
-            top = ""
-        titles.append(f"{top} {title}".strip())
-    return titles
-
-
-def _in_usual_words(upper: Cells, lower: Cells) -> Iterator[tuple[str, str]]:
-    """Pair each group with its heading, reworded so that a symbol can be told from its group.
-
-    A symbol may be any word, such as `y` or `next`. So `NS` over the symbols becomes "Next state",
-    and `Z` over the same symbols becomes "Output". Where the symbol stands over `Next` and `Out`,
-    the two change places.
-    """
-    lower = _with_signals_named(upper, lower)
-    under = {top: [title for at, title in enumerate(lower) if upper[at] == top] for top in upper}
-    symbols = next((under[top] for top in under if "next" in roles(top)), [])
-    are_bare = len(set(symbols)) > 1 and not any("=" in symbol for symbol in symbols)
-    over_pairs = [
-        top
-        for top, titles in under.items()
-        if [roles(title) & {"next", "output"} for title in titles] == [{"next"}, {"output"}]
-    ]
-    for top, title in zip(upper, lower, strict=True):
-        is_over_symbols = are_bare and under[top] == symbols
-        if is_over_symbols and "next" in roles(top):
-            yield "Next state", title
-        elif is_over_symbols and ("output" in roles(top) or _OUTPUT_SIGNAL.fullmatch(top)):
-            yield "Output", title
-        elif not symbols and top in over_pairs and len(over_pairs) > 1:
-            yield "Next state" if "next" in roles(title) else "Output", top
-        else:
-            yield top, title
-
-
-def _with_signals_named(upper: Cells, lower: Cells) -> Cells:
-    """Complete the headings that a book shortens: within a group, `X=0` and `1` give `X=1`."""
-    named = list(lower)
-    for at in range(1, len(lower)):
-        signals, equals, bits = named[at - 1].rpartition("=")
-        is_like_bits = lower[at].isdigit() and len(lower[at]) == len(bits.strip())
-        if equals and is_like_bits and upper[at] == upper[at - 1]:
-            named[at] = f"{signals}={lower[at]}"
-    return named
-
-
-def _spread(upper: Cells, lower: Cells, top: Cells) -> Cells:
-    """Return a row of the header with each cell repeated over all the columns that it spans.
-
-    `lower` has each column's title from the rows under this one, and is all empty for the lowest.
-    No cell spans past the start of a new group in `top`, which is the header's first row.
-    """
-    width = len(lower)
-    if len(upper) == width:  # A merged cell leaves empty cells to its right.
-        spread = list(upper)
-        for at in range(1, width):
-            is_new_group = len(top) == width and top[at] not in ("", top[at - 1])
-            if not (upper[at] or is_new_group) and lower[at] and lower[at - 1]:
-                spread[at] = spread[at - 1]
-        return spread
-    upper = [cell for cell in upper if cell]
-    has_corner = "state" in roles(upper[0]) and upper.count(upper[0]) == 1
-    if not any(lower):  # The lowest row has a cell for each column, but perhaps no corner.
-        corner = [] if has_corner else [""]
-        return [*corner, *upper, *[""] * width][:width]
-    # At each side, some columns may have nothing in the lower rows, and each takes one cell of this
-    # row if it has any for them. The remaining cells share the columns in between evenly.
-    under = [at for at, cell in enumerate(lower) if cell and (at or "state" not in roles(cell))]
-    n_left, n_right = (under[0], width - under[-1] - 1) if under else (0, 0)
-    if len(upper) <= n_left + n_right or not (has_corner or n_right):
-        upper = [""] * n_left + upper + [""] * n_right
-    groups, right = upper[n_left : len(upper) - n_right], upper[len(upper) - n_right :]
-    share, remainder = divmod(width - n_left - n_right, len(groups))
-    middle = [cell for cell in groups for _ in range(share)]
-    return [""] * width if remainder else upper[:n_left] + middle + right

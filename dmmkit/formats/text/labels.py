@@ -33,38 +33,56 @@ _SPELLING_OF = {word: pair for pair in _SPELLINGS for word in " ".join(pair).spl
 _BITS = dict.fromkeys(f"0 f l low off false no falsch faux falso {_CROSSES}".split(), "0")
 _BITS |= dict.fromkeys(f"1 t h high on true yes wahr vrai verdadero {CHECK_MARKS}".split(), "1")
 _BITS |= dict.fromkeys(["-", "–", "—", "x", "×", "d", "?", "dc"], "-")
-# A spreadsheet may add decimals to 0 and 1, and a check mark may be an emoji or stand before a word.
+# A spreadsheet may add decimals to 0 and 1. A check mark may be an emoji, or stand before a word.
 _DECORATION = re.compile(r"(?<=[01])(?:[.,]0+)?(?:e\+0+)?\Z|^[✓✔✅✗✘❌]\ufe0f? (?=\w)|\ufe0f")
 
 # A heading may go on with the names of signals, as in "Present state (Q1)" or "Input x".
 _SIGNALS = r"(?: ?\((?:[a-z]{1,2} ?\d?|[a-z] ?\(.+\))\)| (?:[a-z] ?\d?[+*']? ?){1,8}(?<![a-z]{2}))?"
 _STATE = "(?:states?|(?<= )(?:status|step|mode|phase))"
+# For each role, the patterns of which one must match a whole heading, as `heading` spells it.
 _ROLES = {
-    "state": rf"(?:(?:present|current|from|source|old|dfa) ?)?{_STATE}(?: name| ?[\\/] ?\w+)?{_SIGNALS}"
-    r"|present|current|from|source|src|p\.?s\.?|s\([tk]\)|δ|delta"
-    r"|q ?[\\/] ?σ|(?:zustand|état|estado)(?:e|s)?",
-    "next": rf"(?:next|to|new|target|destination|expected(?= state))(?: ?{_STATE})?(?:\(s\))?{_SIGNALS}"
-    r"|dest|dst|n\.?s\.?"
-    r"|next(?: state)? ?[/,] ?out(?:put)?|[qs](?:[+*'′]|\([tk] ?\+ ?1\))"
-    r"|(?:[a-z]\d?\+ ?){2,}",
-    "input": rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger|(?:transition )?condition)"
-    rf"{_SIGNALS}|(?:in|input|event) ?/ ?(?:out|output|action)|stimulus|request|label|on|in|read|letter|char(?:acter)?|x",
-    "output": rf"(?:present |expected )?out(?:puts?)?{_SIGNALS}|outputs?[a-z]|actions?|(?:expected )?response|o/p",
-    "state output": r"(?:state|moore) output",
-    "start": r"(?:is ?)?(?:start(?:ing)?|initial)(?: state)?",
-    "accepting": r"(?:is ?)?(?:accept(?:s|ing|ed)?|final)(?: states?)?",
-    "string": r"(?:input |binary |test |command )?(?:strings?|words?|sequences?)|seq|inputs?|text|trace|pattern"
-    r"|symbols(?: \(.*\))?|bits|[xsw]",
-    "label": r"labels?|(?:class|(?:expected )?outputs?)(?: \(.*\))?|accept(?:s|ed)?|target|y|member(?:ship)?"
-    r"|result|value|in language|category|expected(?: \w+)?|answer|valid",
-    "count": r"count|frequency",
-    "case": r"(?:case|session|block|trace|run|test(?: case)?)(?: ?(?:id|#|no\.?|number))?",
-    "time": r"t|time(?: \(?[mµnpu]?s\)?)?|step|cycle|clock",
-    "window": r"windows?|cube",
-    "note": r"(?:note|comment|remark)s?|description|meaning|m(?:in|ax)terms?|flip-?flop inputs.*"
-    r"|(?:(?:present|next|state|binary) )*(?:code|encoding|assignment)"
-    r"|(?:[εϵ∈λe]|eps(?:ilon)?)(?:[- ]?clos(?:ur)?e.*|\*)",
-    "index": r"#|(?:s[lr]?\.? ?)?no\.?|nr\.?|num(?:ber)?|row|index|id|minterm|dec(?:imal)?|unnamed 0",
+    "state": (
+        rf"(?:(?:present|current|from|source|old|dfa) ?)?{_STATE}(?: name| ?[\\/] ?\w+)?{_SIGNALS}",
+        r"present|current|from|source|src|p\.?s\.?|s\([tk]\)|δ|delta|q ?[\\/] ?σ",
+        "(?:zustand|état|estado)[es]?",
+    ),
+    "next": (
+        rf"(?:next|to|new|target|destination)(?: ?{_STATE})?(?:\(s\))?{_SIGNALS}",
+        r"dest|dst|n\.?s\.?|(?:end|expected) state|next(?: state)? ?[/,] ?out(?:put)?",
+        r"[qs](?:[+*'′]|\([tk] ?\+ ?1\))|(?:[a-z]\d?\+ ?){2,}",  # As in Q+, S(t+1) and A+B+.
+    ),
+    "input": (
+        rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger|condition){_SIGNALS}",
+        "(?:in|input|event) ?/ ?(?:out|output|action)|transition condition|stimulus|request",
+        "label|on|in|read|letter|char(?:acter)?|x",
+    ),
+    "output": (
+        rf"(?:present |expected )?out(?:puts?)?{_SIGNALS}",
+        "outputs?[a-z]|actions?|(?:expected )?response|o/p",
+    ),
+    "state output": ("(?:state|moore) output",),
+    "start": ("(?:is ?)?(?:start(?:ing)?|initial)(?: state)?",),
+    "accepting": ("(?:is ?)?(?:accept(?:s|ing|ed)?|final)(?: states?)?",),
+    "string": (
+        "(?:input |binary |test |command |event ?)?(?:strings?|words?|sequences?)|seq|inputs?",
+        r"text|trace|pattern|path|events|activities|symbols(?: \(.*\))?|bits|[xsw]",
+    ),
+    "label": (
+        r"labels?|(?:class|(?:expected )?outputs?)(?: \(.*\))?|accept(?:s|ed)?|target|y|expected",
+        "(?:expected )?(?:result|value|answer)|member(?:ship)?|in language|category|valid",
+    ),
+    "count": ("count|frequency",),
+    "case": (r"(?:case|session|block|trace|run|test(?: case)?)(?: ?(?:id|#|no\.?|number))?",),
+    "time": (r"t|time(?: \(?[mµnpu]?s\)?)?|timestamp|step|cycle|clock",),
+    "window": ("windows?|cube",),
+    "note": (
+        "(?:note|comment|remark)s?|description|meaning|m(?:in|ax)terms?|flip-?flop inputs.*",
+        "(?:(?:present|next|state|binary) )*(?:code|encoding|assignment)",
+        r"(?:[εϵ∈λe]|eps(?:ilon)?)(?:[- ]?clos(?:ur)?e.*|\*)",  # An ε-closure, or ε*.
+    ),
+    "index": (
+        r"#|(?:s[lr]?\.? ?)?no\.?|nr\.?|num(?:ber)?|row|index|id|minterm|dec(?:imal)?|unnamed 0",
+    ),
 }
 # No heading with a role is longer than this, and a cell may be a string of a million symbols.
 LONGEST_HEADING = 100
@@ -82,11 +100,14 @@ def roles(*titles: str) -> set[str]:
 
 @lru_cache(1000)  # Every layout asks about the same few headings.
 def _roles(title: str) -> list[str]:
-    text = heading(
-        re.sub("(?<=[a-z] )[A-Z]{2,3}$", lambda run: " ".join(run[0]), title)
-    )  # As "AB".
-    texts = text, heading(title)
-    return [role for role, each in _ROLES.items() if any(re.fullmatch(each, t) for t in texts)]
+    # Capitals that end a heading, as in "Present state AB", may be the names of signals.
+    spaced = re.sub("(?<=[a-z] )[A-Z]{2,3}$", lambda capitals: " ".join(capitals[0]), title)
+    texts = {heading(title), heading(spaced)}
+    return [
+        role
+        for role, patterns in _ROLES.items()
+        if any(re.fullmatch("|".join(patterns), text) for text in texts)
+    ]
 
 
 def label_of(cell: str) -> bool | None:

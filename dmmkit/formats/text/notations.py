@@ -7,11 +7,11 @@ its markup. Each line stays on its own line, so that a message can give its numb
 import html
 import re
 
-# A line such as `δ(p, a) = q` or `p --a--> q`, whose three parts are its cells.
-_TRANSITIONS = (
-    re.compile(r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"),
-    re.compile(r"(?m)^ *(\S+?) ?--+ ?([^-\n]{1,200}?) ?-+> *(\S+) *$"),
+# Lines such as `δ(p, a) = q` and `p --a--> q`, whose three parts are their cells.
+_DELTA = re.compile(
+    r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"
 )
+_ARROW = re.compile(r"(?m)^ *((?:-> ?)?\*?\w+) *--? ?([^->\n][^>\n]{0,200}?) ?--?> *(\*?\w+) *$")
 _DOUBLED_BARS = re.compile(r"(?m)^\|(?:\|[^|\n]+\|){2,}\|$")  # A wiki's header: ||State||a||b||.
 # A string with its label, as in `ab -> 1`, `"ab": yes` or `('ab', True),`.
 _PAIRS = (
@@ -30,13 +30,16 @@ _ARGUMENT = r"\{((?:\\[{}]|[^{}])*)\}"  # That of a LaTeX command, with no comma
 _MARKUP = [
     (re.compile(pattern), text)
     for pattern, text in (
-        (r"<br ?/?>|(?<! )\\ |\\[,;]", " "),  # Line breaks and spaces.
+        (r"<br ?/?>|\\\\|(?<! )\\ |\\[,;]", " "),  # Line breaks and spaces.
         (r"</?(?:su[bp]|b|i|em|strong|code)>|\\[()]|\\(?:bf|it|tt|rm)\b", ""),  # Fonts.
         (r'([$`"])([^$`"]+)\1', r"\2"),  # Mathematics, code and quotations.
         (r"^\s*(\*\*?)([^\s*](?:.*[^\s\\])?)\1\s*$|\*\*(.+?)\*\*", r"\2\3"),  # Emphasis.
         (r"_\{(\w+)\}", r"_\1"),  # Subscripts.
         (r"(?:\{\})?\^\{?([+*])\}?", r"\1"),  # Raised marks.
-        (rf"\\(?:text[a-z]*|math[a-z]*|emph|caption){_ARGUMENT}", r"\1"),  # Text.
+        (
+            rf"\\(?:text[a-z]*|math[a-z]*|emph|caption|shortstack|makecell){_ARGUMENT}",
+            r"\1",
+        ),  # Text.
         (rf"\\(?:diagbox|backslashbox){_ARGUMENT * 2}", r"\1 \\ \2"),  # A corner that is split.
         (r"\\([{}*_#&\[\]>|])", r"\1"),  # Escaped signs.
     )
@@ -51,9 +54,11 @@ def with_separators(text: str, head: str) -> tuple[str, list[str]]:
     for pair in _PAIRS:
         if all(map(pair.fullmatch, head.strip().split("\n"))):
             return pair.sub(r"\1\t\2", text), []
-    for transition in _TRANSITIONS:
-        if transition.search(head):
-            return transition.sub(r"|\1|\2|\3|", text), ["from", "symbol", "to"]
+    arrows = [line for line in head.split("\n") if "->" in line or "|" in line]
+    are_arrows = arrows and all(map(_ARROW.fullmatch, arrows))
+    if are_arrows or _DELTA.search(head):
+        rewritten = (_ARROW if are_arrows else _DELTA).sub(r"|\1|\2|\3|", text)
+        return rewritten, ["from", "symbol", "to"]
     if header := _DOUBLED_BARS.search(head):
         return text.replace(header[0], header[0].replace("||", "|")), []
     if re.search(r"\\begin\{(?:tabular|array)|\\hline", head):
@@ -69,11 +74,12 @@ def _latex_with_bars(text: str) -> str:
     environments = r"^.*\\(?:begin|end)\{.*"
     rules = r"\\(?:[hc]line|[a-z]+rule)(?:\(\w+\))?(?:\{.{0,30}?\})?"
     content = r"\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)"  # A span's last two arguments.
+    text = re.sub(f"(?m)^ *(?:{rules} *)+$", "---", text)  # Left blank, it would part the table.
     text = re.sub(f"(?m){environments}|{rules}", "", text)
     text = re.sub(r"\\multirow\{.{0,30}?\}" + content, r"\1", text)
     spans = re.compile(r"\\multicolumn\{([1-9])\}" + content)
     text = spans.sub(lambda span: "&".join([span[2]] * int(span[1])), text)
-    without_row_ends = re.sub(r"\\\\.*", "", text)
+    without_row_ends = re.sub(r"(?m)\\\\(?![^{}\n]*\}).*", "", text)  # One in braces is in a cell.
     return re.sub("(?m)^(.*&.*)$", r"|\1|", without_row_ends).replace("&", "|")
 
 

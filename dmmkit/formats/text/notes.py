@@ -22,7 +22,7 @@ _STATEMENT = re.compile(
     (?: (?:start(?:ing)?|initial|reset|final|accept(?:ing)?) (?:\ states?|\ window)? (?:\ ?\(\w+\))?
         \ ?(?::|=|is\ |are\ )                    # As in "Start: p" or "The final states are q, r".
       | (?:states|alphabet|sep)\ ?[:=]           # The last is Excel's line "sep=;".
-      | (?-i:[QFΣ])\ ?=\ ?\{ | q_?0\ ?=\ ?[^\W\d]  # As in "F = {q}" or "q0 = p".
+      | (?-i:[QFΣ∑])\ ?=\ ?\{ | q_?0\ ?=\ ?[^\W\d]  # As in "F = {q}" or "q0 = p".
     )"""
 )
 _FIELD = re.compile("(?i).+:|alphabet|states")
@@ -36,6 +36,13 @@ class Shape(NamedTuple):
 
     def are_notes(self, block: list[Row], grid: list[Row]) -> bool:
         """Say whether some rows that stand apart from those of a `grid` are all notes to it."""
+        # A full row that is no field is data, unless it is alone and shares no cell with the grid.
+        full = [row for row in block if sum(map(bool, row.cells)) == self.width > 1]
+        known = {cell for row in grid for cell in row.cells}
+        for row in full if self.separator != BLANKS else []:
+            is_alone = len(full) == 1 and known.isdisjoint(row.cells)
+            if not (is_alone or self._is_field(row, grid) or is_statement(row, self.width)):
+                return False
         return all(self.is_note(row, grid, is_apart=True) for row in block)
 
     def is_note(self, row: Row, others: list[Row], is_apart: bool = False) -> bool:
@@ -65,7 +72,7 @@ class Shape(NamedTuple):
         if self.separator == BLANKS:  # At the foot, this may be a row that lacks some cells.
             is_phrase = is_above or len(row.cells) not in (1, self.width - 1)
         elif rest:
-            is_phrase = " " in first and not roles(first, *rest)
+            is_phrase = " " in first and "=" not in first and not roles(first, *rest)
         else:  # At the foot, one word may be a state with no transitions.
             is_phrase = is_above or " " in first
         return is_phrase and any(map(WORD.search, self._own_words(row, others)))
@@ -75,7 +82,9 @@ class Shape(NamedTuple):
         name, *values = filter(None, row.cells)
         is_new = name.rstrip(":") not in _words(others)
         is_start = "start" in roles(name) and len(values) == 1
-        return is_new and bool(is_start or "accepting" in roles(name) or _FIELD.fullmatch(name))
+        is_sparse = row.line < others[0].line and row.cells[0] and len(values) < self.width - 2
+        is_known = is_start or "accepting" in roles(name) or _FIELD.fullmatch(name)
+        return is_new and bool(is_known or is_sparse)
 
     def _own_words(self, row: Row, others: list[Row]) -> set[str]:
         body = " ".join(other.text for other in others)
