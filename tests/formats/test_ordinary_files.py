@@ -34,6 +34,16 @@ SAME = {
         "\\caption{The start state is $q$.}\n",
         DFA,
     ),
+    "a student's name": (f"Name:,Kim Lee,\nCourse:,CS 341,\n,,\n{DFA}", DFA),
+    "equations": ("Start: q\nF = {p}\nδ(p,a) = p   δ(p,b) = q\nδ(q,a) = p   δ(q,b) = q\n", DFA),
+    "F for final": (",,a,b\n,1F,1,2\n->,2,1,2\n", DFA),
+    "a comment": ("// state | a | b\n// ------+---+--\n// *p    | p | q\n// ->q   | p | q\n", DFA),
+    "signals in a third row": (
+        "Present State,Next State,,Output,\n,x=0,x=1,x=0,x=1\nA,A,A,y,y\n0,0,1,0,0\n1,0,1,1,0\n",
+        MEALY,
+    ),
+    "a workflow": ("From,Action,To\np,go,q\np,wait,p\n", "from,event,to\np,go,q\np,wait,p\n"),
+    "a column of bars": ('A,B,"|",F\n0,0,"|",0\n0,1,"|",1\n1,0,"|",1\n1,1,"|",0\n', XOR),
     "a set in a note and a cell": ("F = {q}\nδ(p,a) = {p, q}\nδ(q,a) = {q}\n", NFA),
     "sets with no quotation marks": ("state, a\n->p, {p,q}\n*q, {q}\n", NFA),
     "a short title": ("      NS, z\nPS    x=0    x=1\nA     A,0    B,0\nB     A,1    B,0\n", MEALY),
@@ -136,6 +146,8 @@ REFUSED = {
     "a slip in the first row": (
         "State,Next state,,Output\n,in=0,in=1,\nA,C,7,0\nB,B,C,0\nC,B,B,1\n", "'7' is not a state"
     ),
+    "a remark on a state": ("from,on,to\nidle,a,run\nrun,a,run (no change)\n", "one state?"),
+    "two symbols in one": ("State | x=0, x=1 | Z\nA | B, B | 1\nB | B, B | 0\n", "two symbols"),
     "steps out of order": ("case,time,input,output\n1,10:05,b,y\n1,9:30,a,x\n", "Sort the rows"),
     "steps or strings": ("run,input,output\n1,ab,accept\n1,b,reject\n", "one step, or a whole"),
     "two inputs": ("test,input A,input B,output\n1,a,b,x\n1,b,b,y\n", "both look like the input"),

@@ -22,8 +22,8 @@ _ITEMS = rf"(?:{_ITEM}(?:, ?{_ITEM})*)?"
 _LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS},?\)")  # As in a,b or ['a', 'b'].
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|""")
 _SCIENTIFIC = re.compile(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$")  # As in 1.01E+11.
-_EMPTY_NAMES = ["ε (empty string)", "(empty string)", "empty string", "<empty>", "(empty)"]
-_EMPTY_NAMES += ["ε", "λ", "<eps>", "epsilon", "eps", "lambda"]
+_EMPTY_NAMES = ["ε (empty string)", "ε (empty)", "(empty string)", "empty string"]
+_EMPTY_NAMES += ["<empty>", "(empty)", "ε", "λ", "<eps>", "epsilon", "eps", "lambda"]
 # With this many long unspaced strings for each spaced one, the blank is more likely a slip.
 _UNSPACED_PER_SLIP = 3
 

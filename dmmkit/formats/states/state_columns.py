@@ -180,7 +180,9 @@ def symbols_of(moves: list[Column], states: States) -> Cells:
     if len(moves) == 1 and heading(moves[0].title) in ("next", "next state", "to", "ns"):
         return [CLOCK]  # This is a counter, which has no input.
     symbols = [symbol_in(column.title) for column in moves]
-    signals = {tuple(re.findall(r"(\w) ?=", column.title)) for column in moves}
+    signals = {tuple(re.findall(r"(\w+) ?=", column.title)) for column in moves}
+    if any(len(set(names)) < len(names) for names in signals):
+        raise states.table.error("one heading has two symbols. Give each a column of its own.")
     if not all(symbols) or len(set(symbols)) < len(symbols) or len(signals) > 1:
         symbols = [column.title for column in moves]
         are_grouped = [title.lower().startswith("next state ") for title in symbols]

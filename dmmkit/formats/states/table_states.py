@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from itertools import compress, count, filterfalse, product
 
 from dmmkit.formats.source import shown
-from dmmkit.formats.text.cells import BLANKS, Row
+from dmmkit.formats.text.cells import BLANKS, HEAD_ROWS, Row
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import NOWHERE, label_of, roles
@@ -27,6 +27,7 @@ _MARKED = re.compile(  # The marks before a name, the name, and the marks after 
     rf"(?is)((?:{_SIGN}\s*|\({_WORDS}\)\s*)*)(.*?)((?:\s*[*∗✱⋆★±]|\s*\({_WORDS}\))*)"
 )
 _SIGNED = re.compile(r"(?s)([-−+]{0,2})\s*(.*?)\s*([-−+]{0,2})")  # - marks a start, + accepts.
+_F_SUFFIX = re.compile("(?<=[0-9])F$")
 _GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")
 _MARKS_ALONE = re.compile(
     rf"(?i)(?:{_SIGN}\s*)*|{_WORDS}|[-–—+]|normal|reject(?:ing)?|non-?(?:final|accepting)"
@@ -126,6 +127,11 @@ class States:
 
     def _read_marked_names(self) -> None:
         """Take the marks off the rows' states, and note them and those on next states."""
+        has_suffix = any(map(_F_SUFFIX.search, self.of_rows[:HEAD_ROWS]))
+        if has_suffix and not any(cell.endswith("F") for cell in self.next_cells):
+            self.of_rows = [
+                _F_SUFFIX.sub("*", cell) for cell in self.of_rows
+            ]  # 2F is 2, accepting.
         parts = {cell: _split_marks(cell) for cell in filterfalse(str.isalnum, self.of_rows)}
         if unusual := {name for name, _ in parts.values() if not name.isalnum()}:
             # A name such as `-1` or `3+` keeps its sign if the next states have that sign too.

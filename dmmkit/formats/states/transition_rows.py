@@ -129,8 +129,8 @@ def _refuse_two_spellings(states: States, targets: list[str]) -> None:
 
 
 def _spelling(name: str) -> str:
-    """Return a name without its case, the width of its letters, or a full stop at its end."""
-    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+    """Return a name without its case, the width of its letters, or a stop or a remark after it."""
+    return re.sub(r"\.$| \([a-z ]+\)$", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _unheaded_states(table: Table) -> Column | None:
@@ -155,6 +155,8 @@ def _columns_by_role(table: Table) -> Roles:
         title, found = column.title, roles(column.title)
         if column is present:
             role = "state"
+        elif heading(title) == "action" and "input" not in headed and not by_role["next"]:
+            role = "input"  # In a workflow, an action causes the transition.
         elif known := [role for role in _ROLES if role in found]:
             role = known[0]
         elif at == 0 and "state" in headed and column.is_index:

@@ -204,9 +204,9 @@ def _take_side_notes(grid: Grid, columns: list[Cells]) -> None:
 
 
 def _set_columns(grid: Grid, columns: list[Cells]) -> None:
-    """Give the grid the columns that are not empty, and the section of each."""
-    is_filled = list(map(any, columns))
-    is_filled[0] |= sum(is_filled) == 1  # The first column may hold only empty strings.
+    """Give the grid the columns that are neither empty nor all bars, and the section of each."""
+    is_filled = [any(column) and (column[0] != BARS or set(column) != {BARS}) for column in columns]
+    is_filled[0] |= sum(is_filled) <= 1  # The first column may hold only empty strings.
     sections = list(compress(accumulate(int(not filled) for filled in is_filled), is_filled))
     if grid.separator == BARS and len(set(sections)) == 1:
         sections = list(range(len(sections)))

@@ -104,7 +104,7 @@ def tables_of(grid: Grid) -> Iterator[Table]:
         (first, end)
         for end in range(max(1, n_above), last_end + 1)
         for first in range(max(0, end - _MOST_HEADER_ROWS), min(grid.most_notes + 1, end))
-        if _is_header(grid, rows[first:end])
+        if _is_header(grid, rows[first:end]) and not _is_cut_short(grid, rows[first : end + 1])
     ]
     if grid.most_notes >= n_above:
         headers.append((n_above, n_above))
@@ -128,6 +128,14 @@ def _is_header(grid: Grid, rows: list[Row]) -> bool:
     return all(_goes_on(grid, rows[:depth], rows[depth]) for depth in range(1, len(rows)))
 
 
+def _is_cut_short(grid: Grid, rows: list[Row]) -> bool:
+    """Say whether the last of three rows, such as `AB AB AB y y`, names the bits under it."""
+    if len(rows) != _MOST_HEADER_ROWS or rows[-1].line < grid.lines[0]:
+        return False
+    below = _cells_under(grid, rows[-1])
+    return "".join(below).isdigit() and _names_signals(rows[-1], below)
+
+
 def _goes_on(grid: Grid, header: list[Row], lower: Row) -> bool:
     """Say whether the next row can be one more row of a header.
 
@@ -147,7 +155,8 @@ def _goes_on(grid: Grid, header: list[Row], lower: Row) -> bool:
         # Unknown words, as in `Binary,,Gray,`, need more proof, and one alone is a title.
         is_gap = not corner and set(upper).isdisjoint(filter(None, others + below))
         is_header = heads_states or is_gap or _names_signals(lower, below)
-        return is_header and has_spans and len(set(upper) - {""}) > 1
+        is_adjacent = lower.line == header[-1].line + 1
+        return is_header and is_adjacent and has_spans and len(set(upper) - {""}) > 1
     # The first column has one heading, which may stand in any row of the header or in each.
     is_repeated = corner == upper[0] and any(map(is_group, merged))
     has_values = "=" in lower.text  # As in "x=0".

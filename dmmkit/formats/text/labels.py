@@ -58,7 +58,7 @@ _ROLES = {
     ),
     "output": (
         rf"(?:present |expected )?out(?:puts?)?{_SIGNALS}",
-        "outputs?[a-z]|actions?|(?:expected )?response|o/p",
+        r"outputs? \(\w+\)|outputs?[a-z]|actions?|(?:expected )?response|o/p",
     ),
     "state output": ("(?:state|moore) output",),
     "start": ("(?:is ?)?(?:start(?:ing)?|initial)(?: state)?",),
@@ -69,7 +69,7 @@ _ROLES = {
     ),
     "label": (
         r"labels?|(?:class|(?:expected )?outputs?)(?: \(.*\))?|accept(?:s|ed)?|target|y|expected",
-        "(?:expected )?(?:result|value|answer)|member(?:ship)?|in language|category|valid",
+        "(?:expected )?(?:result|value|answer)|member(?:ship)?|in language|category|(?:is )?valid",
     ),
     "count": ("count|frequency",),
     "case": (r"(?:case|session|block|trace|run|test(?: case)?)(?: ?(?:id|#|no\.?|number))?",),

@@ -57,8 +57,14 @@ def with_separators(text: str, head: str) -> tuple[str, list[str]]:
     arrows = [line for line in head.split("\n") if "->" in line or "|" in line]
     are_arrows = arrows and all(map(_ARROW.fullmatch, arrows))
     if are_arrows or _DELTA.search(head):
+        text = re.sub(
+            r"(?<=[\w}∅])[,;]? +(?=δ ?\()", "\n", text
+        )  # Only here do line numbers shift.
         rewritten = (_ARROW if are_arrows else _DELTA).sub(r"|\1|\2|\3|", text)
         return rewritten, ["from", "symbol", "to"]
+    signs = {line.strip()[:2] for line in head.strip().split("\n")}
+    if signs in ({"//"}, {"--"}) and "|" in head:  # The table is a comment in Verilog or VHDL.
+        return re.sub("(?m)^ *(?://|--)", "", text), []
     if header := _DOUBLED_BARS.search(head):
         return text.replace(header[0], header[0].replace("||", "|")), []
     if re.search(r"\\begin\{(?:tabular|array)|\\hline", head):
