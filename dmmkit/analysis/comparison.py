@@ -309,7 +309,7 @@ def _answer(machine: Machine, word: Word) -> str:
 
 
 def _windows_line(windows: "MappingFunction") -> str:
-    if not windows.root.satisfiable():
+    if not windows.root.satisfiable():  # A start window is the inputs assumed before the first.
         return "They agree on every full window, and differ only in their start windows."
     formula = windows.brief()
     return (

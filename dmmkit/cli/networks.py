@@ -86,6 +86,7 @@ def prove(**options: Any) -> Reply:
 
 def _examined(call: Callable[..., Any], options: dict[str, Any], certificate: Path | None) -> Any:
     """Call `extract` or `prove` on the model that the options name, and write any report."""
+    # An option that was not given is absent. `taken_from` pops those that describe the model.
     model, report = NamedModel.taken_from(options), options.pop("report", None)
     machine, outputs = options.get("machine"), [options.get("out"), options.get("certificate")]
     inputs = [*model.inputs(), machine, options.get("training")]

@@ -24,7 +24,7 @@ def typed_word(word: Iterable[object], alphabet: Alphabet) -> Word:
 
 def _pieces(text: str, alphabet: Alphabet) -> list[str]:
     """The text, cut at its separators."""
-    examples = alphabets.examples(alphabet)
+    examples = alphabets.examples(alphabet)  # A set such as `[a-z]` is replaced by one member.
 
     def is_unused(sign: str) -> bool:
         is_symbol = alphabets.positions([sign], alphabet) != [-1]

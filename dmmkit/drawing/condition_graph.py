@@ -9,6 +9,7 @@ A state's `Behaviour` has the condition for each of its `targets`, the function 
 
 A word's `values` are the names of its codes, such as IDLE. A register that is copied into a drawn
 one, such as a state to return to, is *followed*: only the values that it can have are considered.
+A circuit's state is keyed by the string of its drawn bits. A text that was cut short contains `…`.
 """
 
 import re
@@ -42,12 +43,13 @@ _LONG_CONDITION = 30  # In characters. Past this, a state's loop or longest cond
 
 
 def condition_graph(machine: Machine) -> "ConditionGraph | None":
-    """The graph of a machine that names its signals, or None if it is better drawn by its bits."""
+    """The graph of a machine with named signals and no don't-cares, or None to draw its bits."""
     if (circuit := machine.as_circuit()) is None:
         is_drawable = machine.outputs_on_transitions and machine.n_states <= _MOST_STATES
         return _of_listed(machine) if is_drawable else None
     chosen = state_registers(circuit.design.registers) if circuit.design else []
     # The first that is legible wins: the whole design, its state registers, or the main one.
+    # If none is legible, the one with the fewest edges wins.
     choices: list[list[Word]] = [[]]
     if 0 < sum(len(word.bits) for word in chosen) < len(circuit.stored):
         choices.append(chosen)

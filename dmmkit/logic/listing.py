@@ -6,6 +6,7 @@ column for each case. With many inputs, the gates are evaluated in each state on
 diagrams (BDDs), whose paths are the *cubes*, such as `1-0`, that the edges read.
 
 A state is the circuit's `stored` bits. `circuit.advance` takes one step on integers or on BDDs.
+A BDD's variable is called a *tap*, and its number a *delay*. Here the last input is tap 0.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence

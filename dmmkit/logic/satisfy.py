@@ -38,7 +38,7 @@ def has_small_bdd(expression: Expression) -> bool:
     depth = expression.depth
     trial = bdd.scratch_manager(min(_TRIAL_NODES, limits.BDD_NODES.value), depth)
     try:
-        taps = map(trial.var, range(depth))
+        taps = map(trial.var, range(depth))  # The oldest tap is on top, as in the real diagram.
         Netlist.of_window(expression, depth).evaluate(taps, trial.false(), trial.true())
     except DDMemoryError:
         return False

@@ -73,7 +73,7 @@ class TwoLevel(NamedTuple):
 
 
 def terms_in(expression: Expression, form: Form) -> int | None:
-    """Count the terms of an expression, or return None if it is not of this form."""
+    """Count an expression's terms, or return None if it is not of this form, `sop` or `pos`."""
     outer, inner = ("or", "and") if form == "sop" else ("and", "or")
     if expression.operator == "constant":
         empty_value = 0 if form == "sop" else 1  # The other constant is one term with no literal.

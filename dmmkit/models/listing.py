@@ -12,8 +12,6 @@ _LINE_WIDTH = 88
 
 @dataclass(frozen=True)
 class Listing:
-    """A list of learners that can be printed."""
-
     rows: list[LearnerInfo]
 
     @classmethod

@@ -4,7 +4,8 @@ A log is a list of sessions, which are strings of events. A session's steps are 
 its stop. The model gives each step a weighted mean of two probabilities: that of a probabilistic
 automaton, and the mean of those of some hidden Markov models (HMMs). The HMMs are trained by a
 plugin, but are kept as plain arrays, so scoring needs no plugin. An HMM costs up to the square of
-its states for each step.
+its states for each step. The kernels read session i as `symbols[offsets[i] : offsets[i + 1]]`,
+and an array of `steps` holds all the sessions' steps in a row. An unknown event has probability 0.
 
 A session is anomalous if it has an unknown event, or fails one of two tests. Its *surprise*, minus
 the log of the probability of its least likely step, finds an event that is out of place. Its

@@ -56,7 +56,7 @@ def run(
             f'This needs {tool}. Install dmmkit with its extra, as in pip install ".[hdl]", '
             "or put yosys on the path."
         )
-    seconds = seconds or limits.HDL_SECONDS.value
+    seconds = seconds or limits.HDL_SECONDS.value  # The child limits itself, then becomes the tool.
     child = [sys.executable, "-I", "-S", str(Path(__file__).with_name("hdl_child.py"))]
     child += [str(seconds), str(limits.HDL_MEMORY.value), str(program.absolute())]
     # Yosys's -s names the script. ABC's skips its start-up file, and its -f names the script.

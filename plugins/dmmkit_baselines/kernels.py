@@ -32,10 +32,9 @@ WEIGHT = 5  # The number of strings that take its edge.
 UNLABELLED = -1
 VOTES = 8  # A lead is capped at one less than this, since more would hardly add to its certainty.
 CONFLICT = -np.inf  # The evidence of a merge that cannot be right.
-_KEEP, _UNDO = True, False  # What becomes of a fold.
 
-# With noise, evidence is the natural log of the odds for a merge. A fold gives up at this much,
-# to which a right merge sinks once in e**15 times.
+# With noise, evidence is the natural log of the odds for a merge. A fold gives up once its
+# evidence is below this, which happens to a right merge at most once in e**15 times.
 _HOPELESS = -15
 _LEAST_EVIDENCE = -3.0  # A merge does not fit if the odds against it are 20 to 1.
 # While merges have this much evidence, a turn is "narrow": it compares only a few blue nodes. Such
@@ -43,8 +42,8 @@ _LEAST_EVIDENCE = -3.0  # A merge does not fit if the odds against it are 20 to 
 _AMPLE_EVIDENCE = 40
 _FEW_CANDIDATES = 4
 # Nodes that mostly agree can still differ by more than noise would explain. So a merge is refused
-# if its evidence is below the expected by this many square roots of it: about three standard
-# deviations.
+# if its evidence is below the expected by this many square roots of it. The variance is up to
+# twice the mean, so that is about three standard deviations or more.
 _SHORTFALL = 4
 
 
@@ -63,12 +62,12 @@ class MergeState(NamedTuple):
     changes: Numbers
     """The undo log. An entry is `node, column, old value`, or `row, ~symbol` for a new edge."""
     conflicts: NDArray[np.int64]
-    """A cache of the pairs of a blue node and a row that conflict, so as not to try them again."""
+    """A cache of the pairs of a blue node and a row that conflict. Its size is a power of two."""
 
 
 @kernel
 def tree_nodes(tree: PrefixTree, labels: Numbers) -> Numbers:
-    """Build the table of the tree's nodes, none of them red yet."""
+    """Build the table of the tree's nodes, none of them red yet. A parent precedes its children."""
     nodes = np.zeros((len(labels), WEIGHT + 1), np.int32)
     for end in tree.ends:
         nodes[end, WEIGHT] += 1
@@ -116,7 +115,7 @@ def merge(merging: MergeState, n_reds: int, candidates: int, work: int) -> tuple
             continue
         # If a narrow turn finds no ample evidence, the next turn looks at all the candidates.
         if best >= _AMPLE_EVIDENCE or not narrow:
-            done += _fold(merging, best_red, best_blue, _KEEP)[1]
+            done += _fold(merging, best_red, best_blue, keep=True)[1]
         narrow = best >= _AMPLE_EVIDENCE and candidates > _FEW_CANDIDATES
     return n_reds, done, False
 
@@ -132,7 +131,7 @@ def _best_red(
         slot = key & (len(merging.conflicts) - 1)
         if merging.conflicts[slot] == key:
             continue
-        evidence, steps = _fold(merging, merging.reds[row], blue, _UNDO)
+        evidence, steps = _fold(merging, merging.reds[row], blue, keep=False)
         done += steps
         if evidence == CONFLICT:
             merging.conflicts[slot] = key

@@ -15,7 +15,7 @@ USUAL_BETAS = 0.9, 0.999  # The decay rates of Adam's two averages, as most libr
 
 @kernel(fastmath={"contract"})
 def adam_moves(gradient: Matrix, moments: Matrix, step: int, beta1: float, beta2: float) -> None:
-    """Replace the gradient by the move that Adam makes at a learning rate of 1.
+    """Replace the gradient by Adam's move at a learning rate of 1. To descend, subtract it.
 
     `step` counts the updates from 1. `moments` is the two running means, each in the gradient's
     shape. They start at zero, and keep the shares `beta1` and `beta2` of their old values.

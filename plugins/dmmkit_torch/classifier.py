@@ -6,7 +6,8 @@ the output is the set of next tokens whose probability is above the threshold.
 
 The base class `WrappedModule` calls a module on strings. It finds `n_scores`, the number of scores
 that the head gives. Its `raw_scores` have the threshold taken off, and if it is `mealy` it answers
-at every step. The tensor `tokens` that a module gets holds positions in the alphabet.
+at every step. The tensor `tokens` that a module gets holds positions in the alphabet, but the
+constructor's `tokens` are the symbols' token numbers. `n_inputs` is the width of the body's input.
 """
 
 from collections import Counter
@@ -136,8 +137,8 @@ class Classifier(WrappedModule):
     def _find_sets(self, tokens: tuple[str, ...]) -> None:
         """The classes: the commonest sets of tokens along random walks, and one for all others.
 
-        Half of the walks are *led*: they follow the tokens that the model allows. Their sets count
-        for more than all others together.
+        Half of the walks are *led*: they follow the tokens that the model allows. One led walk
+        counts for more than all the unled ones together.
         """
         if len(tokens) != self.n_scores:
             raise LearnerError(

@@ -19,7 +19,7 @@ SYNTAXES = {"regex": PythonSpelling(), "textbook": TextbookSpelling()}
 
 
 def pattern_of(machine: Automaton, syntax: str) -> str:
-    """A short pattern, without its prefix, for exactly the words that the machine accepts."""
+    """A short pattern for exactly the machine's words, without a prefix such as `regex:`."""
     machine.require_acceptor("have patterns")
     machine.require_start()
     machine.require_specified()

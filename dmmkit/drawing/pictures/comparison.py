@@ -32,7 +32,7 @@ Compared = tuple[list[Group], list[Group], list[str]]
 
 
 def side_by_side(comparison: Compared, titles: tuple[str, str]) -> Group:
-    panels, tables, notes = comparison
+    panels, tables, notes = comparison  # A panel's `size` is the complex number width + height·j.
     titled = map(shapes.titled, panels, titles)
     is_wide = panels[0].size.real > max(_HALF_PAGE, _FLAT * panels[0].size.imag)
     pair = shapes.stacked(titled) if is_wide else shapes.beside(titled, gap=2 * GAP, align="top")
@@ -42,7 +42,7 @@ def side_by_side(comparison: Compared, titles: tuple[str, str]) -> Group:
 def compared(
     machines: tuple[Machine, Machine],
     titles: tuple[str, str],
-    word: Word | None,
+    word: Word | None,  # A word on which the machines differ, or None if they agree.
     hide_dead: bool = False,
     layout: str | None = None,
 ) -> Compared:
@@ -69,7 +69,6 @@ def compared(
 
 
 def is_small(graph: MachineGraph) -> bool:
-    """Whether a machine can be read whole on half a page."""
     if graph.size > _WHOLE_STATES or graph.n_moves > _WHOLE_TRANSITIONS:
         return False
     return sum(len(set(graph.successors(state))) for state in range(graph.size)) <= _WHOLE_EDGES
@@ -87,7 +86,7 @@ def _reached_together(first: MachineGraph, second: MachineGraph) -> list[Pair]:
                 yield left.target, right.target
 
     start, *others = distances([(first.start, second.start)], successors)
-    # The pairs are nearest first. Those whose outputs differ now go last.
+    # The pairs are nearest first. This stable sort moves those with differing outputs to the end.
     others.sort(key=lambda pair: conflict(first.answer(pair[0]), second.answer(pair[1])))
     return [start, *others]
 

@@ -30,7 +30,7 @@ _BARS = 48
 _LOG_RANGE = 20
 """Training sizes that span more than this factor would crowd one end of a linear axis."""
 _LONGEST_NAME = 48
-"""A target's or a learner's name is shortened to this many characters in a plot."""
+"""A name is shortened to this many characters, so that it leaves room for the plot."""
 _TRIALS_LINE = re.compile(r'^(\s{0,2}"?trials"?\s*[=:]\s*)[0-9_]+', re.MULTILINE)
 """Matches a line such as `trials = 20`, with all but the number as its group. `--trials` overrides
 that line of a sweep file, so the page puts in the number that was run."""
@@ -70,7 +70,6 @@ def sweep_plots(sweep: Sweep) -> list[Plot]:
 
 
 def _grouped(cells: Sequence[Summary], key: str) -> dict[str, list[Summary]]:
-    """Group the cells that have a test error by their target or their learner."""
     groups: dict[str, list[Summary]] = {}
     for cell in cells:
         if cell["test_error"] is not None:
@@ -79,7 +78,7 @@ def _grouped(cells: Sequence[Summary], key: str) -> dict[str, list[Summary]]:
 
 
 def _ranked(groups: dict[str, list[Summary]]) -> list[tuple[str, list[Summary]]]:
-    """Put the least error first. If all fit one plot they keep their order, and so colours."""
+    """Put the least error first. Up to `_CURVES` groups keep their order, and so their colours."""
     if len(groups) <= _CURVES:
         return [*groups.items()]
     return sorted(groups.items(), key=lambda item: fmean(cell["test_error"] for cell in item[1]))
@@ -124,6 +123,7 @@ def _ranking(groups: dict[str, list[Summary]]) -> Group:
 
 
 def sweep_report(sweep: Sweep, plots: list[Plot]) -> str:
+    """Return the HTML page of a sweep, given what `sweep_plots` drew."""
     sweep = without_absolute_paths(sweep)
     warnings = sweep.warnings
     if sweep.failed:

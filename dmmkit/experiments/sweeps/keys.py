@@ -43,7 +43,6 @@ class Keys:
         return cast("T", value)
 
     def need(self, key: str, kind: type[T]) -> T:
-        """Return a value of the given type, which must be there."""
         if (value := self.get(key, kind)) is None:
             raise UsageError(f"The key {key} is missing{self.place}.")
         return value

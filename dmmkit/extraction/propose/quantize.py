@@ -20,7 +20,7 @@ from dmmkit.models.stateful import StatefulModel, States
 from dmmkit.support.budget import Budget
 
 _LEVELS = (2, 3, 5, 9, 17)
-"""The grids to try, as cells along each unit. Odd counts keep the range's middle off a boundary."""
+"""The grids to try, as cells per unit. After 2 they are odd, to keep the middle off a boundary."""
 _MAX_CELLS = 4096
 """The usual cap on cells. It is far above most machines' sizes, since many cells merge into one."""
 _CELL_WORK = 1000

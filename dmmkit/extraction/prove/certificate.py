@@ -117,7 +117,7 @@ class Certificate:
         >>> proof.check()
         """
         model, machine, invariant = self.model, self.machine, self.invariant
-        memory.keep_freed_memory()
+        memory.keep_freed_memory()  # This hint to the allocator only saves time.
         for names in (self.alphabet, self.classes):
             require(len(set(names)) == len(names), "two symbols or two outputs have one name")
         if isinstance(machine, Wiring):
@@ -146,7 +146,6 @@ class Certificate:
                 require(False, "the invariant is of another kind than the model")
 
     def _check_wired(self, wiring: Wiring) -> None:
-        """Check each output bit's proof, and the wires that feed their networks."""
         parts = self.parts
         require(self.model is None and len(parts) > 0, "a wiring needs a proof for each output")
         n_inputs = (len(self.alphabet) - 1).bit_length()
@@ -179,7 +178,6 @@ def _are_bit_strings(names: tuple[str, ...], width: int) -> bool:
 
 
 def read_certificate(path: files.PathLike) -> tuple[Mapping, Arrays]:
-    """The header and the arrays of a certificate's file."""
     file = TensorFile(path, files.read_bytes(path))
     if (header := file.header(CERTIFICATE, VERSION)) is None:
         raise FileError(

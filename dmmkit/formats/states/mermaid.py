@@ -115,6 +115,7 @@ def write(machine: Listed, target: Target) -> str:
     diagram.require_targets()
     if MISSING in diagram.outputs or None in diagram.output_texts:
         raise Unfit("cannot hold don't-cares. Use .json, or settle them with --fill.")
+    # There is an output's text for each edge of a Mealy machine, and otherwise for each state.
     outputs = spelled(diagram.outputs, [_escaped(text or "") for text in diagram.output_texts])
     ids, declarations = _declared(diagram, outputs)
     symbols = list(map(_escaped, diagram.edges.symbols))
@@ -155,7 +156,7 @@ def _escaped(text: str) -> str:
         | (?<=\])\( | (?<=\[)\[ | -(?=-)    # The pairs `](`, `[[` and `--`.
         | ^[ _+-] | [ _]$ | (?<=\ )_        # Outer blanks, and Markdown's bullets and emphasis.
         | (?<=directio)n"""
-    if is_empty_word(text):
+    if is_empty_word(text):  # A symbol such as `ε` must not be read back as the empty word.
         special = "^."
     elif not text.strip("01-"):  # These dashes are no don't-cares.
         special = "-"

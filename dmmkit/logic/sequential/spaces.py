@@ -40,6 +40,7 @@ _TRIAL_EDGE_SHARE = 1 / 2
 
 
 def is_small(circuit: Circuit) -> bool:
+    """Whether a table of all 2^n values of the stored bits, reachable or not, is quick to list."""
     return circuit.n_states * 2 ** len(circuit.inputs) <= _QUICK_TRANSITIONS
 
 

@@ -84,7 +84,7 @@ class Examples:
     def _keys(self, delays: Delays) -> NDArray[np.uint64]:
         """Hash each string's symbols at the delays. A collision can only misguide training."""
         keys = np.einsum("sd,d->s", self.windows[:, delays], self._multipliers[delays])
-        if not self.padded:  # How many of the delays a string reaches is then part of its key.
+        if not self.padded:  # The key then has the length too, capped at the depth of the delays.
             reached = np.minimum(self.sample.strings.lengths, delays.max(initial=-1) + 1)
             keys += reached.astype(np.uint64) * self._multipliers[-1]
         return keys
@@ -108,7 +108,7 @@ def likely_depths(sample: Sample, padded: bool) -> list[int]:
 
     Long random strings all have different windows at any depth past about twice the logarithm of
     their number. So the least consistent depth is trusted only if deeper windows confirm it.
-    Otherwise the depths grow fourfold, up to that of the longest string.
+    Otherwise the depths start at twice that, and grow fourfold up to the longest string's length.
     """
     longest = min(max(1, int(sample.strings.lengths.max())), limits.DEPTH.value)
     depth = min(16, longest)  # Deep windows are costly to cut, so shallow ones are tried first.

@@ -25,7 +25,6 @@ def random_below(bound: int) -> int:
 
 @subroutine
 def one_in(n: int) -> bool:
-    """Return True with a probability of 1 / n."""
     return random_below(n) == 0
 
 

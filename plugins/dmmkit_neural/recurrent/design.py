@@ -75,7 +75,6 @@ class Design(Checked):
         symbols = self.symbols + 1 if self.wiring == "jordan" else self.symbols
         sharing = 1 if self.wiring == "second-order" else self.symbols
         feedback_rows = math.ceil(symbols / sharing) * units
-        # Each block begins where the one before it ends.
         heights = feedback_rows, symbols, symbols, self.dimensions, 1, 1, self.outputs
         drive, emission, inputs, bias, start, readout, threshold = accumulate(heights)
         middle, half, slope = 0.0, 1.0, float(self.gain)
@@ -106,7 +105,7 @@ class Design(Checked):
         }
 
     def connections(self) -> Matrix:
-        """Return a mask with 1 for each weight that this architecture has, and 0 elsewhere."""
+        """Return a mask of this architecture's weights. It leaves `emission` and `start` at 0."""
         mask = np.zeros(self.shape, np.float32)
         blocks, outputs, hidden = self.blocks(mask), slice(self.outputs), slice(self.outputs, None)
         blocks["feedback"][:] = blocks["inputs"][:] = blocks["bias"][:] = 1
@@ -114,7 +113,7 @@ class Design(Checked):
         blocks["readout"][:] = blocks["threshold"][:] = 0 if self.layout.outputs_are_units else 1
         if self.wiring == "robinson-fallside":  # Its outputs are not fed back.
             blocks["feedback"][0, outputs] = 0
-        if self.wiring == "jordan":  # Its outputs feed the hidden units, and only they feed them.
+        if self.wiring == "jordan":  # Its only feedback is from outputs to hidden units, and back.
             blocks["feedback"][:] = blocks["drive"][:, outputs] = 0
             blocks["feedback"][0, outputs, hidden] = blocks["feedback"][1, hidden, outputs] = 1
         return mask

@@ -33,11 +33,12 @@ class _Chain:
         self.graph, self.start = graph, simplified(graph, recurrence.start)
         step = enumerate(simplified(graph, recurrence.step))
         self.updates = {graph.add("state", data=place): number for place, number in step}
+        """For each `state` node, the node that gives its value after a step."""
         self.layer = simplified(graph, graph.rewritten(recurrence.output, self.updates))
         """The nodes that the stages so far read."""
         self.stages: list[Stage] = []  # The operations of the program, from the last to the first.
         self.before: dict[tuple[int, int], int] = {}
-        """By node and delay, what stands for it before the string."""
+        """By a node and a delay, the node of its value that many steps before the string."""
 
     def peel(self) -> bool:
         """Add the stages that compute the layer, or return False if its nodes are not alike."""
