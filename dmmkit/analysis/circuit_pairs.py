@@ -3,7 +3,7 @@
 A circuit's symbol has a bit for each input, so two circuits can only be compared once their inputs
 and outputs are in the same order. The rules, for the inputs and again for the outputs:
 
-- Signals that share a name are the same signal. Letter case is ignored if that leaves no doubt.
+- Signals that share a name are the same signal. Case and brackets are ignored if no doubt arises.
 - Each machine ignores the inputs that only the other has.
 - If one machine's outputs are among the other's, those are compared.
 - Positions serve only when no name is shared, and a note then says so.
@@ -74,7 +74,11 @@ def _with_signals_matched(first: Machine, second: Machine) -> Matched:
     if _shared_names(first.input_names, second.input_names):
         return _with_a_listed_machine(first, second)
     if (circuit := one or other) is None:
-        return _without_circuits(first, second)
+        ours, theirs = _headings(first), _headings(second)
+        if ours and theirs and not _shared_names(ours, theirs):  # Both are truth tables.
+            note = _position_note("input", ours, theirs)
+            return Matched(first, second, note, Caveats(by_position=True))
+        return Matched(first, second)
     first, second = one or first, other or second
     if len(circuit.inputs) <= 1 and len(circuit.output_names) <= 1:  # There is no order to doubt.
         return Matched(first, second)
@@ -205,18 +209,9 @@ def _as_circuit(machine: Machine, beside: Machine) -> Circuit | None:
 
 
 def _with_separate_inputs(function: MappingFunction) -> Circuit:
-    # Its formula is dropped, so that `_is_expression` takes it for a table with fixed inputs.
+    # It keeps its BDD but not its formula, so that `_is_expression` takes it for a table.
     without_formula = replace(function, built=function.root, written=None)
     return logic.combinational.Combinational.of(without_formula)
-
-
-def _without_circuits(first: Machine, second: Machine) -> Matched:
-    """Leave both as they are, with a note if they are truth tables with no heading in common."""
-    ours, theirs = _headings(first), _headings(second)
-    if ours and theirs and not _shared_names(ours, theirs):
-        note = _position_note("input", ours, theirs)
-        return Matched(first, second, note, Caveats(by_position=True))
-    return Matched(first, second)
 
 
 def _circuits(first: Circuit, second: Circuit) -> Matched:

@@ -20,7 +20,7 @@ MachineLike: TypeAlias = Machine | str | os.PathLike[str] | Any
 
 
 class Reading(DesignReading, total=False):
-    """The options for reading a machine. None is the same as leaving an option out."""
+    """A `TypedDict` of the options, with those for hardware inherited. None leaves one out."""
 
     depth: int | None
     """A function's depth, if more than its taps need."""

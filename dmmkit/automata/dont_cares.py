@@ -40,7 +40,7 @@ class Reduction(NamedTuple):
     """The smallest machine that was found, and how its states stand for the old ones."""
 
     machine: Automaton
-    """It is complete, and gives every output that the specification gives."""
+    """It gives every specified output. It may keep don't-cares if it was too large to search."""
     at_least: int
     """No machine with fewer states does."""
     classes: Table
@@ -132,8 +132,8 @@ def _smaller_if_filled(machine: Automaton, found: Reduction) -> Reduction:
 class _Search:
     """The search for a small closed cover. `best` holds the best machine and bound so far.
 
-    `small` is the machine of the old states' `classes`. The search numbers its states afresh,
-    leaving out one from which nothing is ever specified: any new state can stand for that one.
+    `small` is the machine of the old states' `classes`. The search renumbers the states of `small`
+    to leave out one from which nothing is ever specified: any new state can stand for that one.
     """
 
     def __init__(self, machine: Automaton, small: Automaton, classes: Table) -> None:
@@ -155,7 +155,7 @@ class _Search:
             first_rows = small.outputs[kept[:_BOUND_WITHOUT_CHART], :_BOUND_WITHOUT_CHART]
             known_apart = compatibility.conflicting(first_rows, texts, Budget())
         self._seeds = compatibility.mutually_apart(known_apart)
-        outputs = [
+        outputs = [  # For each state, its specified outputs by column. Equal columns count once.
             {column: texts[code] for column, code in enumerate(row) if code != MISSING}
             for row in compatibility.distinct_columns(small.outputs[kept]).T.tolist()
         ]

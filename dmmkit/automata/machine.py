@@ -10,7 +10,7 @@ only stands for "anything may follow". A *don't-care* is an output that the auth
 A *function* computes its output from its last few inputs, which are its *window*. A *circuit* is
 made of gates and registers. Both are *symbolic*: formulas define their states. A machine is
 *listed* when arrays hold its states, as in an `Automaton`. An *event machine* has only states and
-transitions, as a workflow does; it is treated as an acceptor of the sequences that it allows.
+transitions, as a workflow does; it is no acceptor, but is compared by the sequences that it allows.
 
 In the examples' formulas, `u0` is the present input and `u1` the one before, a blank means "and",
 and `q+` is the next value of the register `q`. A *delay line* stores past values such as `u1`.
@@ -60,7 +60,7 @@ Words = Iterable[Iterable[object]]
 
 
 class Move(NamedTuple):
-    """One transition. Its `symbol` may be a set of symbols."""
+    """One transition, as `Machine.moves` lists them. Its `symbol` may be a set of symbols."""
 
     source: Hashable
     symbol: str
@@ -348,8 +348,6 @@ class Machine(Displayable, Generic[State]):
         """
         return self.listed().filled(bit) if self.has_dont_cares else self
 
-    # What kind of machine it is.
-
     @property
     def title(self) -> str:
         """What messages call this kind of machine, such as `Mealy machine`."""
@@ -394,11 +392,9 @@ class Machine(Displayable, Generic[State]):
         """Whether it leaves an output open, or a transition of a machine with outputs."""
         return False if self.is_symbolic else self.listed().has_dont_cares
 
-    # How it was written.
-
     @property
     def symbols(self) -> Alphabet:
-        """The alphabet, except that a subclass may give a set, such as `1-0` for 100 and 110."""
+        """The alphabet, or fewer sets that cover it: a circuit with two inputs gives just `--`."""
         return tuple(self.alphabet)
 
     @property
@@ -436,8 +432,6 @@ class Machine(Displayable, Generic[State]):
     def as_nfa(self) -> "NFA | None":
         """Internal: itself if it is an `NFA`, or else None. Nothing is converted."""
         return None
-
-    # Its states and transitions.
 
     @property
     def written_states(self) -> int:
@@ -571,8 +565,6 @@ class Machine(Displayable, Generic[State]):
         names, n_named = listed.names, listed.counted_states
         return listed, lambda rows: [names[row] for row in rows if row < n_named]
 
-    # Running it.
-
     def answer(self, word: Iterable[object]) -> str | None:
         """Give the last output on a word.
 
@@ -636,8 +628,6 @@ class Machine(Displayable, Generic[State]):
         [0, 1, 0, 0]
         """
         return self.listed().step_outputs(strings)
-
-    # Refusals, for work that only some machines allow.
 
     def require_acceptor(self, to: str) -> None:
         """Internal: refuse all but an acceptor. `to` ends the sentence "Only acceptors …"."""

@@ -2,7 +2,8 @@
 
 Some stored bits are *held* at a state's values. The inputs and the other stored bits are *free*,
 and each is a variable of a binary decision diagram (BDD). Variable number `i` is `bdd.tap(i)`.
-Signals and gates are known by the numbers of their *nodes* in the circuit's netlist.
+Signals and gates are known by the numbers of their *nodes* in the circuit's netlist. Nodes 0 and 1
+are the constants, and each gate is an and, an or or an xor.
 
 A wire that the source names or writes as a test, such as `count == limit`, is an *atom*: it is one
 more variable, in place of its gates. Its *meaning* is the set of values on which that variable
@@ -62,7 +63,7 @@ class Evaluator:
 
         self._constants = {0: bdd.constant(False), 1: bdd.constant(True)}
         self._leaves = self._constants | {node: self._variable(node) for node in (*free, *atoms)}
-        values = dict(self._leaves)
+        values = dict(self._leaves)  # An atom that is too large stays a variable, and means "true".
         for node, gate, left, right in netlist.gates_of(netlist.cone(atoms)):
             if (value := _if_small(gate, values.get(left), values.get(right))) is not None:
                 values[node] = value

@@ -1,6 +1,7 @@
 """The tree of a regular expression, which is the same whichever syntax spelled it.
 
-A set of characters is held as `Ranges`: sorted pairs of a first and a last code point.
+A set of characters is held as `Ranges`: sorted pairs of a first and a last code point. The inner
+nodes compare by identity, so hashing one never walks its subtree.
 """
 
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ class OneOf:
 
     members: Ranges
     named: Ranges = ()
-    """The characters that the pattern spells out. Both `[ab]` and `[^ab]` name a and b."""
+    """The characters spelled out, which imply an alphabet. Both `[ab]` and `[^ab]` name a and b."""
     wildcard: bool = False
     """Whether it also stands for characters that it does not name."""
 

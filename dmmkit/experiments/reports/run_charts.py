@@ -36,9 +36,9 @@ _SYMBOL_CONCENTRATION = 0.6
 """The parameter of a Dirichlet distribution. Below 1, each string favours some symbols, and so
 reaches states that uniform strings seldom do."""
 _MOST_STATES = 12
-"""The legend names this many of the machine's states, and the rest share one marker."""
+"""Only this many states, the commonest, are named, so that the legend stays short."""
 _LEGEND_CHARACTERS = 12
-"""A state's name is shortened to this length in the legend."""
+"""A longer name of a state is shortened, so that the legend leaves room for the points."""
 _GRID_CELLS = 120
 """Points that fall in one cell of a grid this fine would hide one another, so one is kept."""
 _BASELINE_COLOUR = 6
@@ -67,7 +67,7 @@ def by_length_caption(per_step: bool) -> str:
 
 
 def accuracy_chart(rows: Sequence[LengthAccuracy], longest_trained: int | None = None) -> Group:
-    """Draw one model's accuracy by length, with the lengths past its training set apart."""
+    """Draw one model's rows, which go by rising length. Lengths past its training stand apart."""
     if longest_trained is None:
         return by_length_chart({"the network": rows}, _SIZE)
     trained = [row for row in rows if row.length <= longest_trained]

@@ -154,7 +154,7 @@ def _random_part(log: Strings, rng: np.random.Generator) -> Strings:
     lengths = np.minimum(log.lengths[order], most_steps // _FOLDS - 1)
     fits = (lengths + 1).cumsum() <= most_steps
     last_events = log.offsets[order] + lengths - 1
-    return traces.prefixes(log, last_events[fits], lengths[fits])
+    return traces.prefixes(log, steps=last_events[fits], lengths=lengths[fits])
 
 
 class _Plan(NamedTuple):

@@ -42,7 +42,6 @@ _KEYS = (
 class Plan(NamedTuple):
     design: Design
     jobs: tuple[Job, ...]
-    """A job for each cell."""
     inputs: list[object]
     """Every value that may name a file which the trials read."""
 

@@ -13,7 +13,8 @@ It tests a hypothesis of n states and k symbols in this order, and stops at the 
 
 A state's *identifiers* are words whose answers tell it from every other state. A *self-loop* is a
 transition that stays in its state, and an *exit* is any other.
-Words are *codes*: `str`s whose characters are positions in the alphabet.
+Words are *codes*: `str`s whose characters are positions in the alphabet. `Observations` stands
+for the system and keeps every answer. Its `runs` are the words sent that no later one extends.
 """
 
 from collections.abc import Iterable, Iterator
@@ -67,7 +68,7 @@ class FrugalOracle(EquivalenceOracle):
         """For each hypothesis, how many more states a system may have and not fool its tests."""
 
     def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
-        """Run the tests one by one, and yield only the first that fails."""
+        """Run the tests one by one, and yield only the first that fails. `quick` has no effect."""
         self._extra_states[hypothesis] = None
         guide = _Guide(hypothesis, self.observed, self._rng)
         for word in self._words(hypothesis, guide):

@@ -2,7 +2,8 @@
 
 The input is a list of BDDs. `verdicts[n]` is true for the accepted strings of length n, and the
 last entry serves all longer strings too. A symbol's *delay* is how many steps ago it was read. Each
-symbol takes as many BDD variables (*taps*) as it has bits, numbered from the newest symbol.
+symbol takes as many BDD variables (*taps*) as it has bits, numbered from the newest symbol. A
+BDD tests its oldest tap first, and a window is written with its oldest symbol first.
 
 A *start window* is a string that can be put before every short string so that the last BDD alone
 gives all the verdicts. If there is none, the machine is built as an automaton, in time
@@ -63,7 +64,7 @@ class _Diagram(NamedTuple):
     """BDDs as arrays that branch on whole symbols. Nodes 0 and 1 are false and true."""
 
     roots: NDArray[np.int32]  # The node of each BDD.
-    delays: NDArray[np.int32]  # For each node, the delay of the oldest symbol that it reads.
+    delays: NDArray[np.int32]  # For each node, the delay of the oldest symbol that it reads, or -1.
     children: NDArray[np.int32]  # For each node, what it becomes for each value of that symbol.
 
 

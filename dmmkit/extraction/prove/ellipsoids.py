@@ -38,7 +38,7 @@ from dmmkit.support.budget import Budget
 _FIRST_RADIUS = 0.4
 """The first radius of a region, as a Euclidean distance. Less makes more and tighter ellipsoids."""
 _BLAMED_SHARE = 1 / 32
-"""A doubt is blamed on the regions that led to this share of the ellipsoids, the largest."""
+"""Only this share of the ellipsoids, the largest, is blamed, since shrinking a region adds more."""
 _BLAMED_SHRINK, _SHRINK = 0.5, 0.93
 """A blamed region's radius is then multiplied by the first. In case the blame was misplaced, all
 others are multiplied by the second."""
@@ -59,7 +59,8 @@ _ROOM = 0.004
 _THICKNESS, _LEAST_THICKNESS = 0.003, 1e-4
 """What it gains in every direction, as a share of its size and outright, to absorb rounding."""
 _FREEING = 1.2
-"""A unit becomes free once it adds this many times more to the ellipsoid than to a box."""
+"""A unit is freed once it adds this many times more to the ellipsoid than to a box. The test has a
+margin because a free unit stays free once the joins are fixed."""
 _FREEING_SLACK = 1e-3
 """In that test a box's radius counts as this much more, so that a constant unit is not freed."""
 
@@ -100,7 +101,7 @@ def ellipsoid_covers(model: Stepper, machine: MooreTable, budget: Budget) -> Ite
 
 
 class _Search:
-    """Image 0 is always the start state. Ellipsoid 0 holds just that, and has the region -1."""
+    """Image 0 is the start state. Ellipsoid 0 holds just that, with the mark 0 and region -1."""
 
     def __init__(self, model: Stepper, machine: MooreTable, budget: Budget) -> None:
         self.model, self.machine, self.budget = model, machine, budget
@@ -166,7 +167,7 @@ class _Search:
                 yield Finding(sets._replace(tree=-1 - joins))
 
     def _images(self, sets: Boxes) -> tuple[list[Zonotopes], Indices]:
-        """In batches, the start and where each symbol takes each ellipsoid; and their states."""
+        """Give the start and then each ellipsoid's images, in batches, and their machine states."""
         rows, symbols = successors(len(sets.marks), self.machine.transitions.shape[1])
         states = self.machine.transitions[sets.marks[rows], symbols]
         entries, images = len(rows) * self.model.units**2, [self.model.start]

@@ -51,7 +51,7 @@ class _Scopes:
 
     def of(self, register: str, wire: Json) -> _Scope:
         """The scope of the module that declares a register, or else of the whole design."""
-        # An older Yosys also gives the places of the instances that hold a wire.
+        # A place reads `top.v:12.3-12.9`. An older Yosys adds those of a wire's instances, after |.
         for file, number in re.findall(r"([^|]+):([0-9]+)\.", wire["attributes"].get("src", "")):
             line = self._sources and self._sources.lines_in_modules(file).get(int(number))
             if line and register in re.findall(r"[\w$]+", line.text):
@@ -79,9 +79,9 @@ def add_registers(graph: Graph, elaborated: Elaborated, stored_by: Mapping[Bit, 
             instance, _, own = name.rpartition(".")
             parameters[instance][own] = value
     declared = [name for name in sorted(wires) if REGISTER in wires[name]["attributes"]]
-    for name in (*declared, *wires):
+    for name in (*declared, *wires):  # The first wire that carries a flip-flop's output names it.
         wire, (instance, _, own) = wires[name], name.rpartition(".")
-        bits = {b: unnamed.pop(net) for b, net in named_bits(name, wire).items() if net in unnamed}
+        bits = {n: unnamed.pop(bit) for n, bit in named_bits(name, wire).items() if bit in unnamed}
         if not bits:
             continue
         values, scope = {}, scopes.of(own, wire)

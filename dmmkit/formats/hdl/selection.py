@@ -3,10 +3,11 @@
 The resets and the tied inputs are constants by now. The gates that still matter are checked for
 what dmmkit cannot model, and become the equations, in time linear in their number.
 
-A *net* is a wire of one bit, and its *cone* is the nets that it depends on. A *condition* is a net
-that a diagram may show by a text, such as `count == 9`. A *fault* is a note on a net that dmmkit
-cannot model, and refuses the design if the machine reads that net. `graph.latches` maps each latch
-to the net that opens it, and `graph.gates` maps each gate's net to its operator and operands.
+A *net* is a wire of one bit, and its *cone* lists the nets that it depends on, operands first. A
+*condition* is a net that a diagram may show by a text, such as `count == 9`. A *fault* is a note on
+a net that dmmkit cannot model, and refuses the design if the machine reads that net. `graph.gates`
+maps each gate's net to its operator and operands. A latch is among them as the gate that it is when
+open, and `graph.latches` maps it to the net that opens it.
 """
 
 import re
@@ -22,7 +23,7 @@ from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.source import Source
 from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.signals import Signal
-from dmmkit.logic.syntax.expression import Expression, constant, joined, leaf
+from dmmkit.logic.syntax.expression import Expression, constant, joined, leaf, negated
 
 # A latch is refused if the registers that open it have more states. A state register has far fewer.
 _MOST_LATCH_STATES = 1024
@@ -39,7 +40,7 @@ class Selection:
     outputs: Mapping[str, Net]
     stored: Mapping[str, Net]
     following: Sequence[Net]
-    """The next value of each stored bit."""
+    """The next value of each stored bit, in the order of `stored`."""
     start: Mapping[Net, int]
 
     def open_latches(self) -> list[Net]:
@@ -66,7 +67,7 @@ class Selection:
         return sorted(self.graph.latches.keys() & self.graph.cone(roots, self.known))
 
     def _ever_closed(self, latches: list[Net], registers: Container[Net]) -> list[Net]:
-        """Try latches in every state of the `registers` that open them, with the others free."""
+        """List the latches that cannot be shown to be open in every state of these `registers`."""
         enables = {f"latch {latch} is open": self.graph.latches[latch] for latch in latches}
         try:
             probe = replace(self, outputs=enables).circuit()
@@ -76,6 +77,7 @@ class Selection:
         except (FileError, LimitError):
             return latches
         # In each state, these are BDDs: the values that are `possible` must imply an open latch.
+        # An enable is missing from `outputs` if the held registers do not decide it.
         return [
             latch
             for latch, name in zip(latches, enables, strict=True)
@@ -112,7 +114,7 @@ class Selection:
             value = operands[0] if operator == "not" else joined(operator, operands)
             # The gate is not constant, so its constant operands do nothing, but a 1 inverts an xor.
             if operator == "not" or (operator == "xor" and sum(known.get(n, 0) for n in nets) % 2):
-                value = _inverted(value)
+                value = negated(value)
             if not value.is_literal and (readers[net] > 1 or net in graph.conditions):
                 name = unused(graph.names.get(net) or f"n{len(wires)}", "_net")
                 wires[name], value = value, leaf(Signal(name))
@@ -181,7 +183,3 @@ class Selection:
         except CycleError as error:
             loop = error.args[1]
         return names_text("signal", list(dict.fromkeys(names[net] for net in loop if net in names)))
-
-
-def _inverted(value: Expression) -> Expression:
-    return value.operands[0] if value.operator == "not" else Expression("not", (value,))

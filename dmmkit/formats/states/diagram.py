@@ -7,7 +7,8 @@ each format deals only with its own syntax, and the rules of what is a valid mac
 A *silent* edge reads no symbol: its symbol is `EPSILON`, or its label `SILENT`. An *open* output or
 next state is a don't-care, held as `MISSING`. A *cube* is a set of bit vectors, such as `1-0`. An
 *event machine* has neither accepting states nor outputs. `Unfit` says that a format cannot hold a
-machine, and its message goes on from the format's name.
+machine, and its message goes on from the format's name. `coded` numbers texts as they first appear,
+and `spelled` undoes that. It gives the last text for -1, which is both `SILENT` and `MISSING`.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence

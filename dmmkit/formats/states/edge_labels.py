@@ -8,6 +8,7 @@
 - `ε`, `λ` and their spelled-out names are the empty word.
 - Where every label gives a value to the same signal, as `x=0` does, the values are the symbols.
 - In a machine with outputs, `1-0` is a *cube*: its dash is an *open* bit, which has either value.
+- Among inputs that are bits, `any` or `X` on a state's only edge stands for all of them.
 
 A label that stands for symbols in some other way, such as `else`, `~a` or `a*`, is refused, unless
 the machine has outputs and its labels are `conditions` on signals. In an event machine, whose
@@ -45,9 +46,7 @@ _GUARD = re.compile(r"(?<=\w) ?\[.+\]")  # The brackets of `go [ready]`.
 _UP_TO = r"(?:-|–|\.\.)"
 _SPAN = rf"\w{_UP_TO}\w"  # a-f or 0..9
 _BRACKETED_SPANS = re.compile(rf"\[(?:{_SPAN}|\w)+\]")  # [0-9a-f_], where _ stands alone.
-_FIRST_AND_LAST = re.compile(
-    rf"(\w)(?:{_UP_TO}(\w))?"
-)  # A character that stands alone has no last.
+_FIRST_AND_LAST = re.compile(rf"(\w)(?:{_UP_TO}(\w))?")  # A lone character has no last.
 
 # A label in which any of these is found is a condition or a pattern, and no symbol.
 _OPERATOR = r"(?:&&|\|\|| & |[∧∨])"  # A lone & needs its blanks, since R&D is a name.

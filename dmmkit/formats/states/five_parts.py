@@ -61,7 +61,8 @@ def machine(fields: object, source: Source) -> Listed:
     used = [name for move in moves for name in (move.state, *move.ends)] + reader.starts + finals
     names = known if reader.states else dict.fromkeys([*known, *used])
     built = Builder(kind, fail=source.error, symbols=list(reader.alphabet))
-    _add_states(built, names, set(reader.starts), set(finals), state_outputs)
+    outputs = dict.fromkeys(finals, "1") if kind == "dfa" else state_outputs
+    _add_states(built, names, set(reader.starts), outputs)
     if undeclared := [name for name in used if name not in names]:
         raise source.error(f"{shown(undeclared[0])} is not among the states.")
     if not names or (needs_start and not reader.starts):
@@ -86,17 +87,12 @@ def _reader(parts: _Parts, source: Source) -> TransitionReader:
 
 
 def _add_states(
-    built: Builder,
-    names: Iterable[str],
-    starts: set[str],
-    finals: set[str],
-    outputs: dict[str, str],
+    built: Builder, names: Iterable[str], starts: set[str], outputs: dict[str, str]
 ) -> None:
     for name in names:
         if built.kind == "moore" and name not in outputs:
             raise built.fail(f"the state {shown(name)} has no output.", None)
-        output = outputs[name] if built.kind == "moore" else name in finals
-        built.state(key=name, name=name, output=output, is_start=name in starts)
+        built.state(key=name, name=name, output=outputs.get(name), is_start=name in starts)
 
 
 def _add_edges(built: Builder, moves: list[Transition], alphabet: set[str]) -> None:

@@ -8,6 +8,7 @@ not the number of states.
 A state is the circuit's *stored bits*: its registers, and past values such as `u[k-2]`. Each has
 two neighbouring variables. The *first* is its present value. The *second* is its next value in the
 search, and its value in the other state of a pair. A set of variables is held as their conjunction.
+Outside a BDD, a state or an input symbol is a string with a 0 or a 1 for each of its signals.
 `work.made` charges for a new BDD's nodes, and raises `LimitError` when the allowance is spent.
 """
 
@@ -172,7 +173,7 @@ class Symbolic:
         return apart
 
     def classes(self, states: "Bits") -> list[Bdd]:
-        """Key each column's state by the set that it differs from, which equivalents share."""
+        """Key each state, a column of bits, by the states apart from it. Equivalents share that."""
         self.work.spend(bdd.STEP * states.size)
         points = (self._state(self.first, name) for name in logic.listing.state_names(states))
         return [self._apart.apply_exists(_AND, each, self.first_variables) for each in points]
@@ -208,7 +209,7 @@ class Symbolic:
         """Drop bits greedily, as long as states that are apart still differ in the other bits."""
         same = self._all(self.first[bit].equiv(self.second[bit]) for bit in self.stored)
         spare, apart = set(), self._apart
-        for bit in reversed(by_preference(self.stored)):
+        for bit in reversed(by_preference(self.stored)):  # Those least worth keeping go first.
             without_bit = self.work.made(apart.exists(self.first[bit] & self.second[bit]))
             if not (without_bit & same).satisfiable():
                 spare.add(bit)

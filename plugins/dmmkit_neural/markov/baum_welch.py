@@ -6,7 +6,8 @@ by it. Those counts, scaled to sum to 1, are the next model. One pass over n sym
 costs up to n·s² multiplications.
 
 The model has `matrices[symbol, state, next]`, and one `readout` row, which is each state's chance
-of stopping. Its `differentiate` runs both passes, and sets the gradient of each.
+of stopping. Every string starts in state 0. `differentiate` runs both passes, given each string's
+readout row, and sets the gradients of the matrices and of the readout.
 """
 
 import numpy as np
@@ -98,8 +99,8 @@ def fit_emitting(
 ) -> tuple[Floats, Floats]:
     """Fit the textbook HMM, whose states emit symbols, and return its transitions and emissions.
 
-    Row 0 of `transitions` says where a string starts, and the others belong to the states. Every
-    count but the start's gets a pseudocount, so that a state which is never left has a row.
+    Both have a row for each state, and `transitions` has a first row for where a string starts.
+    Every count but the start's gets a pseudocount, so that a state which is never left has a row.
     """
     size = len(emissions)
     model = HiddenMarkovModel(strings, padded(size + 1))

@@ -1,8 +1,8 @@
 """The HMM-RNN hybrid on sequences of real vectors, where there is no alphabet and no automaton.
 
-The hybrid multiplies its feedback by an emission term. Here that is the input vector's density
-under a mixture of Gaussians, which is fitted to all the vectors before the network is trained. The
-mixture starts from k-means, and is improved by expectation maximization (EM).
+The hybrid, from Rallabandi and Patidar's paper, multiplies its feedback by an emission term. Here
+that is the input's density under a mixture of Gaussians. The mixture is fitted before the network
+is trained: it starts from k-means, and is improved by expectation maximization (EM).
 """
 
 import math
@@ -71,10 +71,24 @@ class Mixture(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VectorNetwork:
-    """A trained hybrid for sequences of real vectors, as `HMMRNN.fit_vectors` returns it."""
+    """A trained hybrid for sequences of real vectors, as `HMMRNN.fit_vectors` returns it.
 
-    design: Design  # The architecture and the sizes.
-    matrix: Matrix  # The weights.
+    Attributes
+    ----------
+    design, matrix, mixture
+        The architecture and its sizes, the weights, and the Gaussians of the emission term.
+    history : History or None
+        The course of training. A network that was loaded from a file has none.
+
+    Examples
+    --------
+    >>> network = HMMRNN(epochs=0).fit_vectors([[0.5, 1.5], [2.0, 3.0]], [True, False])
+    >>> network.predict([[0.5], [1.0, 2.0]]).shape
+    (2,)
+    """
+
+    design: Design
+    matrix: Matrix
     mixture: Mixture
     history: History | None = None
     alphabet, learner = (), "hmm-rnn"
@@ -145,7 +159,7 @@ def _fitted_mixture(
         shares = np.exp(mixture.log_terms(inputs) - mixture.log_densities(inputs))
     if paper:
         return mixture
-    # A density shrinks with each dimension. This root of it, over the median one, stays near 1.
+    # A Gaussian's peak is about exp(size / 2) times its median density. This root keeps it near 1.
     median = np.median(mixture.log_densities(inputs))
     return mixture._replace(log_peaks=mixture.log_peaks - median, power=mixture.power / (size + 2))
 
@@ -163,7 +177,7 @@ def _gaussians(inputs: Vectors, shares: Vectors) -> tuple[Vectors, Vectors, Vect
 
 
 def _packed(sequences: Iterable[ArrayLike], size: int | None) -> tuple[Vectors, NDArray[np.int64]]:
-    """Join all the vectors in one array, and say where each sequence begins.
+    """Join all the vectors in one array, and give the offset of each sequence and of the end.
 
     A plain number counts as a vector of one. With a `size`, every vector must have that size.
     """

@@ -75,10 +75,10 @@ def threshold_of(possible: np.ndarray) -> float:
         return 0.5
     least, most = possible.min(), possible.max()
     if least < math.log(_NEAR_ZERO) and -_NEAR_ZERO < most <= PROBABILITY_SLACK:
-        return math.log(0.5)
+        return math.log(0.5)  # The scores rise to 0 from far below, so they are log probabilities.
     if 0 < least < _NEAR_ZERO:
         raise LearnerError(
             "The network's score is always positive, but is no probability. Pass threshold= to "
             "say above which score it accepts, as in dmmkit_torch.wrap(…, threshold=1)."
         )
-    return 0.0
+    return 0.0  # The scores are logits.

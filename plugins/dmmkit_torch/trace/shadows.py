@@ -2,7 +2,8 @@
 
 A *node* is a numbered expression for one value, and *varies* if it depends on the string's symbols.
 Beside each block of tensor memory we keep a *shadow*, which has a node for each element, or 0 for a
-plain constant. Views, and writes in place, then need no rules of their own.
+plain constant. Views, and writes in place, then need no rules of their own. The message of each
+error here ends the sentence "dmmkit cannot follow the network, since …".
 """
 
 from collections.abc import Mapping
@@ -35,7 +36,7 @@ class Shadows:
         self.written: dict[int, Tensor] = {}
         """What this run wrote. Holding the tensors keeps their memory from being used again."""
         self.reads_earlier = False
-        """Whether the run has read one of those, and so carries a state from call to call."""
+        """Whether it has read what an earlier run wrote, and so carries a state between calls."""
         self._blocks: dict[int, tuple[Nodes, torch.dtype]] = {}
 
     def _view(self, tensor: Tensor) -> Nodes | None:
