@@ -153,8 +153,8 @@ class AutomatonModel:
 
         Raises
         ------
-        DmmkitError
-            If the data or the arrays are malformed.
+        DmmkitError, KeyError
+            If the data or the arrays are malformed, or lack an entry.
 
         Examples
         --------
@@ -171,8 +171,10 @@ class AutomatonModel:
         if kind == "dfa":
             return cls(Automaton(table, arrays["accepting"], start, alphabet), learner)
         names, codes = np.array(data["classes"], str), arrays["outputs"]
-        if codes.dtype.kind != "i" or not np.isin(codes, range(len(names))).all():
+        if codes.dtype.kind != "i" or not np.isin(codes, range(-1, len(names))).all():
             raise LearnerError("The model's outputs are not positions among its classes.")
+        if (codes < 0).any():  # A don't-care is stored as -1, which picks this last entry.
+            names = np.array([*names.tolist(), None])
         outputs = names[codes.astype(np.intp)]
         if kind == "mealy":
             return cls(Automaton.mealy(table, outputs, start, alphabet), learner)

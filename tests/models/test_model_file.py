@@ -129,6 +129,20 @@ def test_other_files_are_refused_by_the_command(content, message, cli):
     assert not Path("machine.json").exists()
 
 
+@pytest.mark.parametrize(
+    "machine",
+    [
+        dmmkit.Automaton.moore([[1, 0], [0, 1]], ["x", None]),
+        dmmkit.Automaton.mealy([[1, 0], [0, -1]], [["x", "y"], ["y", None]], partial=True),
+    ],
+)
+def test_an_automaton_with_dont_cares_is_restored(machine):
+    model = dmmkit.AutomatonModel(machine, "mine")
+    restored = dmmkit.AutomatonModel.restored(*model.to_arrays(), "mine")
+    assert restored == model
+    assert restored.predict(WORDS).tolist() == model.predict(WORDS).tolist()
+
+
 def test_what_cannot_be_restored_is_not_saved(tmp_path):
     with pytest.raises(LearnerError, match="cannot be saved"):
         save_model(TARGET, tmp_path / "model.safetensors")
