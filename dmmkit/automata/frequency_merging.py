@@ -33,7 +33,7 @@ TREE_CELLS = 2**25
 _COMPARED = 100  # The nodes of a subtree that are tested. Deeper ones add time and little evidence.
 _PRIOR_STEPS = 2.0  # The prior weighs as many steps as this, so a few real ones outweigh it.
 _UNIFORM_SHARE = 0.02  # This part of the prior is for pairs of symbols that never occur together.
-_NEGLIGIBLE = 1e-3  # A language model expects a trace of every symbol, which is not worth testing.
+_NEGLIGIBLE = 1e-3  # A language model gives every symbol a count. One this small is not tested.
 
 
 class CountedTree(NamedTuple):
@@ -130,7 +130,6 @@ class _Nodes(NamedTuple):
     """For each node and symbol, the next node or -1."""
     counts: Floats
     totals: Floats
-    """The sum of each node's `counts`."""
     last: Table
     """The last symbol of each node's prefix."""
     prior: Floats
@@ -219,7 +218,7 @@ def _best_red(tree: _Nodes, blue: int, rivals: Table, cost: float) -> int:
 
 @kernel
 def _tested_subtree(tree: _Nodes, blue: int) -> _Subtree:
-    """List up to `_COMPARED` nodes, but none with a tiny share of the blue one's counts."""
+    """List up to `_COMPARED` nodes, each with at least 1/`_COMPARED` of the blue one's counts."""
     nodes, parent_place = np.full(_COMPARED, blue, np.int32), np.zeros(_COMPARED, np.int32)
     steps = np.empty(_COMPARED * tree.counts.shape[1], np.int32)
     bounds = np.zeros(_COMPARED + 1, np.int32)

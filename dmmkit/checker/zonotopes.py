@@ -52,7 +52,6 @@ class Zonotopes(NamedTuple):
 
     @classmethod
     def of_boxes(cls, low: Reals, high: Reals) -> "Zonotopes":
-        """Plain intervals, with no ball and no generators."""
         centre = np.where(np.isfinite(high - low), (low + high) / 2, 0)
         error = np.maximum(high - centre, centre - low) + OWN_ROUNDING * magnitude((low, high))
         ball, generators = np.zeros((2, len(low), 0, low.shape[1]))
@@ -96,7 +95,10 @@ class Zonotopes(NamedTuple):
         return sets._replace(error=error, ball=ball, generators=generators)
 
     def enclosing(self, centres: Reals, scales: Reals) -> Reals:
-        """For each row, the matrix of an ellipsoid that holds all its `(x - centre) * scale`."""
+        """For each row, a matrix M whose ellipsoid holds all its `y = (x - centre) * scale`.
+
+        That is, `(d @ y)² ≤ d @ M @ d` in every direction d. A unit with scale 0 is ignored.
+        """
         offsets = (self.centre - centres)[:, None]
         generators = np.hstack([self.generators, offsets]) * scales[:, None]
         ball, errors = self.ball * scales[:, None], np.abs(np.where(scales, self.error, 0) * scales)
@@ -109,7 +111,7 @@ class Zonotopes(NamedTuple):
         return matrices * (ball_weight + total)
 
     def within(self, centres: Reals, scales: Reals, shapes: Reals) -> bool:
-        """Whether each row lies in its own ellipsoid.
+        """Whether all the rows lie in their ellipsoids, of which each row has its own.
 
         An x is in it if `(x - centre) * scale` is `s @ shape` for some s of length at most 1. We
         enclose the row in an ellipsoid about the same centre, and compare the two matrices.
@@ -126,7 +128,7 @@ class Zonotopes(NamedTuple):
 def run(
     program: "Program", inputs: list[Zonotopes], symbols: Integers, precision: Precision
 ) -> list[Zonotopes]:
-    """Sets that hold the program's results, for all inputs in the given sets."""
+    """Sets that hold the program's results for all the inputs. `symbols` has one for each row."""
     sets = list(inputs)  # A program numbers its values: the inputs, then each operation's result.
     for operation in program.operations:
         sets.append(_image(operation, [sets[at] for at in operation.sources], symbols, precision))

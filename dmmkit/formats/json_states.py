@@ -156,7 +156,6 @@ def _table(fields: Fields, alphabet: alphabets.Alphabet) -> Codes:
 
 
 def _columns(fields: Fields, key: str, alphabet: alphabets.Alphabet) -> Fields:
-    """The object under a key, which must have an entry for each symbol."""
     columns = field(fields, key, dict)
     if columns.keys() != set(alphabet):
         raise MachineError(

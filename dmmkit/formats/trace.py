@@ -16,7 +16,7 @@ from dmmkit.logic.circuit import Circuit
 from dmmkit.support import files, phrases
 
 Ports = dict[str, list[str]]
-"""For each port, its bits in each cycle."""
+"""For each port, its bits in each cycle, from the most significant."""
 _COLUMNS_SHOWN = 16  # More would not fit on a line, so the table shows only the last.
 _PERIOD = 10  # Of the clock in a VCD, in nanoseconds.
 
@@ -80,6 +80,7 @@ class Trace:
             yield "--json gives the earlier cycles."
 
     def save(self, path: files.PathLike) -> None:
+        """Write a VCD of both circuits, or a testbench that expects the first one's outputs."""
         path = Path(path)
         if path.suffix.lower() == ".vcd":
             files.write(path, "\n".join([*self._dump(), ""]))

@@ -22,7 +22,6 @@ Vector = TypeVar("Vector")
 ACTIVATION_ERROR = 2.0**-20
 """What a library's tanh or sigmoid may be off by: 16 units in float32's last place below 1."""
 _ARRAY_NAMES = ("weights", "biases")
-"""The names under which an operation's first and second arrays are stored."""
 
 
 class Program:

@@ -70,7 +70,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         writing = _appended if is_stream(path) else _renamed
         with unwinding_if_killed(), writing(path) as scratch:
             yield scratch
-    except BrokenPipeError:
+    except BrokenPipeError:  # The reader has left, as `head` does, which is no fault of the file.
         raise
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from None
@@ -157,7 +157,6 @@ def write(path: PathLike, content: str | bytes) -> None:
 
 
 def wrote(*paths: PathLike) -> str:
-    """The sentence that tells the user which files were written."""
     names = ("to standard output" if os.fspath(path) == "-" else str(path) for path in paths)
     return f"Wrote {' and '.join(names)}."
 

@@ -37,6 +37,7 @@ class _Feedback(NamedTuple):
 
 
 def grade_page(grades: Grades, model: str) -> str:
+    """The page for the whole class. `model` is the name that its title gives the model."""
     notes = [*grades.model_lines, grades.summary]
     return page("grades.html.j2", model=model, notes=notes, rows=_feedback(grades))
 

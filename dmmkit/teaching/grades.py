@@ -63,10 +63,21 @@ class Grade:
 
 
 class Grades(list[Grade]):
-    """The marks of a class, with a row for each file."""
+    r"""The marks of a class: a list with a `Grade` for each file, which prints as a table.
+
+    Attributes
+    ----------
+    read_as : str or None
+        How the model was read, if it is a table or a text.
+
+    Examples
+    --------
+    >>> _ = Path("kim.csv").write_text("state,a,b\n->p,q,p\n*q,q,p\n")
+    >>> dmmkit.grade("textbook:(a+b)*a", "kim.csv").summary
+    '1 file: 1 right, 0 wrong.'
+    """
 
     read_as: str | None = None
-    """How the model was read, if it is a table or a text."""
 
     def to_json(self) -> list[dict[str, object]]:
         """Give the rows as plain data, as the command prints them with `--json`."""
@@ -74,7 +85,6 @@ class Grades(list[Grade]):
 
     @property
     def summary(self) -> str:
-        """A sentence that counts the right, the wrong and the unreadable files."""
         verdicts = [grade.equivalent for grade in self]
         counts = f"{verdicts.count(True):,} right, {verdicts.count(False):,} wrong"
         if None in verdicts:
@@ -83,7 +93,6 @@ class Grades(list[Grade]):
 
     @property
     def model_lines(self) -> list[str]:
-        """The line that says how the model was read, if there is one."""
         return [f"The model: {self.read_as}"] if self.read_as else []
 
     def without_absolute_paths(self) -> "Grades":

@@ -43,7 +43,7 @@ class Minimization(Result):
     order: list[int] | None  # The order of the printed rows, which follows that of the old states.
     classes: list[list[str]] | None  # For each new state, the names of the old ones that it holds.
     steps: "teaching.steps.Steps | None"
-    latex: str | None
+    latex: str | None  # The steps as LaTeX, which are then printed in place of all else.
 
     @property
     def states(self) -> int:
@@ -121,7 +121,7 @@ def minimization(
     converted = of_kind(given, kind)  # A Moore or a Mealy machine, if `kind` asks for one.
     solution = teaching.steps.Steps(converted) if steps else None
     with_names = keep_names or (path is None and converted.written_states <= MOST_NAMED)
-    order = members = page = None
+    order = members = None
     if classes or with_names:  # Both need the names of the old `members` of each new state.
         # The steps give letters to an NFA's sets of states, and the names must follow those.
         reduced, members = reduction(solution.machine if solution and not classes else converted)
@@ -137,8 +137,7 @@ def minimization(
         files.write(path, solution.to_latex())
     elif path is not None:
         save(minimal, path, format=to)
-    if solution is not None and latex and not writes_steps:
-        page = solution.to_latex()
+    page = solution.to_latex() if solution is not None and latex and not writes_steps else None
     shown_classes = members if classes else None
     return Minimization(given, minimal, at_least, path, order, shown_classes, solution, page)
 

@@ -21,7 +21,8 @@ class Section(NamedTuple):
     rows: Rows = ()
     form: Literal["table", "lines", "chart"] = "table"
     """A table's first row is its heading. A chart is an implication chart: each cell has a line for
-    its cross, if it has one, and a line for each pair of states that it implies."""
+    its cross, if it has one, and a line for each pair of states that it implies. With "lines", each
+    row is a statement and its reason, and there is no heading."""
 
     def __str__(self) -> str:
         rows = (

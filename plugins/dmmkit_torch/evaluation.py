@@ -35,7 +35,6 @@ def copied(part: Part) -> Part:
 
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
-    """Set the number of PyTorch's threads for a while."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

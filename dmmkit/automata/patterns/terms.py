@@ -33,7 +33,6 @@ class Spelled(NamedTuple):
     binding: Binding
 
     def as_operand(self, binding: Binding) -> str:
-        """The text as an operand of an operator, with brackets if it needs them."""
         return self.text if self.binding >= binding else f"({self.text})"
 
 

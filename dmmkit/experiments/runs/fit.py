@@ -30,6 +30,7 @@ class Fit:
     target: Machine | None
     training: Sample
     testing: Sample
+    """Strings that were kept out of `training`. A trace may still begin as a training one does."""
     given_tests: list[tuple[str, Sample]]
     """The user's own test sets, each with its name."""
     covered: bool
@@ -43,7 +44,6 @@ class Fit:
 
     @property
     def learner(self) -> str:
-        """The learner's name."""
         return self.trainer.name
 
     @property
@@ -58,7 +58,6 @@ class Fit:
 
     @property
     def epochs(self) -> int | None:
-        """How many epochs training took, if the model kept its history."""
         return None if self.history is None else self.history.epochs
 
     @property
@@ -68,12 +67,10 @@ class Fit:
 
     @property
     def longest_trained(self) -> int:
-        """The length of the longest training string."""
         return int(self.training.strings.lengths.max())
 
     @cached_property
     def train_score(self) -> Score:
-        """The model's score on the training strings."""
         return model_score(self.model, self.training, "training")
 
     @cached_property
@@ -83,7 +80,6 @@ class Fit:
 
     @cached_property
     def tests(self) -> tuple[Score, ...]:
-        """The model's score on each of the user's own test sets."""
         return tuple(self._score_on(name, sample) for name, sample in self.given_tests)
 
     def _score_on(self, name: str, tests: Sample) -> Score:
@@ -102,7 +98,7 @@ class Fit:
         If none has, it is the score on the strings that were held out to choose the learner.
         """
         for score in (*self.tests, self.test_score):
-            if not score.pairs:  # Nothing was scored.
+            if not score.pairs:  # No label was scored.
                 continue
             unseen, distinct = self._unseen[score.sample]  # A mask, and how many strings it covers.
             if score.scored is not None or unseen.all():  # Only unseen labels were scored.
@@ -123,7 +119,6 @@ class Fit:
 
     @property
     def train_accuracy(self) -> float:
-        """The share of the training labels that the model gets right."""
         return self.train_score.accuracy or 0.0
 
     @property

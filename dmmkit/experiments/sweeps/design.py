@@ -18,8 +18,8 @@ class Cell:
     target: str
     learner: str
     """The learner's label, which is unique in the sweep."""
-    train_fraction: float | None
-    train_size: int
+    train_fraction: float | None  # The share of the strings to train on, if the file gives one.
+    train_size: int  # The number of training strings, which a share also comes to.
     settings: Mapping[str, object]
     """The learner's settings that the sweep file gives."""
 

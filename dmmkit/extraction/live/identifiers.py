@@ -40,10 +40,9 @@ def identifiers(targets: Table, outputs: Table, rng: Random) -> list[list[str]]:
             piece: {state: run(targets, outputs, at, piece) for state, at in group.items()}
             for piece in dict.fromkeys([*map(chr, range(len(targets[0]))), *pieces])
         }
-        costs = {piece: _cost(list(ends[piece].values())) for piece in ends}
-        piece = min(costs, key=costs.__getitem__)
+        piece, best_ends = min(ends.items(), key=lambda item: _cost(list(item[1].values())))
         parts: defaultdict[tuple[int, ...], dict[int, int]] = defaultdict(dict)
-        for state, (trace, at) in ends[piece].items():
+        for state, (trace, at) in best_ends.items():
             parts[trace][state] = at
         groups += [(word + piece, part) for part in parts.values()]
     return words

@@ -63,7 +63,7 @@ class Observations(CallableModel):
 
     def __init__(self, system: Any, symbols: Sequence[object]) -> None:
         super().__init__(system, alphabets.as_alphabet(symbols), batched=False)
-        self._class_positions = {}
+        self._class_positions = {}  # The inherited `classes` are its keys.
         self.system, self.symbols = system, symbols
         self.steps = self.resets = 0
         self.max_steps, self.deadline = math.inf, math.inf
@@ -74,7 +74,7 @@ class Observations(CallableModel):
         """This is called for each new answer, with a node, a symbol after it, and the answer."""
         self._children: dict[int, int] = {}
         """The tree. The key is a node times the alphabet's size, plus a symbol. The root is 0."""
-        self._answers = [MISSING]
+        self._answers = [MISSING]  # For each node, the answer to the last symbol of its word.
         self._word: str | None = None
         """What the system has read since its last reset."""
         self.runs: dict[str, list[int]] = {}
@@ -123,7 +123,7 @@ class Observations(CallableModel):
         return self._class_positions[answer]
 
     def trace(self, word: str, expected: Sequence[int] | None = None) -> list[int]:
-        """Return a word's trace. It ends early at the first answer that is not as `expected`."""
+        """Return a word's trace, but send no more of it once an answer is not as `expected`."""
         node, trace, size = 0, [], len(self.alphabet)
         children, answers = self._children, self._answers
         for symbol in word:

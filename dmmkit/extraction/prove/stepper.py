@@ -4,7 +4,8 @@ A set is a zonotope: a centre, plus a sum of *generators* that are each multipli
 between -1 and 1. The steps are the checker's, but with generators in float32, which is faster, and
 with wider margins, so that the checker confirms what is found. A step costs as much as running the
 network once for each generator. *Work* is an estimate of time, in units of about one multiply-add.
-It is counted, not timed, so a search has one result on any load.
+It is counted, not timed, so a search has one result on any load. Its constants only model the time
+of a step: they decide when a search gives up, and never whether a proof is sound.
 """
 
 from typing import cast
@@ -67,7 +68,7 @@ class Stepper:
         self._products = sum(each.shape[-2] * each.shape[-1] for each in weights)
 
     def step(self, sets: Zonotopes, symbols: Symbols, wanted: Integers) -> tuple[Zonotopes, Flags]:
-        """Each row's successors on its symbol, and whether their output may not be that wanted."""
+        """Step each row on its symbol, and flag those not proved to give their `wanted` class."""
         try:
             sets = self.dynamics.step(sets, np.asarray(symbols, np.int64))
             return sets, ~self.dynamics.gives(sets, wanted)

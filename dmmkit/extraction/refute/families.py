@@ -18,16 +18,13 @@ from dmmkit.extraction.queries import unpack
 
 Lengths = NDArray[np.int64]
 
+_SHORT_RANDOM_STRINGS = 1536
+_SHORT_PUMPED_STRINGS = 256
+_LONG_PUMPED_STRINGS = 64
 LONG = 64
 """Strings past this length are costly enough to be drawn separately, in small numbers."""
-_SHORT_RANDOM = 1536
-"""The number of random strings whose lengths run from 2 up to the first of `_EVERY_LENGTH`."""
 _EVERY_LENGTH = range(48, 320)
 """Each of these lengths gets one random string, which finds an error at one exact length."""
-_SHORT_PUMPED = 256
-"""The number of pumped strings up to the length `LONG`."""
-_LONG_PUMPED = 64
-"""The number of longer pumped strings."""
 _PUMPED_PIECES = {0: 0.2, 2: 0.45, 1: 0.35}
 """The probability of each number of pumped pieces in a word. 0 stands for pumping every symbol."""
 _CUT_SYMBOLS = 2**15
@@ -51,14 +48,15 @@ def long_lengths(rng: Generator, count: int, longest: int) -> Lengths:
 
 
 def random_lengths(rng: Generator, scale: float) -> Lengths:
-    short = spread_lengths(rng, scaled(_SHORT_RANDOM, scale), least=2, most=_EVERY_LENGTH.start)
+    count = scaled(_SHORT_RANDOM_STRINGS, scale)
+    short = spread_lengths(rng, count, least=2, most=_EVERY_LENGTH.start)
     longer = np.resize(rng.permutation(_EVERY_LENGTH), scaled(len(_EVERY_LENGTH), scale))
     return np.append(short, longer)
 
 
 def pumped_lengths(rng: Generator, scale: float, longest: int) -> Lengths:
-    short = spread_lengths(rng, scaled(_SHORT_PUMPED, scale), least=4, most=LONG)
-    return np.append(short, long_lengths(rng, scaled(_LONG_PUMPED, scale), longest))
+    short = spread_lengths(rng, scaled(_SHORT_PUMPED_STRINGS, scale), least=4, most=LONG)
+    return np.append(short, long_lengths(rng, scaled(_LONG_PUMPED_STRINGS, scale), longest))
 
 
 def random_symbols(rng: Generator, n_symbols: int, lengths: Lengths) -> NDArray[np.int32]:

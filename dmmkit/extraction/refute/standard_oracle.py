@@ -50,7 +50,7 @@ _CONSTANT_SCALE = 16
 _SHORT_STRINGS = 4096
 """The most strings in the family of all short ones, at scale 1."""
 _LONGEST = 2048
-"""The longest random or pumped string. A network pays for each step of a batch's longest string."""
+"""The longest guided or pumped string. A network pays for each step of a batch's longest string."""
 _LONGEST_QUICK = 256
 """The same in the first pass."""
 _PUMPED_WORDS = 24
@@ -83,7 +83,6 @@ class StandardOracle(EquivalenceOracle):
         self._guided: dict[float, list[Batch]] = {}
         """By scale, the tests of the last hypothesis, `_guide`. Its report uses them again."""
         self._steered: dict[Automaton, list[str]] = {}
-        """What the steered search found for each hypothesis."""
 
     def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
         if not self.queries.alphabet:

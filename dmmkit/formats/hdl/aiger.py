@@ -1,7 +1,7 @@
 """AIGER, the format of model checkers: a graph of two-input ANDs, with inverters on its edges.
 
-Each input, register and gate has an even number. A *literal* is such a number, or that number plus
-1 for the complement; 0 and 1 are the constants. Names and start values are kept.
+Each input, latch (a circuit's stored bit) and gate has an even number. A *literal* is that number,
+or 1 more for the complement; 0 and 1 are the constants. Names and start values are kept.
 """
 
 from dmmkit.automata.machine import Machine
@@ -41,7 +41,7 @@ def aiger_bytes(circuit: Circuit, binary: bool = True) -> bytes:
             literals.append(both(left, right))
         elif gate == "or":
             literals.append(both(left ^ 1, right ^ 1) ^ 1)
-        else:
+        else:  # It is an xor. The netlist writes an inverter as an xor with 1.
             literals.append(both(both(left, right) ^ 1, both(left ^ 1, right ^ 1) ^ 1))
     results, n_outputs = [literals[node] for node in circuit.netlist.results], len(circuit.outputs)
     sizes = len(sources) + len(gates), n_inputs, n_stored, n_outputs, len(gates)

@@ -38,7 +38,7 @@ def read(source: Source) -> Listed:
     if not names:
         raise source.error("the table names no state.")
     # `.s` may count states that have no rows, so finding fewer is no sign of a file cut short.
-    keywords.ended = True
+    keywords.ended = True  # After its `.e`, a file is allowed to hold less than it promised.
     keywords.check_count("s", "states", len(names))
     start = keywords.values.get("r", names[0])
     if start not in names:
@@ -92,7 +92,7 @@ def _columns(keywords: Keywords, width: int, n_outputs: int) -> list[list[str]]:
             flat += [*fields, "\0"]
     columns = [flat[at::5] for at in range(4)]
     for at, length in ((0, width), (3, n_outputs)):
-        cubes = {}
+        cubes = {}  # A dash may also be written as 2, x, X or d.
         for text in dict.fromkeys(columns[at]):
             if len(bits := re.sub("[2xXd]", "-", text)) != length or bits.strip("01-"):
                 refuse(columns[at].index(text))
@@ -128,7 +128,7 @@ def write(machine: Listed, target: Target) -> str:
 
 
 def _fits(text: str, width: int) -> bool:
-    """Whether it is bits or a `Cube`. A plain text with a dash would be read back as a cube."""
+    """Whether it is bits or a `Cube`. A plain text with a dash does not equal its `cube`."""
     return len(text) == width > 0 and not text.strip("01-") and text == cube(str(text))
 
 

@@ -38,7 +38,7 @@ class Rows(NamedTuple):
     are_zeros: bool
     """Whether the listed rows are maxterms."""
     inputs: tuple[str, ...]
-    """The inputs whose bits number the rows, if the equation names them."""
+    """The inputs whose bits number the rows, if the equation names them, as `F(a,b) = …` does."""
 
     @property
     def width(self) -> int:
@@ -57,9 +57,8 @@ class Rows(NamedTuple):
 def _canonical(rows: Sequence[int], inputs: Sequence[str], are_zeros: bool = False) -> Expression:
     """Write a sum with a product for each row or, for zeros, a product with a sum for each."""
     limits.FORMULA_LITERALS.check(len(rows) * len(inputs), "The listed rows make {} literals")
-    # For each input, the literal that a term has for each of the bits 0 and 1.
-    plain = "0" if are_zeros else "1"
-    literals = [{bit: leaf(Signal(name), bit == plain) for bit in "01"} for name in inputs]
+    plain = "0" if are_zeros else "1"  # A term negates each input whose bit in the row is not this.
+    literals = [{bit: leaf(Signal(name), positive=bit == plain) for bit in "01"} for name in inputs]
 
     def term(row: int) -> Expression:
         bits = f"{row:0{len(inputs)}b}"

@@ -1,10 +1,10 @@
 """Making delay networks of a given shape, and editing their delay lines.
 
 Each layer reads a delay line that holds the last outputs of the layer below. A place on a line is a
-"tap", and a layer's weights are `weights[unit, tap, unit below]`. A tap whose weights are all zero
-is pruned. A network's `lines` are what its delay lines hold before a string begins, one of:
+"tap", and tap 0 is the newest. A layer's weights are `weights[unit, tap, unit below]`. A tap whose
+weights are all zero is pruned. A network's `lines` hold the taps' values before a string begins:
 
-- `padding`, stored as None: what it would hold if the alphabet's first symbol had always been read;
+- `padding`, stored as None: what they would be if the alphabet's first symbol had always been read;
 - `zero`: zeros, as in the paper of Clouse et al.;
 - `learned`: numbers that start at zero and are trained.
 """
@@ -23,7 +23,7 @@ Start = Literal["padding", "zero", "learned"]
 
 class Shape(NamedTuple):
     hidden: tuple[int, ...]  # The units of each hidden layer.
-    delays: tuple[int, ...]  # The length of the line after the input and after each hidden layer.
+    delays: tuple[int, ...]  # Each line's oldest tap, the input's first. A missing one is 0.
 
 
 def random_network(
