@@ -2,7 +2,7 @@
 
 A machine whose output depends only on its last few inputs (a *definite* one) becomes a function of
 those inputs, its *window*, each of which is a *tap*. The *start window* stands for the inputs
-before the first. Any other machine becomes equations that feed its outputs back.
+before the first. One that needs its last few outputs too becomes equations that feed them back.
 
 A two-level form is a sum of products (`sop`) or a product of sums (`pos`); its terms are called a
 *cover*. With flip-flops, any machine becomes an equation for each of their inputs. The searches
@@ -45,12 +45,21 @@ _LONGEST_START = 64  # A longer start window of zeros would not fit on a line, a
 
 @dataclass(frozen=True, repr=False)
 class Formula(Result):
-    """The result of `formula`. Printing it gives the formula and what is known of its length."""
+    """The result of `formula`. Printing it gives the formula and what is known of its length.
+
+    `formula`, `latex` and `sympy` write it out, and `terms` and `literals` give its size.
+
+    Examples
+    --------
+    >>> result = dmmkit.formula("AB + A'C + BC", form="sop")
+    >>> result.formula, result.terms, result.literals, result.exact
+    ('A B + ~A C', 2, 4, True)
+    """
 
     function: MappingFunction | Circuit
     """The machine that the formula defines."""
     expressions: dict[str, Expression] = field(compare=False)
-    """The right side of each equation."""
+    """The right side of each equation, by its left side. A function's formula is under `y`."""
     covers: dict[str, TwoLevel] = field(default_factory=dict, compare=False)
     """The terms of each equation, if it is in a two-level form."""
     sources: dict[str, _Source] = field(default_factory=dict, compare=False)
@@ -59,7 +68,7 @@ class Formula(Result):
     """The prime implicants of each equation and their chart, if those were asked for."""
     excitation: Excitation | None = field(default=None, compare=False)
     """With flip-flops: the `table` of what their inputs must be, with its don't-cares."""
-    note: str = field(default="", compare=False)
+    note: str = field(default="", compare=False)  # It is printed above the formula.
     read_as: str | None = field(default=None, compare=False)
     """How the table or the text that it came from was read."""
 

@@ -46,7 +46,7 @@ def compare(first: Circuit, second: Circuit, seconds: int | None = None) -> Find
     if not found:
         verdict, found = ask([_REDUCING, _PROVING], seconds)
     if verdict == "snl_UNSAT":
-        return Finding(symbols=None)
+        return Finding(symbols=None)  # No word tells them apart.
     if verdict == "snl_SAT" and not found:  # The reduction left no register, and so no word.
         found = unrolled(miter(first, second, share_outputs=True)) or []
     shortest = found

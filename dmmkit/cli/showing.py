@@ -18,7 +18,7 @@ from dmmkit.support import files
 
 
 @command(
-    "Drawing",
+    "Drawing",  # This first word labels the progress bar.
     MACHINE,
     out(".svg .png .pdf .dot .mmd .tex or .tikz", "path", required=True),
     option("--view", "NAME", "states, circuit (gates), karnaugh (a map) or timing (of a --path)."),

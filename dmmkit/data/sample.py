@@ -39,7 +39,7 @@ class Sample:
         A label for each string. Labels that are all True, False, 1 or 0 mean accepted and rejected.
         Any others are the names of classes; among vectors of bits, a dash leaves its bit open.
     classes : iterable, optional
-        All the possible labels, in order. By default they are those that occur.
+        The possible labels, in order. By default they are those that occur, or 0 and 1 for bits.
     per_step : bool
         Whether `labels` has one for each symbol, string after string.
     counts : array of int, optional
@@ -240,12 +240,12 @@ class Sample:
         )
 
     def conflict(self) -> tuple[int, int] | None:
-        """Find two strings whose labels no machine can both fit.
+        """Find two strings that give different labels to one word or, in traces, to one prefix.
 
         Returns
         -------
         tuple of int, or None
-            The positions of two such strings, or None if the labels agree.
+            Their positions, or None. Labels are compared as text, so `1-` differs from `10`.
 
         Examples
         --------

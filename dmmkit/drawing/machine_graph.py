@@ -42,7 +42,7 @@ class Arrow(NamedTuple):
 
 
 class MachineGraph:
-    """The states are the numbers below `size`. A dead state that reading added is none of them."""
+    """The states are the numbers below `size`. A partial machine's dead state is left out."""
 
     circuit: "dmmkit.Circuit | None" = None
     """The circuit, if the states' names and the symbols are the bits of its signals."""
@@ -50,7 +50,7 @@ class MachineGraph:
     """Whether each state's number is a function's window, read in binary."""
     has_conditions = False
     """Whether its arrows and answers are finished texts, such as `go & ~ack`, and not symbols."""
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = ()  # These sentences go under the picture.
     caveat: str | None = None
     """A sentence for the user, if this is only a part of a machine that was asked for whole."""
 

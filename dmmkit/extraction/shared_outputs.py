@@ -46,8 +46,8 @@ class SharedOutputs(NetworkBase):
     def hypothesis(
         self, machine: Machine, whole: Extraction
     ) -> tuple[Hypothesis, tuple[Word, ...]]:
-        """Return the hypothesis to judge, and words to test first. `whole` is for all outputs."""
-        own: Machine
+        """Return `machine` as a hypothesis, and words to test first. `whole` is for all outputs."""
+        own: Machine  # This is the extracted machine, with only the shared outputs.
         if (circuit := whole.learned.as_circuit()) is not None:
             names = [circuit.output_names[place] for place in self.places]
             own = circuit.with_ports(circuit.inputs, names)

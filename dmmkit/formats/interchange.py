@@ -88,7 +88,7 @@ def to_automata_lib(machine: object) -> Any:
     from automata.fa import dfa, nfa
 
     diagram = _diagram(listed := _listed(machine))
-    listed.require_answers()
+    listed.require_answers()  # This refuses an event machine, which has only transitions.
     if not listed.is_acceptor:
         raise MachineError(f"automata-lib has acceptors, but no {listed.title}s.")
     names, symbols = list(diagram.names), diagram.edges.symbols

@@ -19,7 +19,7 @@ def fields_of(function: MappingFunction) -> Fields:
     if function.columns:  # A truth table's headings: one for each tap, and one for the output.
         fields["columns"] = function.columns
     if function.written:
-        fields["formula"] = str(function.written)
+        fields["formula"] = str(function.written)  # It is in taps, so `ports` is not saved.
     else:
         fields["function"] = _bdd_fields(function.root)
     if function.dont_care is not None:

@@ -24,7 +24,7 @@ class StateCodes:
     def __init__(self, names: Sequence[str], encoding: Encoding) -> None:
         if isinstance(encoding, Mapping) or re.search("[=:]", str(encoding)):
             codes = _chosen(names, encoding)
-            self.title, self.width = "the given", len(codes[0])
+            self.title, self.width = "the given", len(codes[0])  # It reads "in the given encoding".
             self._number: Callable[[int], int] = lambda state: int(codes[state], 2)
             return
         spelling = re.sub("[-_]", "", str(encoding).lower()).replace("onehot", "one-hot")

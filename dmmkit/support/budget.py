@@ -29,7 +29,7 @@ class Budget:
     def spend(self, work: float = 0) -> None:
         """Count work that is about to be done, or raise `OutOfBudget` if none is left.
 
-        The step that overdraws the budget is still allowed, so any budget allows one step.
+        The step that overdraws the budget is still allowed, so any positive one allows a step.
         """
         if not self.left:
             raise OutOfBudget

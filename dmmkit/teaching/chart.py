@@ -23,7 +23,7 @@ Pair = tuple[int, int]
 Block = tuple[int, ...]
 """A set of states, in order."""
 
-MOST_COMPATIBLES = 200  # There may be exponentially many.
+MOST_COMPATIBLES = 200  # There may be exponentially many, and each one is printed.
 
 
 @dataclass
@@ -78,7 +78,7 @@ class Chart:
     @cached_property
     def partitions(self) -> list[list[Block]]:
         """P0, P1, … until one repeats. A block of Pk agrees on all inputs of up to k symbols."""
-        found: list[list[Block]] = []
+        found: list[list[Block]] = []  # These make sense only if there are no don't-cares.
         while len(found) < 2 or found[-1] != found[-2]:
             length, blocks = len(found), list[Block]()
             for state in self.states:  # It joins the first block from which no such input parts it.

@@ -81,7 +81,10 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
             mean_loss = 0.0
             for batch in working.batches(settings.batch_size, rng):
                 loss = _loss(network, sample.take(batch), noise, rng)
-                _descend(network, optimizer, loss)
+                optimizer.zero_grad()
+                loss.backward()
+                nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
+                optimizer.step()
                 mean_loss += loss.item() / _UPDATES
             if not np.isfinite(mean_loss):  # Training has diverged.
                 break
@@ -97,13 +100,6 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
             task.done, task.note = len(losses), f"({wrong.mean():.1%} wrong)"
     history = _continued(start.history, losses, errors, converged=fitted_epochs > 0)
     return with_weights(start, best.network, history)
-
-
-def _descend(network: nn.ModuleDict, optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
-    optimizer.zero_grad()
-    loss.backward()
-    nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
-    optimizer.step()
 
 
 def _continued(
@@ -122,7 +118,7 @@ def _loss(network: nn.ModuleDict, batch: Sample, noise: float, rng: np.random.Ge
     targets = torch.tensor(batch.codes)
     if not len(targets):  # Its strings are all empty, and have a label at each step.
         return logits.sum()
-    if logits.shape[1] > 1:
+    if logits.shape[1] > 1:  # A network of two classes may have just one logit.
         return nn.functional.cross_entropy(logits, targets.long())
     return nn.functional.binary_cross_entropy_with_logits(logits[:, 0], targets.float())
 

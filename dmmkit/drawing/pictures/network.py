@@ -177,7 +177,6 @@ def _cells(shares: NDArray[np.float64], cell: complex) -> Iterator[shapes.Shape]
 def _column_axis(
     columns: NDArray[np.intp], by_tap: bool, pitch: float, size: complex
 ) -> Iterator[Text]:
-    """The numbers of the columns and their title, below a map of this size."""
     numbers = columns if by_tap else columns + 1  # Delays count from 0, and units from 1.
     for place in range(0, len(columns), _stride(pitch, room=2 * SMALL)):
         at = complex(pitch * (place + 0.5), size.imag)
@@ -187,7 +186,6 @@ def _column_axis(
 
 
 def _row_axis(n_rows: int, pitch: float) -> Iterator[Text]:
-    """The numbers of the rows and their title, left of a map. A single row needs neither."""
     if n_rows > 1:
         for row in range(0, n_rows, _stride(pitch, room=SMALL)):
             yield Text(1j * pitch * (row + 0.5), str(row + 1), side=LEFT, size=SMALL)

@@ -30,8 +30,6 @@ MOST_SYMBOLS = 2**24
 
 
 class Cover(NamedTuple):
-    """The transition strings and the separating strings of a machine."""
-
     transitions: Strings
     separating: Strings
     separates: bool
@@ -42,9 +40,9 @@ class Cover(NamedTuple):
         return int(max(self.transitions.lengths.max(), self.separating.lengths.max(initial=0)))
 
     def draw(self, population: Population, rng: np.random.Generator) -> Strings:
-        """Return the strings that lie within the population's lengths, transition strings first.
+        """Return the empty, transition and separating strings, in that order and without repeats.
 
-        A transition string that is too short is lengthened with random symbols.
+        Short transition strings are padded at random. Only the population's lengths are kept.
         """
         gaps = np.maximum(population.min_length - self.transitions.lengths, 0)
         check_size(len(gaps), int(gaps.sum()))

@@ -17,7 +17,7 @@ from dmmkit.extraction.system import check_positive
 _LONGEST_LINE = 2**16
 """A longer answer, in bytes, counts as two lines. This bounds the memory that is used."""
 _SURPLUS_SECONDS = 0.1
-"""After the first word, wait this long for an extra line, which shows a program that greets."""
+"""The second reset waits this long for an unread line, which shows a program that greets."""
 _SURPLUS = "The program wrote more lines than it read. It must not greet, prompt or log on stdout."
 
 
@@ -70,7 +70,7 @@ class Command:
         >>> program.reset()
         >>> program.close()
         """
-        if self._starts == 1:
+        if self._starts == 1:  # Only the first run is checked, since each check costs a wait.
             with suppress(Empty):
                 if self._lines.get(timeout=_SURPLUS_SECONDS):
                     raise LearnerError(_SURPLUS)

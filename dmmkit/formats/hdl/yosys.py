@@ -55,12 +55,13 @@ _UNDRIVE = b"""(* techmap_celltype = "$buf" *) module undrive(A, Y);
   for (i = 0; i < WIDTH; i = i + 1)
     if (!_TECHMAP_CONSTMSK_A_[i] || _TECHMAP_CONSTVAL_A_[i] !== 1'bx) assign Y[i] = A[i];
 endmodule"""
+# Yosys's selections are postfix. %u, %i, %d and %n are union, intersection, difference and
+# complement, and %% is the union of all. %ci and %co add what drives or reads a selection.
 # An output of a module that is left out may also get a buffer of its initial value, or of 0 if it
 # is a `bit`. From some selected wires, this goes to their buffers, less those that read a wire.
 _CONSTANT_DRIVERS = "%ci1:+$buf[Y] t:$buf %i w:* %co1:+$buf[A] %d"
 # An array of such outputs is taken for a memory that has a name, and that nothing writes.
 _UNWRITTEN_MEMORIES = "r:WR_PORTS=0 c:$* %d"
-_LISTINGS = "gates.json", "words.json"
 # The selection is the wires on the Q pins of all cells.
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Only logic is simplified, so that the registers stay as their author wrote them. The option
@@ -104,7 +105,7 @@ class Elaborated(NamedTuple):
     words: Json
     """The same module before its arithmetic and its comparisons became gates, if it is Verilog."""
     port_order: list[str]
-    """Names in the order of the file, where Yosys does not keep its ports so."""
+    """Words of the file in order, the ports among them, if Yosys loses the ports' order."""
     sources: Sources | None = None
     """The files of the design, if it is Verilog."""
 
@@ -138,7 +139,8 @@ def _attempt(sources: Sources, top: str) -> Elaborated | None:
         if outcome.succeeded:
             if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", outcome.log):
                 raise sources.source.error(f"{conflict[1]} has more than one driver.")
-            gates, words = (_module(outcome.files[name], top) for name in _LISTINGS)
+            gates = _module(outcome.files["gates.json"], top)
+            words = _module(outcome.files["words.json"], top)
             port_order = []
             if commands[0].startswith(_READ_SLANG):  # slang does not keep the ports' order.
                 port_order = re.findall(r"[\w$]+", source_text.modules(sources.text)[top])

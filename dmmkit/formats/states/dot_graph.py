@@ -26,7 +26,7 @@ _GRAPH = "\x1c"  # It begins a graph.
 # What one edge, with a node for it, may cost Graphviz. Each allows twice what was measured.
 _BYTES_PER_EDGE = 1400
 _EDGES_PER_SECOND = 40_000
-_BYTES_TO_START = 2**28
+_BYTES_TO_START = 2**28  # Graphviz gets this much address space besides that for the edges.
 # A shell sets the limits, since some builds of Python lack `prlimit`. Tighter ones stay in force.
 _LIMITED = 'ulimit -t {seconds} 2>/dev/null; ulimit -v {kilobytes} 2>/dev/null; exec "$@"'
 _PROGRAM = r"""
@@ -75,14 +75,14 @@ class DotEdge(NamedTuple):
 
 
 class DotGraph(NamedTuple):
-    """The texts are graph attributes of dmmkit's own. An absent one is empty."""
+    """The last four fields are graph attributes that dmmkit writes. An absent one is empty."""
 
     nodes: list[DotNode]
     edges: list[DotEdge]
     kind: str = ""
     alphabet: str = ""
     classes: str = ""
-    has_start: str = ""
+    has_start: str = ""  # It is "false" if the machine marks no start state.
 
 
 Item = TypeVar("Item", DotNode, DotEdge)
@@ -102,7 +102,7 @@ def graph_of(source: Source) -> DotGraph:
     directed, n_edges, *attributes = head.split(_FIELD)
     if directed == "0":
         raise source.error("this graph is undirected. An automaton is a 'digraph'.")
-    limits.DOT_EDGES.check(int(n_edges), "The drawing has {} edges")
+    limits.DOT_EDGES.check(int(n_edges), "The drawing has {} edges")  # Groups multiply the edges.
     nodes, edges = body.split(_PART)
     return DotGraph(_items(DotNode, nodes), _items(DotEdge, edges), *attributes)
 

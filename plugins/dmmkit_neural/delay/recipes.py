@@ -128,7 +128,7 @@ class Training:
 
     def _confirmed_taps(self, network: DelayNetwork) -> Delays | None:
         """Find the fewest strongest input taps that are confirmed, a prior's taps first."""
-        if network.learner != "idnn":  # With later delay lines, a tap stands for several symbols.
+        if network.learner != "idnn":  # Its hidden delay lines make a tap stand for many symbols.
             return None
         strengths, n_prior = _strengths(network)[0], len(self.prior_taps)
         strengths[self.prior_taps] = np.inf
@@ -165,7 +165,6 @@ class Training:
         return network
 
     def _epochs_left(self, share: float) -> float:
-        """Count the epochs that are left of this share of the cap."""
         cap = self.settings.epochs
         return math.inf if cap is None else math.ceil(share * cap) - len(self.records)
 
@@ -191,7 +190,6 @@ class Training:
 
 
 def _rank(network: DelayNetwork) -> tuple[float, ...]:
-    """Prefer the network with the least error, then the fewest taps, then the smallest weights."""
     error = -1 if network.history.converged else network.history.error[-1]
     return error, len(network.live_delays), sum(np.abs(each).sum() for each in network.weights)
 

@@ -42,7 +42,7 @@ def proposed(sample: Sample, restart: Restart, rng: np.random.Generator) -> Code
 
     The weights are four arrays of logits: the `shared` part of the matrices, each group's `own`
     part, each symbol's `mixture` of the groups, and each state's `output`. `d_x` is the log
-    likelihood's derivative by `x`.
+    likelihood's derivative by `x`. The model, and so the machine, starts in state 0.
     """
     size, n_symbols, n_classes = restart.states, len(sample.alphabet), len(sample.classes)
     mixed, groups = restart.groups < n_symbols, min(restart.groups, n_symbols)

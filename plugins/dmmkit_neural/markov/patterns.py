@@ -88,8 +88,8 @@ class _Annealed(NamedTuple):
     rules: Rules
     counts: Counts
     """The number of strings in each cell, by label."""
-    size: float
-    length: float
+    size: float  # The nats that describe the rules.
+    length: float  # The whole description length, in nats.
 
 
 def proposed(
@@ -122,7 +122,6 @@ def proposed(
 def _annealed(
     rules: Rules, bits: _BitSample, logs: LogTables, work: float, rng: np.random.Generator
 ) -> _Annealed:
-    """Make room for the kernel, and anneal from these rules."""
     patterns, visible = np.zeros(MOST_PATTERNS + 1, PATTERN), rules.visible.copy()  # One is spare.
     patterns[: len(rules.patterns)] = rules.patterns
     counts, seed = np.zeros((MOST_PATTERNS + 1, 2 * bits.n_classes), np.int64), rng.integers(2**31)
@@ -234,7 +233,7 @@ def _toggle(symbol: int, visible: NDArray[np.bool_], bits: _BitSample, skippable
     """Make a symbol visible or invisible. A match passes over invisible symbols.
 
     `skippable[gap, position]` is the set of strings in which a match may pass over that position.
-    In a gap that is all of them, and elsewhere those that have an invisible symbol there.
+    In a gap that is all of them. Elsewhere it is those that have ended or have an invisible symbol.
     """
     visible[symbol] = not visible[symbol]
     for position in range(skippable.shape[1]):
@@ -251,7 +250,7 @@ def _match(
     For each symbol of the pattern in turn, `layer[position]` is the set of strings that have
     matched the pattern so far just before that position. A string enters it by having the `wanted`
     symbol where it was in the layer `before`, and `stays` in it over what may be skipped. `layers`
-    and `times` are scratch space.
+    and `times` are scratch space. `pattern.gaps[i]` is 1 if a gap precedes symbol i, or the end.
     """
     longest, n_words = has.shape[1:]
     layer, stays = layers[0], skippable[pattern.gaps[0]]

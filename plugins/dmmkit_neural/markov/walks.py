@@ -58,7 +58,7 @@ class WeightedMachine(NamedTuple):
 
 
 def stop_by_chance(strings: Strings) -> bool:
-    """Say whether the strings look like walks that stop by chance, and were not cut to length."""
+    """Say whether the strings seem to stop by chance. Strings all of one length count as such."""
     return not 0 < strings.lengths.std() < _CUT_SPREAD * strings.lengths.mean()
 
 
@@ -163,7 +163,7 @@ def _advance(
 
 
 def _best_mixture(likelihoods: Matrix, weights: Matrix) -> Matrix:
-    """Find, by EM, the mixture of the HMM's states under which some suffixes are likeliest."""
+    """Find, by EM, the mixture of states that best explains `likelihoods[suffix, HMM state]`."""
     belief = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1], np.float32)
     for _ in range(_MIXTURE_ROUNDS):
         belief = belief * ((weights / (likelihoods @ belief)) @ likelihoods) / weights.sum()
