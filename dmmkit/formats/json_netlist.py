@@ -48,8 +48,8 @@ def _expression(rows: list[Any]) -> Expression:
         takes_many = operator in ("and", "or", "xor")
         is_counted = n_operands > 1 if takes_many else n_operands == _N_OPERANDS[operator]
         is_typed = type(value) is int and value >= 0 and type(name) is str
-        # A constant has no name, and its value is 0 or 1.
-        if not (is_counted and is_typed and n_operands <= depth and (value < 2 or name)):
+        is_delay = operator == "tap" and name != ""  # Any other value is 0 or 1.
+        if not (is_counted and is_typed and n_operands <= depth and (is_delay or value < 2)):
             raise ValueError
         depth += 1 - n_operands
     if depth != 1:

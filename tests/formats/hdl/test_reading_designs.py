@@ -490,7 +490,11 @@ def test_a_design_is_saved_whole(tmp_path):
         assert (other, other.design) == (design, design.design)
     assert dmmkit.compare(design, saved).equivalent
     assert dmmkit.load(saved).design.registers == design.design.registers
-    for rows in [["and", 2, 0, ""]], [["tap", 0, 0, "go"], ["tap", 0, 0, "ack"]]:
+    for rows in (
+        [["and", 2, 0, ""]],
+        [["tap", 0, 0, "go"], ["tap", 0, 0, "ack"]],
+        [["constant", 0, 5, "go"]],
+    ):
         broken = json.loads(saved.read_text()) | {"outputs": {"y": rows}}
         (tmp_path / "d.json").write_text(json.dumps(broken))
         with pytest.raises(dmmkit.DmmkitError, match="wrong form"):
