@@ -4,10 +4,8 @@ Signals are paired by position here; `compare` matches their names first. Listed
 searched as pairs of states. A *function* of a window of past inputs and a *circuit* may have far
 too many states to list, so they are compared on binary decision diagrams (BDDs) or as gates. A
 place where either machine has a don't-care, an output that it leaves open, is never a difference.
-A function's BDD is in `built`, which is None if it would be too large.
-
-Each method also gives a way to count the strings that differ, within a `share` of the limit on
-work. That share is 1 if the user asked for the counts, and less if they are only an extra.
+A function's BDD is its `root`, and `built` is None if that would be too large. Its `depth` is the
+window's length, and its `order` is the length that it really needs, so no older input matters.
 """
 
 from collections.abc import Callable, Iterator
@@ -42,7 +40,8 @@ class Difference(NamedTuple):
     counterexample: Word | None
     counts: Counts
     """Counts the strings of length 0, 1, … whose last outputs differ, within a share of the limit
-    on work. It is a `partial` and never a closure, so that the result can be pickled."""
+    on work. That share is 1 if the user asked for the counts, and less if they are only an extra.
+    It is a `partial` and never a closure, so that the result can be pickled."""
 
 
 def difference(first: Machine, second: Machine) -> Difference:
@@ -87,7 +86,7 @@ def _beside_a_circuit(circuit: "Circuit", other: Machine) -> Difference:
 
 
 def _of_circuits(first: "Circuit", second: "Circuit") -> Difference:
-    # Only a circuit that stores nothing has `functions`, one for each output: its truth table.
+    # Only a circuit that is held as a truth table has `functions`, one for each output.
     tables = [*first.functions.values()], [*second.functions.values()]
     have_bdds = all(tables) and all(function.built is not None for function in chain(*tables))
     if not (have_bdds and first.inputs):

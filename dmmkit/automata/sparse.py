@@ -46,7 +46,7 @@ class EdgeList(NamedTuple):
 
     kind: Kind
     n_states: int
-    edges: Edges
+    edges: Edges  # Arrays with an item for each edge. Only a Mealy machine's edges have `outputs`.
     state_outputs: Table = _NO_OUTPUTS
     output_alphabet: Alphabet = BINARY
     start: int | None = 0
@@ -133,7 +133,6 @@ class SparseAutomaton(Automaton):
 
     @cached_property
     def table(self) -> Automaton:
-        """The same machine, held as a table."""
         if not self.input_bits:
             return tabulated(self, self.alphabet, columns=None)
         vectors = map(symbol_sets.members_of, self.symbols)
@@ -256,7 +255,7 @@ def from_edges(
     output_alphabet: Sequence[str | None] = BINARY,
     start: int | None = 0,
     names: Sequence[str] | None = None,
-    positions: Places | None = None,
+    positions: Places | None = None,  # Where the file drew each state.
 ) -> Automaton:
     """The machine of some edges between `n_states` states, as file readers have them.
 

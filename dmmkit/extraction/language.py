@@ -73,8 +73,11 @@ class LanguageExtraction(Result):
         The mean total variation between their two distributions, from 0 to 1.
     last_symbol_agreement : float
         The agreement of a table that knows only the last symbol, for comparison.
+    held_out_prefixes : int
     differences : list of Difference
         The held-out prefixes on which they differ most.
+    basis : str
+        Sentences that say from which strings the machine was built.
 
     Examples
     --------
@@ -208,7 +211,7 @@ class _PrefixDistributions:
         return visits
 
     def states(self, table: Table) -> Table:
-        """The state to which each node's prefix leads."""
+        """The state to which each node's prefix leads, by `table[state, symbol]` from state 0."""
         # `step_cells` gives each symbol of a prefix, and then its end, as state × columns + column.
         cells = step_cells(table, 0, self.prefixes.symbols, self.prefixes.offsets)
         end_cells = cells[self.prefixes.offsets[1:] + np.arange(len(self.rows))]

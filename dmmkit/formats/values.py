@@ -3,6 +3,7 @@
 A machine either lists its states or is *symbolic*, which means that Boolean functions define it.
 The symbolic contents are a `function` of the last few bits of one input, a `combinational` function
 of named inputs, and a `circuit`. `events` is a machine with neither accepting states nor outputs.
+The message of an `Unfit` error lacks its subject, since the format's title is put before it.
 """
 
 import sys

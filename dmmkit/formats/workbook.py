@@ -25,7 +25,7 @@ Rows = list[list[str]]
 
 
 def text_of(data: bytes, source: Source) -> str:
-    """Return the text of the sheet on top, among the visible ones that hold more than a title."""
+    """Read the active sheet or, if that is no table, the first visible sheet that is one."""
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
@@ -94,7 +94,7 @@ def _rows(sheet: Any) -> Rows:
 
 
 def _text(value: object, number_format: str | None) -> str:
-    """Return what a cell shows. The format `000` gives a number its leading zeros."""
+    """Return a cell's value as text. The format `000` gives a number its leading zeros."""
     if type(value) is int and number_format and not number_format.strip("0"):
         return str(value).zfill(len(number_format))
     return "" if value is None else str(value).replace("\n", " ")

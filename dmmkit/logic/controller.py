@@ -31,7 +31,7 @@ _USUAL_NAME = re.compile(r"(?i)(?:^|[._])(?:\w*(?:stat[eo]|fsm)\w*|[cp]s)$")
 
 
 def state_registers(registers: Sequence[Word]) -> list[Word]:
-    """The registers that have named values and a name such as `state`, or else one of the two."""
+    """Find those with named values and a name like `state`, else the values, else the name."""
     named = [word for word in registers if word.values]
     return [word for word in named or registers if _USUAL_NAME.search(word.name)] or named
 
@@ -111,10 +111,11 @@ class Controller:
     def search(self, most: int) -> dict[str, Behaviour]:
         """Find the behaviour of each state that the start reaches, or refuse more than `most`."""
         step_in, n_held = cache(self._step), len(self._held)
-        start, followed_start = map(self._start_of, (self._held, self._followed_bits))
+        stored = (*self._held, *self._followed_bits)
+        start = "".join("1" if bit in self._circuit.ones else "0" for bit in stored)
         # For each state, the set of values that the followed registers can have in it.
-        reached = {start: self._have_digits(self._followed_bits, followed_start)}
-        waiting = [start]
+        reached = {start[:n_held]: self._have_digits(self._followed_bits, start[n_held:])}
+        waiting = list(reached)
         while waiting:
             step = step_in(state := waiting.pop(0))
             next_bits, here = step.next_held + step.next_followed, step.possible & reached[state]
@@ -127,9 +128,6 @@ class Controller:
             if len(reached) > most:
                 raise LimitError(f"It has more than {most} states.")
         return {state: self._behaviour(step_in(state), reached[state]) for state in reached}
-
-    def _start_of(self, bits: Iterable[Signal]) -> str:
-        return "".join("1" if bit in self._circuit.ones else "0" for bit in bits)
 
     def _variable(self, bit: Signal) -> Bdd:
         return bdd.tap(self._evaluator.variable_of[self._circuit.netlist.node_of[bit]])
@@ -158,7 +156,7 @@ class Controller:
                     self.variables.append(text)
                 has_value = bdd.tap(self.variables.index(text))
                 possible &= has_value.equiv(self._have_digits(signals, digits))
-            bits &= bdd.combine("and", variables)
+            bits &= bdd.combine("and", variables)  # `exists` takes its variables as a product.
         targets = regions(step.next_held, possible, self._work)
         outputs = [
             (each & possible).exists(bits) if self.followed else each for each in step.outputs
@@ -189,7 +187,7 @@ def regions(
 
 
 def _decided_outputs(circuit: Circuit, held: Sequence[Signal]) -> list[Word]:
-    """All the outputs or, where registers are left free, those that read only the held ones."""
+    """All the outputs or, where registers are left free, those that read held bits alone."""
     netlist, design = circuit.netlist, circuit.design
     words = (design.words if design else words_of)(circuit.outputs)
     from_held = netlist.readers_of(netlist.node_of[signal] for signal in held)
@@ -209,6 +207,7 @@ def _next_nodes(circuit: Circuit) -> dict[Signal, int]:
 
 
 def followed_registers(circuit: Circuit, held: Sequence[Signal]) -> list[Word]:
+    """Find the design's registers that are copied into a held one."""
     netlist, tests, next_nodes = circuit.netlist, named_nodes(circuit), _next_nodes(circuit)
     bit_of = {netlist.node_of[signal]: str(signal) for signal in circuit.stored}
 

@@ -99,7 +99,6 @@ def _best_classes(
 
 
 def inconsistent_answers(word: Word) -> LearnerError:
-    """Return the error for a model that answered one word in two ways."""
     return LearnerError(
         f"The model gave two different answers for {phrases.word_text(word, most=60)}, so no "
         "machine computes it. Is dropout left on, or a state kept between calls? Or does the rest "

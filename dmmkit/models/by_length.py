@@ -2,7 +2,7 @@
 
 Such a network takes a matrix of tokens, with a row for each string. Strings of one length go to it
 together, so none is ever padded. It may fail on the empty string or past some length, which is
-found by trying.
+found by trying. The base class `NetworkBase` makes `scores` and `predict` from `raw_scores`.
 """
 
 import math
@@ -21,8 +21,8 @@ Floats = NDArray[np.floating]
 PROBABILITY_SLACK = 1e-6
 """A fast sigmoid may round so far past 0 or 1."""
 _LONGEST_TRIED = 2100
-"""A network that reads so many symbols is taken to have no longest input. It is past the longest of
-the usual tests, and still cheap for a transformer."""
+"""A network that reads so many symbols is taken to have no longest input. It is past the usual
+tests, which reach 2,048 symbols, and still cheap for a transformer."""
 _BATCH_SYMBOLS, _BATCH_PAIRS = 2**16, 2**22
 """Caps on a batch's strings × length, and on its strings × length², which attention stores."""
 

@@ -3,7 +3,7 @@
 A model may expose an automaton, a window, hidden states, bounds, or its weights as a `Computation`.
 Proofs rely on these, so `check_learner` runs one `check_` function for each. Every one takes the
 model and some test strings, and raises `Broken` if the claim fails. The tests are random: passing
-them does not prove that a bound is sound.
+them does not prove that a bound is sound. A model's single score accepts if it is above 0.
 """
 
 import numpy as np

@@ -49,7 +49,7 @@ class _Wire(NamedTuple):
 
 def circuit(machine: Machine, captioned: bool = True) -> Group:
     """A machine's gates and, if `captioned`, its equations under them."""
-    parts = schematic(machine)
+    parts = schematic(machine)  # An equation too long to find is None, but its taps are in `read`.
     equations = {name: each for name, each in parts.equations.items() if each is not None}
     has_gates = len(equations) == len(parts.equations) and _fits([*equations.values()])
     read = {s for each in equations.values() for s in each.signals} if has_gates else parts.read

@@ -51,7 +51,7 @@ def mark_path(diagram: StateDiagram, word: Sequence[str]) -> str:
         if not machine.is_deterministic:
             return f"rejects it, as no run gets farther than this one, where {stuck}"
         return f"rejects it, as {stuck}" if machine.is_acceptor else f"stops, as {stuck}"
-    if graph.has_conditions:
+    if graph.has_conditions:  # Its arrows bear texts such as `go & ~ack`, and not symbols.
         return f"ends in {end}"
     if machine.is_event_machine:
         return f"allows it, and ends in {end}"

@@ -3,7 +3,7 @@
 A transition's *traffic* is the number of times that a string is expected to take it. The picture
 grows from the start, always by the transition with the most traffic, so it stays connected. A
 machine's `probabilities` and `seen` have a row for each state, a column for each symbol, and a last
-column for stopping. Only the transitions that `seen` marks are drawn. A code is a symbol's column.
+column for stopping. Only the steps that `seen` marks as allowed are drawn. A code is a column.
 """
 
 import heapq
@@ -28,7 +28,7 @@ _THINNEST, _THICKEST = 0.5, 3.2  # In points: still visible, and no wider than a
 def _traffic(machine: ProbabilisticAutomaton) -> Floats:
     rows = machine.probabilities.copy()
     if not machine.stops:
-        rows[:, -1] = 1 / _ENDLESS_LENGTH
+        rows[:, -1] = 1 / _ENDLESS_LENGTH  # `visits` scales each row to sum to 1 again.
     return visits(machine.targets, rows, machine.start)[:, None] * rows[:, :-1]
 
 

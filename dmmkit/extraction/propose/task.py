@@ -17,7 +17,7 @@ class LearningTask:
     queries: Queries
     """The model, and the means to ask it about strings within a budget."""
     seed: int
-    max_states: int
+    max_states: int  # The loop may lower this cap once a machine errs only on rare, long strings.
     counterexamples: dict[Automaton, str] = field(default_factory=dict)
     """For each refuted machine, its counterexample with `chr(i)` for the alphabet's symbol i."""
 

@@ -22,7 +22,7 @@ from dmmkit.support.budget import Budget, OutOfBudget
 Rows = NDArray[np.intp]
 
 _LONGEST = 20_000
-"""The most steps in a search that keeps many strings at once, which bounds its memory."""
+"""The most steps in a search. This bounds the memory of a beam, whose every step is kept."""
 _CHUNK_ROWS = 2**13
 """Rows that go to the model in one call, which bounds the memory of its intermediate values."""
 _HUGE = 1e300

@@ -25,7 +25,7 @@ from dmmkit.support import files
 
 
 def read(source: Source) -> Machine:
-    return formats.hdl.read.read(source, "verilog")
+    return formats.hdl.read.read(source, "verilog")  # The registry looks for `read` here.
 
 
 def write(machine: Machine, target: Target) -> str:
@@ -66,7 +66,7 @@ def module_text(
     """Write the module. With an `encoding`, even a function's or a circuit's states are listed."""
     design = machine.design
     interface = DesignInterface(machine, design) if design else _interface(machine, path)
-    gates = GateModule(interface, fill=equations)
+    gates = GateModule(interface, fill=equations)  # Without `fill`, don't-cares stay as x.
     if encoding is None and (function := machine.as_function()) is not None:
         return _text(gates.of_function(function))
     if encoding is None and (circuit := machine.as_circuit()) is not None:

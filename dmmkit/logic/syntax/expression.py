@@ -1,9 +1,9 @@
 """`Expression`: one Boolean formula as a tree, and its text and LaTeX.
 
 A leaf is a constant or a *tap*, which is a signal with a delay: `u3` or `y[k-3]`. A *literal* is a
-tap or its complement. Every method takes time linear in the size of the tree, and none recurses,
-so a formula may nest deeper than Python's stack. Gates that several formulas share belong in a
-`Circuit`'s wires, since here they would be visited once for each use.
+tap or its complement. The methods walk the tree in loops, and none recurses, so a formula may nest
+deeper than Python's stack. Gates that several formulas share belong in a `Circuit`'s wires, since
+here they would be visited once for each use.
 """
 
 from collections.abc import Callable, Iterable

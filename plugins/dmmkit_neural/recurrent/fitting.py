@@ -37,7 +37,7 @@ _ATTEMPTS = 8  # The most networks that are trained. A large sample runs out of 
 _ENOUGH_WORK = 2.5e10  # once a network fits, no other is begun after so many multiplications (2 s),
 _MOST_WORK = 7e10  # and while none fits, after so many (6 s).
 _GRID_LEVELS = 33  # Rounding each unit to so many values keeps a hardened network's states apart.
-_GRID_CELLS = 2048  # A network that visits more cells is no small machine, so the search stops.
+_GRID_CELLS = 2048  # A network that visits more cells is no small machine, so no more are added.
 
 _LEAST_DEVIATION = 0.1  # A sample of one symbol would otherwise have an infinite density.
 _HMM_SYMBOLS = 20_000  # These are plenty for an HMM of a few states, and bound the time.

@@ -40,7 +40,7 @@ _PAPER_EPOCHS, _PAPER_RATE = 500, 0.3  # One of the paper's counts of epochs, an
 _PAPER_TOLERANCE = 0.2  # A working set is learned when every output is this close to its target.
 _PAPER_SETS = 16  # More working sets would leave each too small a share of the epochs.
 
-_RATE = 0.01  # Adam's step while fitting. The later phases take half, to keep the fit.
+_RATE = 0.01  # Adam's step while fitting. Later phases take at most half, to keep the fit.
 _SATURATION_PENALTY = 0.003  # This is light, so that it yields wherever the labels need saturation.
 # If a smaller share of the prefixes has a label, the strings are long and their gradient is faint.
 # Fitting then takes smaller steps, and keeps further from saturation.
@@ -84,7 +84,7 @@ class Task(NamedTuple):
 
     settings: RecurrentLearner
     design: Design  # The architecture and the sizes, and where each weight lies in one matrix.
-    tree: Tree
+    tree: Tree  # It has each node's `parent` and `depth`, and in `ends` each string's last node.
     targets: NDArray[np.bool_]  # For each string and output unit, whether it should be on.
     rng: np.random.Generator
     has_prior: bool = False  # Whether a DFA is programmed into the first weights.
@@ -102,7 +102,7 @@ class RecurrentTrainer:
         self.weights[:], trainable[:] = weights, design.connections()
         design.blocks(trainable)["emission"][:] = task.learns_emission
         design.blocks(trainable)["start"][:] = not settings.is_paper
-        targets = np.full((len(tree.parent), design.outputs), -1, np.int8)
+        targets = np.full((len(tree.parent), design.outputs), -1, np.int8)  # -1 is for no label.
         targets[tree.ends] = task.targets
         noise = task.rng.standard_normal((_NOISE_ROWS, design.shape[1]), np.float32)
         self.memory = TrainingMemory(trainable, gradient, scratch, moments, targets, noise)

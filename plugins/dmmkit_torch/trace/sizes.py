@@ -42,7 +42,7 @@ class Place(NamedTuple):
     """An instruction in the user's code."""
 
     description: str
-    offset: int
+    offset: int  # Its position in the function's bytecode.
     part: int = 0
     """Which of its sequences is meant, if it loops over several."""
 
@@ -74,7 +74,7 @@ class Watch:
         self._unreported: dict[int, tuple[Watched, Place]] = {}
         """By identity, the numbers that were lent to the code, and whose use nothing has seen."""
         self.latest: Watched | None = None
-        """The number that was lent last."""
+        """The number that was lent last. This and the next two serve the tracer of bytecode."""
         self.in_expression: list[Watched] = []
         """Those that were lent since the code last stored, returned or branched on a value."""
         self.subscripts = 0
@@ -136,7 +136,7 @@ class Watch:
 
 def _users_watch() -> Watch | None:
     """The current watch, if the method that asks was called by the user's code, or for it."""
-    caller = sys._getframe(2)
+    caller = sys._getframe(2)  # Frame 0 is this function, and frame 1 is that method.
     return current.get() if is_users(caller) or caller.f_code is Watch.lending.__code__ else None
 
 

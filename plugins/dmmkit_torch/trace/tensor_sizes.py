@@ -120,7 +120,7 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
 
 
 def watched(watch: Watch, name: str, args: tuple, result: Any, reads_values: bool) -> object:
-    """A result for the user's code, with its integers lent. Any other value is scrambled."""
+    """Lend a result's integers. Any other result that `reads_values` of tensors scrambles them."""
     if isinstance(result, torch.Size):
         return Shape(map(Watched, result))
     if name == "tolist" and isinstance(result, list) and all(type(each) is int for each in result):
