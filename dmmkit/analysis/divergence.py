@@ -21,6 +21,8 @@ _ROUNDING = 1e-12  # A smaller divergence comes from rounding the probabilities.
 class Divergence(Comparison):
     """The distance between two probabilistic automata, and the `Comparison` of their plain ones.
 
+    It adds `kl_divergence` and `reverse_kl_divergence`, in nats, to the attributes of that class.
+
     Examples
     --------
     >>> short, long = (dmmkit.ProbabilisticAutomaton([[0]], [[p, 1 - p]]) for p in (0.5, 0.75))
@@ -33,7 +35,7 @@ class Divergence(Comparison):
 
     @cached_property
     def kl_divergence(self) -> float:
-        """The mean of log(first(s) / second(s)) over the first's strings s, in nats."""
+        """The mean of ln(first(s) / second(s)) over the first's strings; per symbol if endless."""
         return divergence(self.first, self.second)
 
     @cached_property

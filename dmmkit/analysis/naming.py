@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from dmmkit.automata.nfa import NFA
 
 MOST_NAMED = 4096
-"""A machine with more states is listed for the sake of their names only if the user asks."""
+"""Past this size, minimizing keeps old names only if asked, since that must list every state."""
 # A longer name would not fit in a drawn state. It becomes its first member and a count: `q0+12`.
 _LONGEST = 20
 # Names such as A and q12 can be run together and still be told apart.

@@ -137,7 +137,7 @@ class FunctionVerdict(Verdict):
     depth: int
     condition: "MappingFunction" = field(repr=False)
     """The function of the newer inputs that is 1 on the failing groups."""
-    dont_cares: int
+    dont_cares: int  # The number of windows on which the output is left open.
 
     def to_json(self) -> dict[str, object]:
         values = super().to_json() | self._values("depth failing_groups", if_any="dont_cares")

@@ -7,7 +7,8 @@ output that the user left open. The arrays hold it as `MISSING`, which is -1.
 The *counted* states are the written ones and, in an acceptor alone, the added dead state too.
 
 The class is frozen, so its own methods set attributes through `vars`. A subclass in `sparse.py`
-holds *edges*, which are transitions listed one by one, in place of a table.
+holds *edges*, which are transitions listed one by one, in place of a table. A public method with no
+docstring is described in `Machine`, the base class of every kind of machine.
 """
 
 from collections.abc import Iterable, Sequence
@@ -47,7 +48,7 @@ class Automaton(Machine[int]):
     accepting : sequence of bool
         Whether each state accepts. None is a don't-care.
     start : int, str or None, default 0
-        The start state, by position or by name. With None, every state counts.
+        The start state, by position or by name. With None, no state is taken to be unreachable.
     alphabet : iterable, optional
         The symbol of each column. By default they are `0`, `1` and so on.
     names : iterable, optional
@@ -191,8 +192,6 @@ class Automaton(Machine[int]):
     def edges(self) -> Edges:
         return self._edges_from(0, self.written_states)
 
-    # Making other automata.
-
     @staticmethod
     def unchecked(
         transitions: Table,
@@ -317,8 +316,6 @@ class Automaton(Machine[int]):
     def listed(self) -> "Automaton":
         return self
 
-    # Its parts.
-
     @property
     def given_start(self) -> int | None:
         """The start state, or None if it marks none."""
@@ -394,8 +391,6 @@ class Automaton(Machine[int]):
                 f"The {self.title} is incompletely specified: state "
                 f"{self.names[state]!r} has {lack}. {FILL_HINT}"
             )
-
-    # Running it.
 
     def step(self, state: int, symbol: str) -> int:
         return self.transitions.item(state, self._column(symbol))

@@ -210,7 +210,7 @@ def completed(edges: Edges, texts: Alphabet, n_states: int) -> Edges:
     """Complete edges on cubes, by leading each input that they lack to the last state."""
     rows, overlay, last = list[Row](), Overlay(), n_states - 1
     for state, own in enumerate(rows_by_state(edges, texts, n_states)):
-        # The remainder turns a `MISSING` target into the last state.
+        # `MISSING` is -1, so `%` turns such a target into the last state.
         rows += [(state, cube, target % n_states, output) for _, cube, target, output in own]
         # Lay the cube of all vectors under a state's own. Where it shows through, there is a gap.
         layers = [*((cube, False) for _, cube, _, _ in own), (EVERY_VECTOR, True)]

@@ -9,7 +9,8 @@ box under a linear map. The cost is one step on a zonotope for each edge of the 
 
 `Zonotopes` has a row for each set. A set lies between `low` and `high`, and is also within `error`
 of its `centre` plus a point of an ellipsoid (`ball`) plus a sum of multiples of its `generators`.
-`spend` is told the size of each piece of work. An output is the number of a class.
+`spend` is told the size of each piece of work. An output is the number of a class. The machine
+starts in state 0. `require` raises a `Refusal` unless every element of its condition is true.
 """
 
 from collections.abc import Callable, Iterable, Iterator

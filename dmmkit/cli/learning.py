@@ -1,4 +1,7 @@
-"""The commands that learn a machine from strings, and those that run many such experiments."""
+"""The commands that learn a machine from strings, and those that run many such experiments.
+
+`@command` takes a progress bar's label. An option that the user left out is absent from `options`.
+"""
 
 from collections.abc import Sequence
 from typing import Any

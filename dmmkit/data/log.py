@@ -9,11 +9,16 @@ from dmmkit.data.strings import Strings
 
 
 class Log(Sample):
-    """Strings with no labels. Wherever labels are needed, every string counts as accepted."""
+    """Strings with no labels. Wherever labels are needed, every string counts as accepted.
+
+    `counts` says how often each string was seen, and `cases` names the sessions if the file did.
+
+    >>> Log(Strings.of(["ab", "b"]), cases=["Ann", "Bob"]).counts.tolist()
+    [1, 1]
+    """
 
     has_labels = False
     cases: Sequence[str] | None
-    """The name of each session, if its file gave one."""
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ long strings. A larger machine would only memorize those strings, so once drift 
 tries a few more states and then returns the small machine as `refuted`. If the work runs out with
 every hypothesis refuted, one more competes: a table of the commonest answer after each two last
 symbols. The answer is then the one that does best on the user's held-out strings and, of equals,
-has the fewest errors and states.
+has the least sum of errors and states.
 
 A counterexample is passed around as a *code*: a `str` whose characters are alphabet positions.
 *Work* is a count of arithmetic that stands in for time. The judge's `oracle` makes up the tests,
@@ -38,7 +38,8 @@ PROPOSERS = {
 _SHORT_ERROR = 8
 """A network that errs on a string of at most this length has not learned the machine at all."""
 _DRIFT_FIDELITY = 0.995
-"""It is drift only if the model and the machine agree on at least this share of the tests."""
+"""It is drift only if the model and the machine agree on at least this share of the tests. Errors
+that are commoner than that may come from states that the machine still lacks."""
 _LATE_DRIFT_FIDELITY = 0.95
 """The share that is enough if even the shortest error is too long for a few more states to mend."""
 
@@ -162,7 +163,7 @@ def result_if_drifting(judge: Judge, hypothesis: Hypothesis, code: str) -> Extra
         "To search on for a larger machine, give a time limit with --seconds."
     )
     found = judge.report(hypothesis, remark, hints=(judge.queries.word(code),))
-    length = len(found.model_counterexample or "")
+    length = len(found.model_counterexample or "")  # The report may find a shorter one than `code`.
     # If a machine with twice the states explained the error, a string no longer than the sum of the
     # two sizes would show it.
     is_late = length > max(2 * _SHORT_ERROR, 3 * machine.n_states)

@@ -72,7 +72,6 @@ FORMATS = {
 _DESIGNS = ("verilog", "blif", "aiger", "bench")
 _WEIGHTED = (FORMATS["dot"], FORMATS["att"])  # Like JSON, these can hold probabilities.
 _TABLES = ("table", "truth-table", "strings")
-# Each of these layouts is one way to read a `table` or a log.
 _LAYOUTS = ["states-down", "states-across", "state-matrix", "transitions", "flip-flops"]
 _LAYOUTS += ["karnaugh-map", "cases", "log-lines", "log-rows"]
 _MAY_BE_LOGS = ("txt", "csv", "tsv", "log-lines", "log-rows")
@@ -191,9 +190,7 @@ def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, 
     if not name and not formats.layouts.has_a_header(source):
         error = _unknown_extension(source.path, "--format", *_ONLY_READ)
         if source.path.suffix.lower() in _LOG_EXTENSIONS:
-            raise BareStrings(
-                str(error)
-            )  # This says that `bare_strings` would have let it be read.
+            raise BareStrings(str(error))  # `bare_strings` would have let the file be read.
         raise error
     return formats.layouts.read(source, name or "txt", bare_strings)
 
@@ -306,7 +303,7 @@ def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -
     try:
         written = chosen.codec.write(as_content(own, chosen.holds), target)
         return written.encode() if isinstance(written, str) else written
-    except Unfit as error:
+    except Unfit as error:  # Its message is a sentence that lacks the format as its subject.
         raise FileError(f"{refusal}{chosen.title} {error}") from None
     except UnicodeEncodeError:
         raise FileError(f"{refusal}A name or a symbol is not valid Unicode.") from None

@@ -8,7 +8,7 @@ passes the number of literals that is allowed. In `Expression.literals`, a const
 
 Variables are called *taps*, and are numbered by their delay; the oldest is at the top of the BDD.
 A BDD may be thousands deep, so a recursive call is written `yield f(x)`, and `recursion` runs it.
-A row of a `NodeTable` is one node: its delay, and the rows of its children for 0 and for 1.
+A row of a `NodeTable` is one node: its delay, and the earlier rows of its children for 0 and for 1.
 """
 
 from itertools import combinations

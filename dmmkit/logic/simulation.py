@@ -41,10 +41,10 @@ def step_outputs(circuit: Circuit, strings: Words) -> Codes:
         batch = longest_first[first : first + CASES_AT_ONCE]
         starts, lengths = packed.offsets[batch], packed.offsets[batch + 1] - packed.offsets[batch]
         one = (1 << len(batch)) - 1
-        state = [one if signal in circuit.ones else 0 for signal in circuit.stored]
+        state = [one if signal in circuit.ones else 0 for signal in circuit.stored]  # The start.
         running = np.searchsorted(-lengths, -np.arange(lengths[0]))  # How many are, at each time.
         for time, n_running in enumerate(running.tolist()):
-            places = starts[:n_running] + time
+            places = starts[:n_running] + time  # A symbol's number, in binary, is its input bits.
             inputs = to_integers(binary_digits(packed.symbols[places], len(circuit.inputs)))
             outputs, state = circuit.advance(state, inputs, zero=0, one=one)
             codes[places] = numbers_of(from_integers(outputs, len(batch))[:, :n_running])

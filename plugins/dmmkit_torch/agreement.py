@@ -20,9 +20,9 @@ _TESTED_STRINGS = 4
 _RANDOM_END = 64
 """The random symbols beside a long run. More hold rarer patterns, but make the run shorter."""
 _ROUNDINGS = 8
-"""To see how much rounding matters, a network's state is disturbed by about so many roundings."""
+"""A step rounds many times, so the state is disturbed by so many roundings to see their effect."""
 _SLACK = 100
-"""Scores may differ by this many times what that disturbance does, and a rounding besides."""
+"""Scores may differ by this many times that effect, which one random trial may underestimate."""
 
 
 def first_differing_length(

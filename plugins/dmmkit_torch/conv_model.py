@@ -102,7 +102,7 @@ class TorchConvModel(Classifier):
         return network
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        """See `dmmkit.WindowedModel.window_bounds`."""
+        """Bound the scores of partly known windows, as `dmmkit.WindowedModel` describes."""
         model = dmmkit.computed_model(self.computation())
         assert isinstance(model, dmmkit.WindowedModel)
         return model.window_bounds(windows)

@@ -27,10 +27,9 @@ _CELLS: dict[float, Cell] = {1: "RNN_TANH", 3: "GRU", 4: "LSTM"}
 """The kind of a recurrent module, by the rows that its weights have for each unit."""
 _ACTIVATIONS = "relu", "tanh", "sigmoid", "leaky_relu", "softmax", "log_softmax"
 _WITH_SETTING = "recurrent", "conv", "norm", "leaky_relu"
-"""The kinds of layer that may be written as NAME:SETTING."""
+"""These may be written as NAME:SETTING, to give the activation, dilation, eps and slope in turn."""
 _IN_PYTHON = "give the network to dmmkit_torch.wrap, and write that with dmmkit.save_model."
-_SYMBOLS_SHOWN = 4
-"""Messages list at most so many symbols."""
+_SYMBOLS_SHOWN = 4  # So many are enough to show the symbols' order in a message.
 
 
 class Layer(NamedTuple):

@@ -34,10 +34,10 @@ def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], synt
     best: Term | None = None
     for graph in sorted(graphs, key=lambda graph: len(graph.edges)):
         labels = {}
-        for ends, read_columns in graph.edges.items():
+        for ends, read_columns in graph.edges.items():  # `ends` is a source and a target.
             characters = ranges.joined(run for column in read_columns for run in columns[column])
             labels[ends] = syntax.one_of(characters)
-        labels |= {(_SOURCE, state): syntax.empty for state in graph.starts}
+        labels |= {(_SOURCE, state): syntax.empty for state in graph.starts}  # The empty word.
         labels |= {(state, _SINK): syntax.empty for state in graph.finals}
         most = limits.PATTERN_LENGTH.value if best is None else _SLACK * (best.size + len(labels))
         found = _Elimination(labels, syntax).result(most)

@@ -86,7 +86,7 @@ def winding(graph: SizedGraph, path: Sequence[int]) -> list[complex]:
     A long path gets longer rows than a page holds, so that its picture is about square.
     """
     pitch = 1 if len(path) == graph.n_states else _ROW_PITCH
-    if graph.state_size.real > 1.5 * graph.state_size.imag:
+    if graph.state_size.real > 1.5 * graph.state_size.imag:  # A size is width + height * j.
         longest = max(_WIDE_COLUMNS, math.sqrt(len(path) * pitch / 2))
     else:
         longest = max(_ROUND_COLUMNS, math.sqrt(len(path) * pitch))

@@ -1,7 +1,7 @@
 """The file that keeps a live system's answers, so that an extraction that was killed can go on.
 
 Each run adds a header, which says in JSON what is being asked. Each further line is one answer: a
-node of the tree of observations, a symbol's position, and the output. Lines are only ever appended.
+node of the tree of observations, a symbol's position, and the output. Answer n creates node n.
 """
 
 import json
@@ -21,7 +21,7 @@ from dmmkit.support import files
 def journal(path: Path, observed: Observations) -> Iterator[None]:
     """Load the answers of an earlier run, and save new ones. A normal end removes the file.
 
-    The answers of any other system are passed over and kept, since a command may be mistyped.
+    Another system's answers are not used, but stay until then, since a command may be mistyped.
     """
     about = {"format": "dmmkit-answers", "version": 1, "system": _identity(observed.system)}
     header = json.dumps(about | {"alphabet": observed.alphabet})
@@ -62,7 +62,7 @@ def _identity(system: object) -> list[object]:
         return _identity(system.system)
     if not isinstance(system, Command):
         return [getattr(system, "__qualname__", type(system).__qualname__)]
-    # Later files are left out, since the program may write to them, as to a log.
+    # Only the first file among the arguments counts, since the program may write to the others.
     script = next(filter(os.path.isfile, system.arguments[1:]), None)
     programs = filter(None, [shutil.which(system.arguments[0]), script])
     return [*system.arguments, *(Path(each).stat().st_mtime_ns for each in programs)]

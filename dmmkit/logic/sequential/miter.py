@@ -42,12 +42,12 @@ def miter(
     one, other = _Side(first, "first", shared={}), _Side(second, "second", shared)
     differences = []
     for ours, theirs in zip(first.outputs, second.outputs, strict=True):
-        differ = _xor(one.value(ours), other.value(theirs))
+        differ = Expression("xor", (one.value(ours), other.value(theirs)))
         differences.append(joined("and", [differ, *one.cares(ours), *other.cares(theirs)]))
     for name in second.registers:
         if name in shared:  # The second's copy is dropped, and only its next value is compared.
             their_next = other.registers.pop(f"second {name}")
-            differences.append(_xor(one.registers[f"first {name}"], their_next))
+            differences.append(Expression("xor", (one.registers[f"first {name}"], their_next)))
     both = Circuit(
         outputs={f"difference {place}": each for place, each in enumerate(differences)},
         registers=one.registers | other.registers,
@@ -78,10 +78,6 @@ def _start_alike(first: Circuit, ours: str, second: Circuit, theirs: str) -> boo
         (Signal(ours, delay) in first.ones) == (Signal(theirs, delay) in second.ones)
         for delay in range(longest_delay + 1)
     )
-
-
-def _xor(one: Expression, other: Expression) -> Expression:
-    return Expression("xor", (one, other))
 
 
 class _Side:

@@ -2,8 +2,8 @@
 
 A pattern is a list of symbols. Before each symbol, and after the last, there may be a gap, which
 matches any symbols. So `*ab*` is a factor, `*a*b*` a subsequence, `ab*` a prefix and `*ab` a
-suffix. A pattern may be negated, or be required several times. Symbols that are not `visible` are
-skipped wherever they stand, as in the tier-based languages.
+suffix. A pattern may be negated, or be required several times. Symbols that are not `visible` may
+be skipped anywhere, as in the tier-based languages, but a pattern can still name and match them.
 
 A rule is some patterns that must all hold, and a string is labelled by the first rule that holds.
 A few such rules are short to state, though their machine is a product and may have many states.
@@ -54,8 +54,8 @@ class Rules(NamedTuple):
 
 
 class RuleMachine(NamedTuple):
-    transitions: Codes
-    outputs: Codes
+    transitions: Codes  # By state and symbol. State 0 is the start.
+    outputs: Codes  # A label for each state.
 
 
 @subroutine

@@ -12,8 +12,9 @@ the output of so many steps from one start. The cost is about linear in the numb
 The steps may begin only after a *warm-up* of a few symbols, as when a convolution has no padding.
 The first state, and the scores of shorter strings, are then computed as the trace shows them.
 
-A node that reads no symbol has a `last` of -1. A `lookup` node is a table of the symbol at one
-position. An `affine` node is a weighted sum, and its one source is a node that lists its inputs.
+A node is known by its number in the `Graph`, and equal expressions have one number. Positions count
+from 0, and a node that reads none has a `last` of -1. A `lookup` node is a table of the symbol at
+one position. An `affine` node is a weighted sum, and its one source is a node listing its inputs.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -179,7 +180,7 @@ class _WarmUpUnits:
         """
         graph, replacements = self.graph, dict(known)
         for number in graph.reachable(nodes):
-            if graph[number].operator == "lookup":
+            if graph[number].operator == "lookup":  # Only a constant's table needs `n_symbols`.
                 present = graph.lookup(self._symbol, graph.table(number, n_symbols=0))
                 replacements[number] = self._delayed(present, length - graph[number].last)
         return graph.rewritten(nodes, replacements)
