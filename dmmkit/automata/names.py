@@ -31,7 +31,7 @@ class Names(Sequence[str]):
     def index(self, value: str, start: int = 0, stop: int | None = None) -> int:
         # The position is read from the name. The added 0 lets the empty name of depth 0 be read.
         state = int(value[1:]) if self.depth is None else int("0" + value, 2)
-        if not 0 <= state < self._count or self[state] != value:
+        if state not in range(self._count)[start:stop] or self[state] != value:
             raise ValueError(value)
         return state
 

@@ -99,3 +99,11 @@ def test_a_start_is_a_name_or_a_position_everywhere():
         assert Automaton(table, accepting, start, names=names).start == position
         for spec in (given, "m.json"):
             assert dmmkit.machine(spec, start=start).start == position
+
+
+def test_default_names_are_searched_only_between_the_given_positions():
+    names = Automaton([[1], [2], [0]], [True, False, False]).names
+    assert names.index("q1", 1, 2) == names.index("q1", -2) == 1
+    for bounds in [(2,), (0, 1)]:
+        with pytest.raises(ValueError, match="q1"):
+            names.index("q1", *bounds)
