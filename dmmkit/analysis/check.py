@@ -2,10 +2,11 @@
 
 A state machine is minimized, and its size compared with the result's. A function of a window is
 judged on its binary decision diagram (BDD), with no state listed: it is minimal exactly when its
-oldest input always changes the output. Circuits are judged in `circuit_verdicts.py`.
+oldest input always changes the output. Circuits are judged in `circuit_verdicts.py`. An *event
+machine* has no accepting state and no output, so only its unreachable and stuck states are found.
 
 A *window* is the last few inputs, and a function has a state for each. A *group* is two windows
-that differ only in the oldest input. It *fails*, and they can merge, if they give the same value.
+that differ only in the oldest input. It *fails*, and they can merge, unless one gives 0 and one 1.
 """
 
 from dataclasses import replace

@@ -70,7 +70,7 @@ def _one_of_two_designs(
             if (error.option, error.name) in lacking:
                 raise
             lacking.add((error.option, error.name))
-            values = texts(options.get(error.option)) if error.name else ()
+            values = texts(options.get(error.option)) if error.name else ()  # No name: drop all.
             # A value is a name, perhaps negated as in `~rst` or assigned as in `WIDTH=8`.
             kept = [text for text in values if text.lstrip("~!").split("=")[0] != error.name]
             options = cast(Reading, {**options, error.option: kept or None})

@@ -36,7 +36,7 @@ def closed_cover(
     """Find a cover of at most `size` sets, or None if there is none. May raise `OutOfBudget`.
 
     `table[state, input]` is the successor, or `MISSING` if any will do. `apart` marks the pairs of
-    states that are apart.
+    states that are apart. `size` must be at least the number of seeds.
     """
     from pysat.solvers import Solver
 

@@ -17,7 +17,7 @@ from dmmkit.support.kernels import kernel
 
 
 def finite_memory_order(machine: Automaton) -> int | None:
-    """The order of a minimal machine, or None if its memory is not finite."""
+    """The order of a minimal machine with no don't-cares, or None if its memory is not finite."""
     n_pairs = machine.n_states * (machine.n_states - 1) // 2
     limits.PAIRS.check(n_pairs, "The finite-memory test needs {} pairs of states")
     (machine,) = input_vectors.tables(machine)  # Of wide input vectors, a few stand for all.

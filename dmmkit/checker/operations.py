@@ -44,7 +44,8 @@ class Given(NamedTuple):
     symbols: Integers
     """The symbol that each row is reading."""
     error: float
-    """How far the network's result may be off, beyond the rounding of sums and products."""
+    """How far the network's result may be off, beyond the rounding of sums and products. It is an
+    absolute amount, except in the `_Smooth` rules, where it is a share."""
     rounding: float
     """`SINGLE` or `DOUBLE`."""
 
@@ -169,11 +170,10 @@ class _Affine(Rule):
         return middle - radius, middle + radius, margin
 
     def linear(self, given: Given) -> Linear:
-        # It is linear already, so it misses by 0. Each input's slope is its own rows of `weights`.
         weights, biases = self._for_symbols(given)
         cuts = accumulate((low.shape[1] for low, _ in given.inputs), initial=0)
         slopes = [weights[..., begin:end, :] for begin, end in pairwise(cuts)]
-        return slopes, biases.sum(axis=-2), 0
+        return slopes, biases.sum(axis=-2), 0  # It is linear already, so it misses by 0.
 
     def apply(self, slope: Reals, rows: Reals) -> Reals:
         """Here a slope is one matrix for all rows or, with three axes, a matrix for each row."""

@@ -45,7 +45,7 @@ from dmmkit.support.budget import Budget
 from dmmkit.support.files import PathLike
 
 _AGREEMENT_EFFORT = 4
-"""A factor on the work spent on `agrees_to_length`. One machine leaves time for more."""
+"""A factor on the work for `agrees_to_length`. Unlike `extract`, `prove` judges one machine."""
 
 
 class _Question(NamedTuple):

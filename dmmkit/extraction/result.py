@@ -106,7 +106,7 @@ class Extraction(Result):
         text, function = self.learned.formula_text(), self.learned.as_function()
         if not text or len(text) > _FORMULA_CHARACTERS:
             return None
-        if function is None or function.start_window is None:  # A start of all zeros is None.
+        if function is None or function.start_window is None:  # None means the default, all zeros.
             return text
         # A function's `order` is the least depth that it needs, which its formula already shows.
         depth = "" if function.depth == function.order else f"depth {function.depth} and "

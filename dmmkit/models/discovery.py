@@ -10,6 +10,7 @@ import sys
 import types
 import typing
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from numbers import Integral, Real
@@ -124,7 +125,6 @@ def hinted(learner: Learner, hints: Hints) -> Learner:
 
 
 def _open_to_hints(learner: Learner) -> set[str]:
-    """Return the settings that are None and have the name of a hint."""
     unset = {name for name, value in settings_of(learner).items() if value is None}
     return unset & vars(Hints()).keys()
 
@@ -182,10 +182,8 @@ def _converted(value: Any, annotation: object) -> object:
     if origin in (types.UnionType, typing.Union):
         # None is tried first, so that the text "none" does not become a str.
         for option in sorted(arguments, key=lambda option: option is not types.NoneType):
-            try:
+            with suppress(ValueError, KeyError, TypeError):
                 return _converted(value, option)
-            except (ValueError, KeyError, TypeError):
-                continue
         raise ValueError(value)
     if origin is Literal:
         return {str(option).lower(): option for option in arguments}[str(value).lower()]

@@ -137,7 +137,7 @@ class TorchModel(Classifier, SteppedModule):
         joined = _Recurrent(rnn, head, embedding, tokens, len(symbols), weight, rnn.input_size)
         joined.initial = [each.detach().clone() for each in tensors(initial)]
         super().__init__(joined, symbols, threshold, classes, per_step, next_tokens)
-        self.name_steps(_Recurrent.start, _Recurrent.step, _Recurrent.output)
+        self.name_steps(start=_Recurrent.start, step=_Recurrent.step, output=_Recurrent.output)
         self._check_against_forward()
 
     @property

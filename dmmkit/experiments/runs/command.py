@@ -2,7 +2,7 @@
 
 The command works from the folder in which the run was started. It holds no absolute path, so a
 file from outside that folder has to be copied there first. A `RunSpec` holds all that the user
-asked of `learn`, and each part of it becomes an option.
+asked of `learn`, and each part of it becomes an option. `shared_name` makes a path relative.
 """
 
 import os

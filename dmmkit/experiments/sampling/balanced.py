@@ -56,7 +56,8 @@ class Balanced:
     def draw(self, count: int, rng: np.random.Generator, avoid: Strings) -> Strings:
         """Draw up to `count` different strings, shortest first, none of them in `avoid`.
 
-        Where the strings of a label or a length run out, others take their place.
+        Where the strings of a label or a length run out, others take their place. `avoid` must
+        have no repeats, and only lengths that the population allows.
         """
         left = self.sizes.copy()  # For each label and length, the strings that may still be drawn.
         labels = self.machine.final_outputs(avoid)

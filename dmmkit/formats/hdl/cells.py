@@ -6,7 +6,8 @@ the synthesizer, is read as 0. What dmmkit cannot model is noted as a *fault* on
 
 An `Elaborated` design has that JSON in `gates`. Only one from Verilog has `sources`, its files, and
 `words`, the JSON from before its arithmetic became gates. One from BLIF or AIGER has neither.
-If a part could not be read, `graph.gap` is the sentence that says so.
+If a part could not be read, `graph.gap` is the sentence that says so, and `from_gaps` has the named
+nets that nothing drives. `neighbours` are files that were read unasked, for parts that it lacked.
 """
 
 import re
@@ -39,7 +40,7 @@ def graph_of(elaborated: Elaborated) -> Graph:
     undriven = every_net - cells.driven - graph.faults.keys() - {ZERO, ONE}
     graph.from_gaps = {name: net for net, name in graph.names.items() if net in undriven}
     for net in undriven - graph.names.keys():  # It is a word past a memory's end, which is x.
-        graph.gates[net] = "or", ()
+        graph.gates[net] = "or", ()  # An or of nothing is 0.
     graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph, sources)
     graph.parameters = registers.settable_parameters(graph, elaborated.gates, sources.text)
     return graph
@@ -89,7 +90,7 @@ class _Cells:
             bits = self._bits(name, self.wires.get(name, port))
             if direction != "output":
                 for net in bits.values():
-                    self._claim(net)
+                    self._note_driver(net)
                 graph.inputs |= bits
             if direction != "input":
                 graph.outputs |= bits
@@ -102,8 +103,7 @@ class _Cells:
                 for word in words_of(graph.inputs | graph.outputs)
             ]
 
-    def _claim(self, net: Net) -> None:
-        """Note that a net has a driver. A second one is a fault."""
+    def _note_driver(self, net: Net) -> None:
         if net in self.driven:
             self.graph.faults.setdefault(net, "{} has more than one driver")
         self.driven.add(net)
@@ -117,7 +117,7 @@ class _Cells:
             value = graph.gate(cast(Operator, operator), *pins["A"], *pins.get("B", ()))
             value = graph.gate("not", value) if kind == "XNOR" else value
         elif kind == "MUX":
-            value = graph.choice(*pins["S"], *pins["A"], *pins["B"])
+            value = graph.choice(*pins["S"], *pins["A"], *pins["B"])  # It is B if S is 1, else A.
         elif kind == "SOP":
             value = self._sum_of_products(cell["parameters"], pins["A"])
         elif re.fullmatch("FF|(DFF|DFFSR|ALDFF)_[NP01]+", kind):
@@ -142,7 +142,8 @@ class _Cells:
             value = self._latch(kind, {pin: net for pin, [net] in pins.items()})
         [output] = pins.get("Y") or pins["Q"]
         if output not in (ZERO, ONE):
-            self._claim(output)
+            self._note_driver(output)
+            # The new gate moves to the output net. A stored bit is copied, by an and of one net.
             graph.gates[output] = graph.gates.pop(value, ("and", (value,)))
 
     def _sum_of_products(self, parameters: Json, inputs: list[Net]) -> Net:
@@ -168,7 +169,7 @@ class _Cells:
 
     def _overridden(self, value: Net, overrides: dict[Net, Net]) -> Net:
         for active, forced in overrides.items():
-            value = self.graph.choice(active, value, forced)
+            value = self.graph.choice(active, low=value, high=forced)
         return value
 
     def _flip_flop(self, kind: str, pins: dict[str, Net]) -> Net:
@@ -176,9 +177,8 @@ class _Cells:
         overrides, initial = self._overrides(kind, pins), self.initial.get(pins["Q"])
         stored = self.stored_by[pins["Q"]] = self.graph.new_net()
         following = self._overridden(pins["D"], overrides)
-        self.graph.flip_flops[stored] = FlipFlop(
-            following, pins.get("C"), "_N" not in kind, initial, overrides
-        )
+        clock, is_rising = pins.get("C"), "_N" not in kind
+        self.graph.flip_flops[stored] = FlipFlop(following, clock, is_rising, initial, overrides)
         return self._overridden(stored, overrides)
 
     def _latch(self, kind: str, pins: dict[str, Net]) -> Net:

@@ -31,7 +31,7 @@ _KINDS: dict[str, Kind] = {"fa": "dfa", "fsa": "dfa", "moore": "moore", "mealy":
 _EMPTY_WORD = ("", "λ", "ε", "ϵ")
 _LINE = "line number"  # No attribute of the file's own can have this name.
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-# Only `write` lays a file out so. In such a file, the outputs x and d are not don't-cares.
+# Only `write` lays a file out so. Its one don't-care is a dash, not `OPEN_MARKS` such as x.
 _OURS = re.compile(r"<\?xml.*\n<structure>\n.*\n\t<automaton>\n\t\t<state [^\n>]*><x>")
 _SPACING = 130  # Pixels between neighbouring states, which leave room for a label.
 _MARGIN = 90  # Pixels to the canvas's edge, for the start's arrow and for loops.
@@ -158,7 +158,7 @@ def _add_transition(built: Builder, element: Element, label: str) -> None:
             between = built.state(key=object(), name=f"{built.names[origin]}.{len(built.names)}")
             built.edge(state, symbol, between)
             state = between
-        built.edge(state, word[-1:], end)
+        built.edge(state, word[-1:], end)  # The empty word leaves "", which is `EPSILON`.
 
 
 def _end_state(built: Builder, transition: Element, tag: str) -> int:
@@ -224,7 +224,7 @@ def write(machine: Listed, target: Target) -> str:
 
 
 def _on_canvas(places: Places) -> list[tuple[float, float]]:
-    """The places, shifted if need be so that none has a negative coordinate."""
+    """The places, shifted if need be so that every coordinate is positive."""
     least = places.min(axis=0)
     return (places + np.where(least > 0, 0, _MARGIN - least)).tolist()
 

@@ -45,7 +45,7 @@ def _tables(module: StateModule, state: int, nexts: Sequence[str]) -> dict[str, 
     """Tabulate each wire over the inputs, in one state. One-hot wires that stay 0 are left out."""
     machine, inputs, outputs = module.machine, module.inputs, module.outputs
     targets, answers = [], []
-    for _, symbol, target, output in machine.all_moves(state):
+    for _, symbol, target, output in machine.all_moves(state):  # With those to a dead state.
         if isinstance(target, int):
             targets.append((inputs.bits(symbol), target))
             output = machine.output(target) if machine.is_acceptor else output

@@ -25,7 +25,7 @@ _TIMING = {
 
 
 class StateModule:
-    """Yields a module's lines. Only an acceptor's added dead state gets a code, and it is last."""
+    """Yields a module's lines. Each written state gets a code, then an acceptor's dead state."""
 
     def __init__(self, machine: Automaton, interface: Interface, encoding: str) -> None:
         self.machine, self.interface = machine, interface
@@ -109,7 +109,7 @@ class StateModule:
 
     def _action(self, move: Move) -> str:
         parts = []
-        if isinstance(move.target, int):
+        if isinstance(move.target, int):  # It is None where the next state is left open.
             parts.append(f"{self.next} = {self.names[move.target]};")
         if move.output is not None:
             parts.append(f"{self.outputs.text} = {self.outputs.value(move.output)};")

@@ -39,7 +39,7 @@ def _factor_degrees(polynomial: int) -> set[int]:
 
 def _primes_of_mersenne(degree: int) -> set[int]:
     """Factor 2^degree - 1, by way of the smaller numbers of that form which divide it."""
-    if degree == 1:
+    if degree == 1:  # This spares the slow import of sympy.
         return set()
     import sympy
 

@@ -32,7 +32,7 @@ _SPARE_SUBSPACES = 64  # Any circuit gets this many more, which take almost no t
 
 
 def linear_model(circuit: Circuit) -> "Affine | Switched | None":
-    """Return the circuit's affine maps, or None if it has none."""
+    """Return the circuit's affine maps, or None if fixing a few inputs does not make it affine."""
     enables = _enables(circuit)
     if enables is None:
         return None
@@ -41,7 +41,7 @@ def linear_model(circuit: Circuit) -> "Affine | Switched | None":
         if (found := Affine.of(circuit, fixed=dict(zip(enables, setting, strict=True)))) is None:
             return None
         maps.append(found)
-    unchanged = [1 << place for place in range(len(circuit.stored))]  # Each bit keeps its value.
+    unchanged = [1 << place for place in range(len(circuit.stored))]  # Row i copies bit i.
     moving = [affine for affine in maps if affine.next_rows != unchanged] or maps[:1]
     if len(moving) > 1:
         return Switched(circuit, maps)
@@ -145,9 +145,8 @@ class Switched:
 
     def census(self) -> Census:
         affine, differences = self.maps[0], self._differences(self._reached)
-        # These are the name of one unreachable state, and the stored bits that are redundant.
-        unreached, spare = affine.unreached_and_spare(differences)
-        for space in self._reached:
+        unreachable_name, redundant_bits = affine.unreached_and_spare(differences)
+        for space in self._reached:  # Seek two equivalent states that lie in one subspace.
             some_state = space.basis[self._flag.bit_length()]
             if groups := affine.equivalent_pair(some_state, self._differences([space])):
                 break
@@ -155,8 +154,8 @@ class Switched:
             reachable=self._count(self._reached),
             minimal=self.minimal_size(),
             groups=groups,
-            unreached=unreached,
-            spare=spare,
+            unreached=unreachable_name,
+            spare=redundant_bits,
             definite_order=self._definite_order([each.state for each in differences]),
         )
 

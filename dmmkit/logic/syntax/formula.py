@@ -5,7 +5,7 @@ names, and parses each equation's right side on request. A *tap* is a signal wit
 `u3`. An equation's *head* is its left side, with a `name` and perhaps a `subscript` such as [k+1].
 Its `time` is 1 if it gives a register's next value, and 0 if it gives a present value.
 One that `is_at_fixed_time` gives a start value, as `y[-1] = 0` does. The keys of `KINDS` are the
-spellings of the operators, such as `xor`.
+spellings of the operators, such as `xor`. A `Signal` is a name and a delay, which is 0 by default.
 """
 
 import re
@@ -98,7 +98,7 @@ class FormulaText:
         raise self.error(position, message)
 
     def sole_output(self, expression: Expression) -> str:
-        """Return the name of the output of a lone equation, whose right side is `expression`."""
+        """Name the output of a lone equation, whose right side `formula` parsed to `expression`."""
         equation, read = self.equations[0], {name for name, _ in expression.signals}
         if equation.name:
             stem = re.sub(r"_?[0-9]+$", "", equation.name)  # The name without its number.

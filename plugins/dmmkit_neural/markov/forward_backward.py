@@ -61,8 +61,9 @@ class HiddenMarkovModel:
     ) -> float:
         """Return the weighted log likelihood of the strings in `batch`, and set the two gradients.
 
-        `rows` names each string's readout row, or with `per_step` one for the state before each
-        symbol. `floor` is added to what a readout gives, which bounds the loss from a wrong label.
+        `batch` holds string numbers, which index `weights` and `rows`, the strings' readout rows.
+        With `per_step`, `rows` has one for the state before each symbol, and each row of a matrix
+        must sum to 1. `floor` is added to each readout, which bounds the loss from a wrong label.
         """
         self.matrices_gradient[:] = self.readout_gradient[:] = 0
         return _add_gradients(
