@@ -18,8 +18,10 @@ def fields_of(function: MappingFunction) -> Fields:
     fields: Fields = {"depth": function.depth, "start": function.start}
     if function.columns:  # A truth table's headings: one for each tap, and one for the output.
         fields["columns"] = function.columns
+    if function.ports != MappingFunction.ports:  # The user's names for the input and the output.
+        fields["ports"] = function.ports
     if function.written:
-        fields["formula"] = str(function.written)  # It is in taps, so `ports` is not saved.
+        fields["formula"] = str(function.written)
     else:
         fields["function"] = _bdd_fields(function.root)
     if function.dont_care is not None:
@@ -42,6 +44,9 @@ def function_of(fields: Fields) -> MappingFunction:
         raise MachineError('"formula" must be a function of one input.')
     if "columns" in fields:
         function = replace(function, columns=tuple(list_in(fields, "columns", str, depth + 1)))
+    if "ports" in fields:
+        input_name, output_name = list_in(fields, "ports", str, 2)
+        function = replace(function, ports=(input_name, output_name))
     if "dont_care" in fields:  # A function's BDD must be 0 on these, though its formula may be 1.
         free = _bdd(fields, "dont_care", depth)
         return replace(function, built=function.root & ~free, dont_care=free)

@@ -135,3 +135,9 @@ def test_equations_keep_the_names_of_a_listed_machine(names, flip_flops):
     found = dmmkit.formula(listed, flip_flops=flip_flops)
     assert found.function.input_names == names
     assert dmmkit.compare(listed, found.formula).equivalent
+
+
+def test_a_function_keeps_its_names_in_json(tmp_path):
+    dmmkit.save(dmmkit.parse("z = x ^ x[k-1]"), tmp_path / "f.json")
+    found = dmmkit.compare(tmp_path / "f.json", "w = x; z = x ^ x[k-1]")
+    assert found.equivalent and not found.matched_by_position
