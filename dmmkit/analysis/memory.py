@@ -24,12 +24,24 @@ _SYMBOLS_SHOWN = 40  # A longer loop would not leave its sentence room on a line
 
 
 class Definiteness:
-    """A machine's definite `order` or, when it has none, two `states` that a `loop` keeps apart.
+    """The result of `definiteness`: how many recent inputs fix the state, or why no number does.
 
-    Each is worked out when it is first asked for. `minimal` is the minimal machine or, if the
-    answer is already known, just the order: a number, or None for a machine that is not definite.
-    If `written` is the user's machine, and `classes` gives the minimal state of each of its states,
+    It is made from the `minimal` machine or, if that is already known, from just the order. If
+    `written` is the user's machine, and `classes` gives the minimal state of each of its states,
     then `states` has the user's own names.
+
+    Attributes
+    ----------
+    order : int or None
+        The least number of recent inputs that fix the state, or None if no number does.
+    states, loop : (str, str) and word, or None
+        Two different states, and a word that leads each back to itself or to an equivalent. Both
+        are None if the machine is definite, or is a circuit that is too large to list.
+
+    Examples
+    --------
+    >>> print(dmmkit.definiteness("tomita-1"))
+    Not definite: states q0 and q1 stay apart however often "1" is read.
     """
 
     def __init__(
@@ -42,18 +54,15 @@ class Definiteness:
 
     @cached_property
     def order(self) -> int | None:
-        """The least number of recent inputs that fix the state."""
         known = self._minimal
         return known if isinstance(known, int | None) else automata.definite.definite_order(known)
 
     @property
     def states(self) -> tuple[str, str] | None:
-        """Two different states, each of which `loop` leads back to itself or to an equivalent."""
         return self._witness[0] if self.order is None and self._minimal is not None else None
 
     @property
     def loop(self) -> Word | None:
-        """A word that may be read for ever without bringing the two `states` together."""
         return self._witness[1] if self.states else None
 
     @cached_property
@@ -121,8 +130,6 @@ def definiteness(machine: MachineLike, **reading: Unpack[Reading]) -> Definitene
     --------
     >>> dmmkit.definiteness("regex:[01]*101").order
     3
-    >>> print(dmmkit.definiteness("tomita-1"))
-    Not definite: states q0 and q1 stay apart however often "1" is read.
     """
     found = resolve.machine(machine, **reading)
     found.require_specified()

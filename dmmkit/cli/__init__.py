@@ -35,7 +35,6 @@ _JOBS = {
 
 class _ByJob(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """List the commands under their jobs, each with the first line of its help."""
         for job, commands in _JOBS.items():
             rows = [(f"{each.name:10}", str(each.help).split("\n")[0]) for each in commands]
             with formatter.section(job):

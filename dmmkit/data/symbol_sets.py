@@ -16,7 +16,7 @@ from dmmkit.data import ranges
 from dmmkit.data.ranges import Ranges
 
 _LEGIBLE = ascii_letters + digits + punctuation + " "
-_SEARCHED_FOR_LEGIBLE = 256  # Characters of each range; a range's first few are seldom all blank.
+_SEARCHED_FOR_LEGIBLE = 256  # In each range, as a range may hold a million unprintable characters.
 
 
 class SymbolSet(str):
@@ -102,7 +102,7 @@ def open_outputs(texts: Sequence[str], marks: str = "-") -> list[str | None]:
 class CharacterClass(SymbolSet):
     """Several characters, labelled as in a pattern of Python's `re`. Made by `characters`."""
 
-    ranges: Ranges
+    ranges: Ranges  # Sorted pairs of a first and a last code point, which do not touch.
 
     def has(self, symbol: str) -> bool:
         if len(symbol) != 1:
@@ -183,7 +183,6 @@ def _ranges(label: str) -> Ranges:
 
 
 def has_sets(labels: Iterable[str], kind: type[SymbolSet] = SymbolSet) -> bool:
-    """Whether any label is a set of symbols, or a set of the given `kind`."""
     return any(issubclass(each, kind) for each in set(map(type, labels)))
 
 

@@ -29,7 +29,7 @@ Answers = NDArray[np.int32]
 """Positions in the model's classes. For the empty string, a Mealy model's answer is `MISSING`."""
 
 STRING_COST = 32
-"""The overhead of asking about a string, counted in symbols and added to its length."""
+"""The overhead of a string, in symbols. Without it, a batch of short strings would seem free."""
 _SYMBOL_WORK = 100
 """The work, in about nanoseconds, that a symbol is assumed to cost a black box."""
 _FIRST_BATCH = 2**10
@@ -43,7 +43,7 @@ _ATTENDED_PAIRS = 2**24
 _REPEATED_WORDS = 16
 """Short words that are asked again, to catch a model that is random or leaks across its batch."""
 _BLOCK_WORDS = 2**12
-"""Known words are packed in blocks of this many, and a machine is run on a block at a time."""
+"""Known words in a block. Larger blocks are slower to pack again, and smaller ones to run."""
 
 
 def pack(codes: Sequence[str], alphabet: Alphabet) -> Strings:
@@ -73,7 +73,7 @@ class Queries:
     `ask` caches its answers in `known`, and `known_errors` runs each hypothesis on all of those.
     That would be slow with the very many strings of `ask_packed`, so they stay out of `known`, and
     are usually forgotten. But a model that `asks_once` must not get a word twice. Its answers to
-    `ask_packed` go into a second cache, and all three `ask` methods look in both caches first.
+    `ask_packed` go into `_bulk_answers`, and all three `ask` methods look in both caches first.
     """
 
     def __init__(
@@ -93,7 +93,6 @@ class Queries:
         self.asks_once = isinstance(model, CallableModel) and not model.batched
         """Whether the model reads each word by itself, so that no answer needs confirming."""
         self._bulk_answers: dict[str, int] = {}
-        """The second cache. It stays empty unless the model `asks_once`."""
         self.symbols_asked = 0
         self._asked_alone: set[str] = set()
         """The codes whose answers in `known` came from a batch of one."""
@@ -163,7 +162,7 @@ class Queries:
     def check_function(self, counterexample: Word | None) -> None:
         """Refuse a function that forgot a `return`, or that only seems wrong since it is random.
 
-        Only a second question can show the latter, so this is the one place that repeats words.
+        Only a second question shows the latter, so here even a model that `asks_once` gets repeats.
         """
         if isinstance(self.model, CallableModel):
             self.model.check_nones()

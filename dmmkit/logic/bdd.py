@@ -119,7 +119,6 @@ class Work:
             self._collector.collect()
 
     def made(self, node: Bdd) -> Bdd:
-        """Charge for a diagram that was just made, and return it."""
         self.spend(STEP + node.node_count())
         return node
 
@@ -155,7 +154,7 @@ def tap(delay: int) -> Bdd:
 
 def without(node: Bdd, removed: Bdd) -> Bdd:
     """Return `node & ~removed`, without building the complement."""
-    return removed.imp_strict(node)
+    return removed.imp_strict(node)  # The library's `a.imp_strict(b)` is `~a & b`.
 
 
 def top_delay(node: Bdd) -> int:
@@ -227,7 +226,7 @@ def balanced_reduce(join: Callable[[_Item, _Item], _Item], items: list[_Item]) -
 def combine(
     operator: Literal["and", "or", "xor"], operands: Iterable[Bdd], work: Work | None = None
 ) -> Bdd:
-    """Join any number of functions by one operator."""
+    """Join any number of functions by one operator, pairing those whose top taps are close."""
     made, apply = (work or Work()).made, {"and": and_, "or": or_, "xor": xor}[operator]
     nodes = sorted(operands, key=top_delay) or [constant(operator == "and")]
     return balanced_reduce(lambda one, other: made(apply(one, other)), nodes)

@@ -1,7 +1,7 @@
 """Comparing functions of a window, one length of string at a time, on decision diagrams.
 
 Such a function reads its last few inputs, its *window*. Its *start window* stands for the inputs
-before the first. Its `order` is how many of the last inputs matter.
+before the first, and `start` has them oldest first. Its `order` is how many last inputs matter.
 
 The strings of length n that a machine accepts are a Boolean function of n variables, held as a
 binary decision diagram (BDD) whose variable 0 is the newest symbol. A machine is given here as the

@@ -55,9 +55,7 @@ READERS = "dmmkit.networks"
 """The group of entry points that read another library's weights."""
 _RUN_MODEL = f"model{SUFFIX}"
 _HISTORY = {"epoch": np.int64, "loss": np.float64, "error": np.float64}
-"""The columns of a training history, and the types in which they are stored."""
-_FILES_NAMED = 8
-"""A message lists at most this many of a folder's model files."""
+_FILES_NAMED = 8  # A message lists no more of a folder's files, as a few show how to name one.
 
 
 @dataclass(frozen=True)
@@ -99,8 +97,6 @@ class StateDict:
 
 
 class SavedModel(NamedTuple):
-    """A loaded model, with its learner's name and its training strings if the file has them."""
-
     model: Model
     learner: str | None = None
     training: Strings | None = None
@@ -238,9 +234,7 @@ def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Mode
 
 def model_path(path: PathLike) -> PathLike:
     """The path itself if it is a file, or else the one model file in that run's folder."""
-    if isinstance(path, StateDict):
-        return path
-    if not (path := Path(path)).is_dir():
+    if isinstance(path, StateDict) or not (path := Path(path)).is_dir():
         return path
     for pattern in (_RUN_MODEL, f"*{SUFFIX}", f"*/{_RUN_MODEL}"):
         if len(inside := sorted(path.glob(pattern))) == 1:
@@ -287,7 +281,6 @@ def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) 
 
 
 def _learner(path: PathLike, name: object) -> type[RestoringLearner]:
-    """The installed learner that a file's header names."""
     if not isinstance(name, str):
         raise FileError(f"{path} does not name its learner.")
     try:

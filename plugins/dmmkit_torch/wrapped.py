@@ -204,7 +204,15 @@ class Examined(NetworkBase):
 
 
 class LanguageModel:
-    """A language model, as `wrap(…, next_token=True)` returns it for `dmmkit.extract`."""
+    """A language model, as `wrap(…, next_token=True)` returns it for `dmmkit.extract`.
+
+    Its `alphabet`, `max_length` and `skips_empty_string` are those of its module, `wrapped`.
+
+    Examples
+    --------
+    >>> wrap(nn.Embedding(2, 2), "ab", next_token=True).alphabet
+    ('a', 'b')
+    """
 
     next_token = True
 

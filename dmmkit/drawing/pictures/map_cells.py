@@ -17,8 +17,8 @@ from dmmkit.drawing.text import DONT_CARE, Span
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.two_level import shortest_cover
 
-Cells = NDArray[np.int64]
-Names = Sequence[tuple[Span, ...]]
+Cells = NDArray[np.int64]  # A value for each [row, column], as they are drawn.
+Names = Sequence[tuple[Span, ...]]  # Each input's name, as runs of styled text.
 Stretch = tuple[int, int, bool, bool]
 """A run of rows or columns: its first, one past its last, and whether each end wraps round."""
 

@@ -35,11 +35,11 @@ _USUAL_HELD_OUT = 200
 """A fifth of the strings is held out, up to this many. Past that only a twentieth is, since state
 merging fails abruptly as its sample thins."""
 _MOST_HELD_OUT = 1000
-"""This many measure a rate to within two points, which is enough to rank the learners."""
+"""With this many, an accuracy has a standard error under two points, enough to rank learners."""
 _GOOD_ENOUGH = 0.99
 """At this balanced rate, a costlier learner has too little to gain to be worth trying."""
 _HIGHEST_COST = 50
-"""A learner whose tags give a higher cost is chosen only if the user's settings call for it."""
+"""Costs only rank the learners. Above this, as the RNN is, one is chosen only as a last resort."""
 _FEW_WINDOW_INPUTS = 64
 """A network that reads a window with more inputs than this takes seconds to fail, and up to half a
 minute, so it is tried after the other learners."""
@@ -110,7 +110,6 @@ def _choice(spec: RunSpec, training: Sample) -> tuple[Trainer, str]:
 
 
 def _narrowed(trainers: list[Trainer], suits: Callable[[Trainer], bool]) -> list[Trainer]:
-    """Keep the learners that suit, or all of them if none does."""
     return list(filter(suits, trainers)) or trainers
 
 
@@ -124,7 +123,7 @@ def _lacks_short_strings(sample: Sample) -> bool:
 
 def _best_held_out(spec: RunSpec, trainers: list[Trainer], sample: Sample) -> tuple[Trainer, str]:
     """Train each learner in turn, and pass over one that fails. Of equals, the cheapest wins."""
-    first_copies = first_occurrences(sample.strings)
+    first_copies = first_occurrences(sample.strings)  # For each string, where it first occurs.
     distinct = np.unique(first_copies)
     count = min(len(distinct) // 5, max(_USUAL_HELD_OUT, len(distinct) // 20), _MOST_HELD_OUT)
     if count < _FEWEST_HELD_OUT:

@@ -6,8 +6,6 @@ The target is the machine that labelled the strings, if there was one. The compa
   "refuted". A run inherits it from `Extraction`;
 - the model against the labels. These are the scores, which a run inherits from `Fit`;
 - the machine against the target. This is the `comparison`, which is exact.
-
-The last two are computed when first asked for.
 """
 
 from collections.abc import Iterator
@@ -89,9 +87,9 @@ class Run(Fit, Extraction):
     command: str | None = None
     saved: str = ""
 
-    headline = property(narrative.headline)
+    headline = property(narrative.headline)  # A sentence on the held-out score.
     verdict = property(narrative.verdict)
-    warnings = property(narrative.warnings)
+    warnings = property(narrative.warnings)  # Sentences that cast doubt on the results.
 
     @cached_property
     def machine_test_score(self) -> Score:

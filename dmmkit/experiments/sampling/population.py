@@ -47,7 +47,7 @@ class Population:
         return f"strings of length {self.min_length} to {self.max_length}"
 
     def draw(self, count: int, rng: np.random.Generator, avoid: Strings | None = None) -> Strings:
-        """Draw `count` different strings, shortest first, none of them in `avoid`.
+        """Draw `count` different strings, none of them in `avoid`. They need not be sorted.
 
         `avoid` holds different strings of this population, and leaves at least `count`.
         """
@@ -60,7 +60,7 @@ class Population:
         if avoid:  # A pick counts only the strings that are left, so it moves up past the others.
             taken = np.sort(self._numbers(avoid))
             picks += np.searchsorted(taken - np.arange(len(taken)), picks, side="right")
-        return self._spelled(picks)
+        return self._strings_numbered(picks)
 
     @cached_property
     def _first_numbers(self) -> NDArray[np.int64]:
@@ -76,8 +76,7 @@ class Population:
         sums = offsets_of(strings.symbols * len(self.alphabet) ** places)
         return self._first_numbers[lengths - self.min_length] + np.diff(sums[strings.offsets])
 
-    def _spelled(self, numbers: NDArray[np.int64]) -> Strings:
-        """Return the strings that have these numbers."""
+    def _strings_numbered(self, numbers: NDArray[np.int64]) -> Strings:
         rows = np.searchsorted(self._first_numbers, numbers, side="right") - 1
         offsets = offsets_of(rows + self.min_length)
         check_size(len(numbers), int(offsets[-1]))

@@ -91,12 +91,13 @@ class Target:
 
     @cached_property
     def gives_traces(self) -> bool:
+        """Whether transitions give the outputs, and a labelled string has a label at every step."""
         if not self.machine.outputs_on_transitions:
             return False
         if not self.has_unlabelled_strings:
             return True
         # A trace cannot skip a step. So where a don't-care leads, all outputs must be don't-cares.
-        is_open = self.minimal.outputs == MISSING
+        is_open = self.minimal.outputs == MISSING  # Both tables are indexed by [state, symbol].
         return bool(is_open[self.minimal.transitions[is_open]].all())
 
     def labelled(self, strings: Strings, whole: bool = False) -> Sample:

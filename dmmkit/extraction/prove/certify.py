@@ -53,24 +53,18 @@ _PUMPS = (1, 4)
 _FEW_SYMBOLS = 8
 """With at most so many symbols, `agreement_length` can afford two steps between merges."""
 _FIRST_RADIUS = 0.25
-"""It first merges hidden states that are this close (of at most 2), which is cheap and loose."""
+"""It first merges states this close, which is cheap and loose. After tanh, 2 is the farthest."""
 _SHRINK = 0.4
 """Each further try multiplies that radius by this, and so keeps more and smaller boxes."""
 _LEAST_RADIUS = 1e-6
 """Below this radius, merging loses less than rounding does."""
 _CHECKER_WORK = 12
-"""One unit of the work that the checker counts is charged to the budget as this many."""
+"""The budget's charge for a unit of the checker's work. With less, the search would run longer."""
 
 _OUT_OF_WORK = f"No proof within the time or the work allowed (set {limits.PROOF_WORK.variable})."
-_RETURNS_TO_REGIONS = (
-    "Whatever it reads, the model's hidden state keeps returning to known regions ({shape}, "
-    "{count:,} in all), and gives the machine's outputs on the way."
-)
 
 
 class Attempt(NamedTuple):
-    """The result of an attempt at a proof."""
-
     basis: str
     """How it was proved, or why it was not."""
     certificate: Certificate | None = None
@@ -91,6 +85,7 @@ def certify(model: Model, machine: Machine, budget: Budget, *, thorough: bool) -
             basis = "The model is an automaton, and each of its states gives the machine's output."
             pairs = Pairs(forms.reached_pairs(subject, table))
             return _checked(model, subject, table, pairs, basis)
+        # A network that reads a window has no recurrent `step`.
         reads_window = isinstance(model, WindowedModel) if subject is None else subject.step is None
         if reads_window:
             search = CaseSearch(model, subject, budget)
@@ -168,7 +163,11 @@ def _by_boxes(
         for tries, (boxes, doubted) in enumerate(_in_turns(searches, budget), 1):
             if boxes is not None:
                 shape = "boxes" if boxes.shapes is None else "ellipsoids"
-                basis = _RETURNS_TO_REGIONS.format(shape=shape, count=len(boxes.marks))
+                basis = (
+                    "Whatever it reads, the model's hidden state keeps returning to known regions "
+                    f"({shape}, {len(boxes.marks):,} in all), and gives the machine's outputs on "
+                    "the way."
+                )
                 attempt = _checked(model, network, machine, boxes, basis)
                 if attempt.certificate:
                     return attempt
@@ -199,7 +198,7 @@ def _differ(model: Model, machine: MooreTable, words: Sequence[list[int]]) -> bo
     words = [word for word in words if len(word) <= (getattr(model, "max_length", None) or np.inf)]
     if not words:
         return False
-    finals = [reduce(machine.transitions.item, word, 0) for word in words]
+    finals = [reduce(machine.transitions.item, word, 0) for word in words]  # The start is state 0.
     strings = Strings([*chain(*words)], offsets_of([*map(len, words)]), model.alphabet)
     return bool((answers.outputs(model, strings) != machine.outputs[finals]).any())
 

@@ -25,6 +25,7 @@ _UNITS_PER_WORK = 16
 class Regions:
     """A growing list of regions. `scale` is the size of the hidden values worth telling apart.
 
+    A new region has at most the given `radius`. A search shrinks `radii` where its proof fails.
     A distance is a root mean square of differences of at most 2, so the default radius holds all.
     """
 

@@ -45,7 +45,6 @@ _RECENT_COUNTEREXAMPLES, _LONGEST_END = 4, 24
 """The ends of this many counterexamples, up to this length, are suffixes too. That gives about as
 many as the pairs do."""
 _TESTS_PER_TRANSITION = 24
-"""Transition tests for each transition of the machine."""
 _LEAST_TRANSITION_TESTS = 1536
 """A small machine gets this many transition tests anyway, since the model may be much larger."""
 _TRANSITION_TEST_SYMBOLS = 2**21
@@ -60,13 +59,11 @@ _NEIGHBOUR_SHARE = 1 / 3
 """The share of those strings whose symbols are neighbours in the alphabet, which finds a rule's
 first symbols."""
 _SHORT_WALKS = 768
-"""The number of random walks up to the length `LONG`."""
 _LONG_STRINGS = 96
-"""The number of longer random walks, and also of the windows that follow a long string."""
+"""Walks past the length `LONG`, and windows after such a string, are costly and so are few."""
 _WINDOWS = 4096
-"""The number of windows along the paths of a BDD."""
 _WINDOW_SYMBOLS = 2**20
-"""A cap on the symbols in all those windows, for very deep functions."""
+"""A cap on the symbols in all the windows along a BDD's paths, for very deep functions."""
 _SETTLING_REPEATS = 8
 """After this many repeats of a word, most states have reached the cycle that it leads them to."""
 
@@ -77,7 +74,8 @@ def guided_tests(
 ) -> Iterator[tuple[str, list[str]]]:  # fmt: skip
     """Yield each family of strings that suits the hypothesis, after its name for the report.
 
-    `earlier` are the counterexamples to earlier hypotheses, oldest first.
+    `earlier` are the counterexamples to earlier hypotheses, oldest first. `longest` is the length
+    of the longest random part, to which a suffix or a window is still added.
     """
     if (function := hypothesis.as_function()) is not None:
         yield "window-covering", _window_tests(function, alphabet, rng, scale, longest)
@@ -167,6 +165,7 @@ class AutomatonTests:
         treats differently from most others.
         """
         rng, table = self.rng, self.machine.transitions[:_MAPPED_STATES]
+        # The outputs have a row for each state. Only a Mealy machine's have more than one column.
         outputs = np.broadcast_to(self.machine.outputs[:_MAPPED_STATES], table.shape)
         # Symbols that act alike in every state form a group, and every group is equally likely.
         _, groups, sizes = np.unique(

@@ -84,11 +84,12 @@ def read(source: Source) -> Listed:
     label_of_arc, labels = fields.texts(_column(fields, arcs, _LABEL))
     symbol_of_label, symbols = coded(_symbols(labels, source))
     edges = edges_of(symbols, sources, symbol_of_label[label_of_arc], targets)
+    # The result is an NFA if the arcs turn out not to be deterministic.
     return Diagram("dfa", names, start.tolist(), edges, outputs=accepting).machine(source.error)
 
 
 def _column(fields: Fields, rows: Codes, column: int) -> Codes:
-    return fields.codes[fields.firsts[rows] + column]
+    return fields.codes[fields.firsts[rows] + column]  # `firsts` is where each row's codes begin.
 
 
 def _with_visible_labels(source: Source) -> str:

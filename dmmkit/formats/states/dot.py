@@ -51,7 +51,7 @@ def read(source: Source) -> Listed:
     nodes, edges, start_arrows = _visible(graph)
     machine = machine_of(source, graph._replace(nodes=nodes, edges=edges), start_arrows)
     if machine.is_event_machine or machine.input_names:
-        return stated_machine(machine, "DOT")
+        return stated_machine(machine, "DOT")  # It gains `read_as`, a sentence on how it was read.
     return machine
 
 

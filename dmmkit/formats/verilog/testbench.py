@@ -43,7 +43,7 @@ def lines(
 ) -> Iterator[str]:
     """Yield a testbench, which has the signals of `bench`, for a module with the `tested` ports.
 
-    With a `trace`, it tries only that word.
+    `bench` has a plain clock and reset, unlike some designs. A `trace` is the only word tried.
     """
     inputs, outputs, scope = bench.inputs, bench.outputs, bench.scope
     if trace:
@@ -181,7 +181,6 @@ class _TestWords:
         return kept, claim
 
     def _counted(self, word: Inputs) -> Inputs:
-        """Return the word, once its cycles have been counted against the limit."""
         self.cycles += len(word)
         limits.LISTED_ROWS.check(self.cycles, "The testbench would take too many clock cycles")
         return word

@@ -50,7 +50,7 @@ _TAIL = re.compile(
     r"(?:\$\$?|\\\]|\\\)|\\end\{[a-z]+\*?\})?"  # LaTeX's closing delimiter.
     r"[.,;]?\s*\Z"
 )
-_TAIL_LENGTH = 60  # Only so many last characters are searched for it, to keep the cost linear.
+_TAIL_LENGTH = 60  # A number and a delimiter fit in this. Searching further back is quadratic.
 # The time after a prime, as in `A'(t)` or `x'[k-1]`. The letters k, t, n and i usually mean time.
 _PRIMED_TIME = rf"(?:_\{{|[\[(])\s*(?:[ktni]|{LETTER}\s*[-−–]\s*[0-9]+)\s*[\])}}]"
 # The mathematical fonts of PDFs, and letters that have their bar built in.

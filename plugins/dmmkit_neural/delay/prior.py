@@ -82,7 +82,7 @@ class Prior:
         for layer in range(1, len(weights)):
             if layer < len(weights) - 1:
                 gain = scale * _OR_GAIN
-            else:
+            else:  # The output unit is always logistic, so it takes no `scale`.
                 gain = _OR_GAIN if self.value else -_OR_GAIN
             row = weights[layer][0, 0]  # Its first `count` weights read the programmed units.
             row *= scale * _SPARE_REACH / (np.abs(row).sum() or 1)

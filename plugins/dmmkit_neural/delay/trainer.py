@@ -39,7 +39,7 @@ class DelayTrainer:
     """Trains a copy of a network. A tap whose weights are all zero is pruned, and stays so.
 
     With `learn_start`, the first contents of the delay lines are trained too. Adam's penalties pull
-    the weights toward those of `anchor`, if there is one. The paper's decay pulls them toward zero.
+    the weights toward those of `anchor`, if any. The decay of Clouse et al. pulls them to zero.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class DelayTrainer:
             trainable[row : row + units, :fan_in] = own.any(axis=(0, 2)).repeat(width)
             weights[row + units, :units], trainable[row + units, :units] = network.biases[index], 1
             start_row = 0 if line is None else starts + index  # To the kernel, 0 means padding.
-            if line is not None:
+            if line is not None:  # A start's last row serves for all older taps, hence the clip.
                 weights[start_row, :fan_in] = line.take(range(taps), axis=0, mode="clip").flat
                 trainable[start_row, :fan_in] = self._learn_start
             delays, output_row = input_delays - taps + 1, input_row + padded(input_delays * width)
