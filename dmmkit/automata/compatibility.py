@@ -61,7 +61,7 @@ def incompatible(machine: Automaton, budget: Budget) -> Matrix:
 
 
 def conflicting(outputs: Table, texts: Alphabet, budget: Budget) -> Matrix:
-    """The pairs of states whose own rows of outputs conflict."""
+    """The pairs of states whose own outputs conflict. `outputs` holds positions in `texts`."""
     conflict, apart = cubes.conflicts(texts), np.zeros((len(outputs), len(outputs)), bool)
     for column in distinct_columns(outputs):
         budget.spend(2 * (_CALL_WORK + _CELL_WORK * apart.size))

@@ -41,9 +41,9 @@ def machine_of(
 ) -> tuple[Automaton, list[int]]:
     """The machine, numbered breadth first, and the position in the cover of each of its states.
 
-    `classes` groups the old states that are specified alike, and a member of a set stands for all
-    the old states of its class. Nothing is specified from a class that no set holds. An output that
-    all members leave open stays open.
+    `classes[state]` is the same for old states that are specified alike. A set's members are old
+    states, and each stands for its whole class. Nothing is specified from a class that no set
+    holds. An output that all members leave open stays open. A plain symbol is a cube of its own.
     """
     edges, width, class_of = machine.completed().edges, machine.input_bits, classes.tolist()
     holders: dict[int, list[int]] = {}  # For each class, the sets that hold it.

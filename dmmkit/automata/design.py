@@ -82,7 +82,7 @@ class Design(NamedTuple):
         return " ".join(parts)
 
     def state_bits(self, name: str, start: str) -> str | None:
-        """The inverse of `state_name`, or None if the name is no state's.
+        """The bits for a name such as `IDLE count=3`, or None for any other, such as plain bits.
 
         Registers that the name leaves out keep the bits that they have in `start`.
         """

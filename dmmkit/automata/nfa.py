@@ -53,7 +53,7 @@ class NFA(Machine[frozenset[int]]):
     positions : 2-D array of float, optional
         Where the file drew each written state.
     kind : {"nfa", "events"}
-        An event machine may have choices too. All its states are then given as accepting.
+        An event machine has no outputs, and only allows some words. All its states must accept.
 
     Attributes
     ----------

@@ -56,7 +56,7 @@ def command(
                     reply = function(**given)
                     text = reply.printed(as_json)
                 print(text, file=sys.stderr if reply.is_aside else sys.stdout, flush=True)
-            return reply.exit_code
+            return reply.exit_code  # The program's entry point exits with it.
 
         description = inspect.getdoc(function) or ""
         if any(each.metavar == "MACHINE" and each.required for each in parameters):

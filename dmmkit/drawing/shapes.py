@@ -54,7 +54,7 @@ def filled(colour: str) -> Pen:
 class Line(NamedTuple):
     points: Sequence[complex]
     pen: Pen = Pen()
-    curved: bool = False  # The points are then those of cubic Bézier pieces, and not corners.
+    curved: bool = False  # The points are then a start, and three more for each Bézier piece.
     closed: bool = False
 
 

@@ -13,14 +13,14 @@ Settings = Mapping[str, int | str] | Iterable[str] | str
 class DesignReading(TypedDict, total=False):
     """The options as users give them. None is the same as leaving one out."""
 
-    top: str | None
-    source: PathLike | Iterable[PathLike] | None
-    include: PathLike | Iterable[PathLike] | None
-    param: Settings | None
+    top: str | None  # The top module.
+    source: PathLike | Iterable[PathLike] | None  # The design's other files.
+    include: PathLike | Iterable[PathLike] | None  # Folders of included files.
+    param: Settings | None  # Values for the top module's parameters.
     clock: str | None
     reset: str | Iterable[str] | None
-    tie: Settings | None
-    state: str | Iterable[str] | None
+    tie: Settings | None  # Inputs to hold at constant values.
+    state: str | Iterable[str] | None  # Registers to read alone, with the others as inputs.
 
 
 class NotInDesign(UsageError):

@@ -48,7 +48,7 @@ class _Pruner:
     def __init__(self, expression: Expression) -> None:
         self.work = bdd.Work("Looking for redundant terms")
         self.dropped: set[tuple[Expression, int]] = set()
-        """Each dropped operand, as its parent and its position there."""
+        """Each dropped operand, as its parent and its position. No parent is a shared subtree."""
         self.value: dict[Expression, Bdd] = {}
         """Each node's function, without its dropped operands."""
         for node in expression.nodes():
@@ -75,7 +75,7 @@ class _Pruner:
             for operand in operands.values():
                 earlier_neutral.append(self.work.made(earlier_neutral[-1] & neutral(operand)))
             later_neutral = bdd.constant(True)
-            for place, operand in reversed(operands.items()):
+            for place, operand in reversed(operands.items()):  # Of two alike, the first stays.
                 earlier_neutral.pop()
                 matters = earlier_neutral[-1] & later_neutral
                 if matters.imp(neutral(operand)).valid():

@@ -132,7 +132,7 @@ def _acceptor_samples() -> Iterator[Sample]:
 
 
 def _samples_for_tags(tags: Tags) -> Iterator[tuple[str, Sample]]:
-    """Yield traces and several classes, if the tags allow. An output is the last two symbols."""
+    """Yield traces and several classes, if the tags allow. The last two symbols fix an output."""
     words = ["".join(word) for word in product("01", repeat=5)]
     outputs = [[f"0{word}"[step : step + 2] for step in range(5)] for word in words]
     if tags.per_step:  # A trace has an output after each symbol.

@@ -1,7 +1,7 @@
 """Filling a folder with a set of files, all of them or none.
 
 A caller checks the folder with `usable`, writes its files into the hidden folder that `staging`
-gives, and calls `publish` to move them into place by renames.
+gives, and calls `publish` within that block to move them into place by renames.
 """
 
 import os

@@ -35,7 +35,7 @@ _CROSSING = 3.4  # For each pair of arrows. It is worth several long edges to av
 _GRAZING = 3.5  # For each edge that seems to touch a state that is not its own.
 _LENGTH = 0.55  # For each unit of an edge's length.
 _SQUARED_LENGTH = 0.12  # This makes two middling edges better than a short and a long one.
-_UPRIGHT = 0.22  # A level edge is free, an upright one costs this, and a slanting one most.
+_UPRIGHT = 0.22  # Beyond its length, an upright edge costs this, and a level one nothing.
 _SLANTING = 0.33
 _LEFTWARD = 0.45  # Readers expect a machine to run left to right. Up or down costs a quarter.
 _START_INDENT = 5.0  # For each column to the left of a start state.
@@ -49,7 +49,7 @@ def on_grid(graph: SizedGraph) -> list[complex]:
     cells = np.array([random.choices(range(n_cells), k=graph.n_states) for _ in drawings])
     for temperature in (*np.geomspace(_HOTTEST, _COLDEST, _SWEEPS), 0, 0):
         cells[-_SURVIVORS:] = cells[:_SURVIVORS]  # The drawings are sorted, with the best first.
-        totals = np.zeros(_DRAWINGS)
+        totals = np.zeros(_DRAWINGS)  # What each drawing's moves cost, as a rough score for it.
         for state in states:
             cost = costs.of_each_cell(cells, state)
             cells[:, state] = (cost - temperature * _gumbel_noise(cost, random)).argmin(axis=1)

@@ -37,9 +37,9 @@ for part in (*graph.nodes(), *graph.edges()):
 
 
 def layered(graph: SizedGraph) -> Layout | None:
-    """States in columns, or in rows if labels are wide. None if that is too much for Graphviz."""
+    """States in columns, or in rows if labels are wide. None if too large or never legible."""
     # Every edge is turned to point away from the start. Left to itself, Graphviz breaks cycles
-    # depth first, which makes a drawing several times wider.
+    # depth first, which makes a drawing several times wider. `by_depth` has the nearest first.
     rank = {state: position for position, state in enumerate(graph.by_depth)}
     turned = {link: link if rank[link[0]] < rank[link[1]] else link[::-1] for link in graph.links}
     # A state's layer is the length of the longest way to it. A link is an edge that is no loop.
@@ -71,7 +71,7 @@ def _dot_lines(
     layer_gap = spread * max(_LEAST_LAYER_GAP, _EDGE_ROOM * n_passing) / POINTS_AN_INCH
     yield f"digraph {{ rankdir={'TB' if downward else 'LR'}; ranksep={layer_gap};"
     yield f"nodesep={spread * _STATE_GAP / POINTS_AN_INCH};"
-    yield f"nslimit={min(8, _STRAIGHTENING / graph.n_states)}; nslimit1=8;"
+    yield f"nslimit={min(8, _STRAIGHTENING / graph.n_states)}; nslimit1=8;"  # Steps per node.
     yield "newrank=true;"  # The old ranking aborts on some clusters.
     yield 'node [label="", fixedsize=true, shape=box]; edge [dir=none];'
     shape = "circle" if graph.state_size.real == graph.state_size.imag else "box, style=rounded"
@@ -102,7 +102,7 @@ def _read(answer: str, graph: SizedGraph, turned: dict[Edge, Edge], downward: bo
         match [*map(int, name.split())]:
             case [_]:  # The states come first, and in order.
                 centres.append(_point(points))
-            case [state, target] if state == target:  # It points to the node that kept its room.
+            case [state, target] if state == target:  # A loop faces the node that kept its room.
                 step = _point(points) - centres[state]
                 direction = unit(step.real if downward else 1j * step.imag)
                 routes[state, state] = loop(graph, state, centres[state], direction)

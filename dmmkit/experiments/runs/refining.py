@@ -1,11 +1,11 @@
 """`learn --refine`: training again with counterexamples, until the machine is the target.
 
 A run has a trained model, a machine extracted from it, and the target that both should equal. Each
-round asks the target for the labels of strings that the machine or the model gets wrong, adds them
-to the training set, and trains and extracts again. A round may add twice as many strings as the
-one before, so a model that is nearly right costs few labels, and one that is far off costs few
-rounds. `run.counterexample` tells the machine from the target, and `run.model_counterexample` tells
-it from the model.
+round takes the run's counterexamples and searches for more strings that the model gets wrong. It
+adds some to the training set with the target's labels, and trains and extracts again. A round may
+add twice as many strings as the one before, so a model that is nearly right costs few labels, and
+one that is far off costs few rounds. `run.counterexample` tells the machine from the target, and
+`run.model_counterexample` tells it from the model.
 """
 
 from dataclasses import replace
@@ -54,7 +54,7 @@ def refined(spec: RunSpec, first: Run) -> Run:
             added = new.take(slice(2**rounds))
             testing = run.testing.take(is_new(run.testing.strings, added.strings))
             # With no new string, the fault lies in the model, so another is trained from scratch.
-            earlier = run.model if len(added) else None
+            earlier = run.model if len(added) else None  # Training goes on from this model.
             restarts = 0 if len(added) else restarts + 1
             rounds += 1
             split = Split(run.training + added, testing)

@@ -3,6 +3,7 @@
 A row is a cube: a pattern of `0`, `1` and `-`, which matches every input that agrees with its
 digits. A function is the union of its cubes. Column by column from the left, a cube gives the bits
 of a window of the input from the oldest to the newest; the BDD's variable for each is its "tap".
+A tap's *delay* is 0 for the newest bit, and the oldest is at the top. `depth` counts the columns.
 
 A `NodeTable` has a row for each node of a BDD: its tap's delay, and the rows of its children for 0
 and for 1. Rows 0 and 1 are the constants, and children come before their parents.

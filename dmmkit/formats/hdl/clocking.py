@@ -7,7 +7,9 @@ so that the start is a state that the hardware can be in.
 A *net* is a wire of one bit, and `known` gives the nets that are constant. The *overrides* of a
 flip-flop are the nets that set or clear it at once, without waiting for the clock. `held`
 gives the values of the resets and the tied inputs. `graph.from_gaps` has the nets that nothing
-drives, and `source.design` has the user's options, such as `--clock`.
+drives, and `source.design` has the user's options, such as `--clock`. A flip-flop is known by
+the net of its value, and `following` is the net of its next value, with its overrides applied.
+`graph.constants` finds the nets that given values force, and `graph.cone` those that a net reads.
 """
 
 import re
@@ -39,7 +41,7 @@ def clock_of(
 ) -> tuple[str | None, bool]:
     """Return the signal that clocks these bits, and whether on its rising edge, or refuse them.
 
-    The clock must be an input. Only a part of a design may have one that the rest of it makes.
+    The clock must be an input. If `--state` picks a part (`is_part`), the rest may make its clock.
     """
     allowed = {net: name for name, net in graph.inputs.items()}
     if is_part:
@@ -68,7 +70,8 @@ def clock_of(
             f"the design has several clocks ({listed}), and dmmkit models one edge of one clock. "
             "--state REGISTER reads one register alone."
         )
-    for name, rising in edges:
+    if edges:
+        [(name, rising)] = edges
         if asked not in (None, name):
             raise source.error(f"the registers are clocked by {name}, not by {asked}.")
         return name, rising
@@ -94,8 +97,6 @@ def resets_of(
     usual = [found for name in free if (found := _RESET.fullmatch(name))]
     # Beside `rst`, a name with an owner, such as `count_rst`, is a reset only if asynchronous.
     names = [each[0] for each in usual if not each["owner"] or free[each[0]] in levels]
-    if not names and len(usual) == 1:
-        names = [usual[0][0]]
     names = names or [each[0] for each in usual] or [n for n, net in free.items() if net in levels]
     has_plain_name = any(each[0] in names and not each["owner"] for each in usual)
     if len(names) > 1 and chosen and not has_plain_name:  # Each clock may have a reset of its own.
@@ -104,19 +105,16 @@ def resets_of(
         names = [name for name in names if free[name] in read] or names
     if len(names) > 1 and not has_plain_name:
         raise _which_reset(source, names)
-    resets, settled_by = [], {}
+    own = {graph.stored[bit] for word in chosen or graph.registers for bit in word.bits}
+    resets, effects = [], {}
     for name in names:  # A synchronous reset is active at the level that settles more registers.
         net = free[name]
         low, high = (settled(graph, {**known, net: level})[0] for level in (0, 1))
         if net in levels or len(low) != len(high):
             level = levels.get(net, int(len(high) > len(low)))
             resets.append(Reset(name, level, is_asynchronous=net in levels))
-            settled_by[name] = (high if level else low).items()
+            effects[name] = {each for each in (high if level else low).items() if each[0] in own}
     # Resets are taken to act alike. One that does less than another stays an input.
-    own = {graph.stored[bit] for word in chosen or graph.registers for bit in word.bits}
-    effects = {
-        name: {each for each in found if each[0] in own} for name, found in settled_by.items()
-    }
     whole = [reset for reset in resets if all(effects[reset.name] >= e for e in effects.values())]
     if resets and not whole:
         raise _which_reset(source, list(effects))

@@ -5,7 +5,8 @@ lacks, or that an `include names. It is sought in the folders of the design's ow
 the git repository that holds the design. It is taken only if no different file fits as well.
 
 A module that cannot be supplied is *left out*. The whole design is then refused, but the machine of
-one register can still be read, with the module's outputs as free inputs.
+one register can still be read, with the module's outputs as free inputs. The caller runs Yosys,
+passes what it reports missing to an `add_` or `leave_` method, and runs it again if that says True.
 """
 
 import os
@@ -44,7 +45,7 @@ class Neighbours:
         """The modules whose instances must be taken out of the text."""
         self.gap = ""
         """If modules are left out, the sentence that says why."""
-        self._takes_modules = True
+        self._takes_modules = True  # False once the added modules have been given up.
         self._defined_in = cache(lambda folder: self._definitions(sorted(folder.iterdir())))
 
     @property

@@ -4,7 +4,7 @@ Headings such as `string` and `label` pick the columns. Two columns need no head
 first row is a string like any other unless it is unlike the rows below it. Labels that all say yes
 or no accept and reject, and any others name classes. A rarer form is a column of accepted strings
 beside one of rejected strings. A column's `title` is its heading, and `roles` are what a title may
-mean.
+mean. The caller offers a file once for each possible header. With none, every title is empty.
 """
 
 import re

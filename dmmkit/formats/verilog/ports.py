@@ -43,7 +43,7 @@ class Port:
         port = cls([name], max(values[-1].bit_length(), 1))
         for symbol, value in zip(ordered, values, strict=True):
             port.codes[symbol] = f"{value:0{port.width}b}"
-            port.constants[symbol] = scope.new(prefix + symbol)
+            port.constants[symbol] = scope.new(prefix + symbol)  # A legal, unused identifier.
         return port
 
     def bits(self, symbol: str | None) -> str:

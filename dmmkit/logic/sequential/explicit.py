@@ -143,11 +143,11 @@ class Explicit:
         for bit in reversed(by_preference(self.circuit.stored)):
             if 1 << len(kept) < 2 * self.minimal_size():  # Fewer bits have too few values.
                 break
-            if self._fix_the_class(kept - {bit}):
+            if self._determine_class(kept - {bit}):
                 kept.remove(bit)
         return frozenset(self.circuit.stored) - kept
 
-    def _fix_the_class(self, bits: set[Signal]) -> bool:
+    def _determine_class(self, bits: set[Signal]) -> bool:
         """Whether states that agree on these bits share a class. The first few often say no."""
         mask, classes, size = self._mask(bits), self._grouping[0], _SAMPLE_GROWTH
         while True:
@@ -216,7 +216,7 @@ def _telling_vectors(
 ) -> Words:
     """For each state, a vector on which it differs from its class's first member, or else -1.
 
-    It is enough to try the vectors of the edges of each of the two.
+    It tries each one's own edges. If those agree, both depend only on the live inputs they share.
     """
     telling = np.full(len(classes), -1, np.int64)
     for state in range(len(classes)):

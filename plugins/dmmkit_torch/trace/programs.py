@@ -4,9 +4,9 @@ A *node* is an expression for one number. Its *kind* is its operator and its dep
 Working down from the results, the nodes that are wanted together and are of one kind become one
 operation. So each gate of a GRU is one weighted sum, as if written by hand. An `affine` node is a
 weighted sum, whose one source is a *listing*: a node with the operator "vector", whose sources are
-the inputs. A `score` node takes a threshold from its source. A node's `last` is the last position
-in the string that it reads. A *vector* is an input or a result of an operation of the program, and
-is known by its number. Each of its *units* holds the value of one node.
+the inputs. A `score` node is its source minus a threshold. A node's `last` is the last position in
+the string that it reads, or -1. A *vector* is an input or a result of an operation of the program.
+Each of its *units* holds the value of one node. Nodes and vectors are known by their numbers.
 
 An `affine` node's data is its `Weights`: a `row` of float64s as bytes, some `biases` that are all
 added, and the `error` by which the network's own result may be off, beyond rounding. A `lookup`
