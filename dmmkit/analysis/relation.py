@@ -22,8 +22,8 @@ Relation = Literal["equal", "subset", "superset", "disjoint", "overlap"]
 Answers = tuple[int, int]
 """What the first and the second acceptor give on one word."""
 _FIRST_ALONE, _SECOND_ALONE, _BOTH = (1, 0), (0, 1), (1, 1)  # Which of them accept it.
-# Nobody asks for the relation, so it must not hold up a verdict. These trade that delay, of about a
-# second at most, against leaving the relation of large machines unknown.
+# The relation is an extra beside a verdict, so it must not hold that up. These trade the delay, of
+# about a second at most, against leaving the relation of large machines unknown.
 _SEARCH_WORK = 10**9
 _BUILT_STATES = 2**16
 
@@ -39,7 +39,7 @@ def relation(first: Machine, second: Machine) -> Relation | None:
     except (LimitError, OutOfBudget):
         return None
     if _FIRST_ALONE not in seen:
-        return "subset"
+        return "subset"  # The second accepts all that the first does, even if that is nothing.
     return "disjoint" if _SECOND_ALONE in seen else "superset"
 
 

@@ -61,7 +61,7 @@ def minimize_with_classes(machine: Automaton) -> tuple[Automaton, Table]:
 
 def merge_alike(machine: Automaton) -> tuple[Automaton, Table]:
     """`minimize_with_classes`, with a don't-care taken as one more output."""
-    machine.require_answers()
+    machine.require_answers()  # This refuses a machine with neither acceptance nor outputs.
     if machine.input_bits:
         # Its edges read cubes of bits, such as `1-0`. A table over a few input vectors finds the
         # classes, and each class then takes the cubes of its first member.
@@ -145,8 +145,7 @@ def _merged_rows(table: Table, outputs: Table) -> tuple[Table, Table, Table]:
         classes = positions.ravel().astype(np.int32)
         quotient = _quotient(table, outputs, classes, _refine(table, classes, len(distinct)))
     assert quotient is not None
-    small_table, small_outputs = quotient
-    return classes, small_table, small_outputs
+    return classes, *quotient
 
 
 def _behaviour_hashes(table: Table, outputs: Table) -> Keys:

@@ -1,4 +1,4 @@
-"""The arrays of an `Automaton`: check a user's, complete a partial one, and read one as edges.
+"""The arrays of an `Automaton`: check a user's, code their outputs, and read a table as edges.
 
 A *table* has a row for each state and a column for each symbol, and holds next states. Outputs are
 held as *codes*, which are positions in a sorted tuple of their *texts*. In either, `MISSING` (-1)
@@ -65,6 +65,7 @@ def first_gap(
     edges: Edges, state_outputs: Table, texts: Alphabet, n_written: int
 ) -> tuple[int, str]:
     """A state of an incompletely specified machine, and what it lacks, as words for a message."""
+    # An output is *open* if it is a don't-care in some bits (a cube), or in all (`MISSING`).
     is_open = np.array([isinstance(text, Cube) for text in texts] + [True])  # By output code.
     if edges.outputs is None:
         if (open_states := is_open[state_outputs[:n_written]]).any():
@@ -83,7 +84,7 @@ def first_gap(
 
 
 def filled_outputs(texts: Alphabet, bit: int) -> tuple[Table, Alphabet]:
-    """The new code of each old output and of `MISSING`, and the texts, with every open bit set."""
+    """The new code of each old output and of `MISSING`, and the texts, with open bits as `bit`."""
     widths = {len(text) if not text.strip("01-") else 1 for text in texts}
     filled = [text.replace("-", str(bit)) if isinstance(text, Cube) else text for text in texts]
     # An output that is wholly open becomes as many bits as the others have, if they agree.
@@ -106,7 +107,7 @@ def recoded(texts: Sequence[str | None]) -> tuple[Table, Alphabet]:
 
 
 def coded_outputs(kind: Kind, outputs: Values, reads_bits: bool) -> tuple[Table, Alphabet]:
-    """The codes and the texts of a user's outputs."""
+    """The codes and the texts of a user's outputs. With `reads_bits`, the symbols are all bits."""
     given = _array(outputs, "accepting" if kind == "dfa" else "outputs")
     codes, is_given = np.full(given.shape, MISSING, np.int32), np.full(given.shape, True)
     if given.dtype == object:  # Without its Nones, it may have a plainer type.
@@ -136,7 +137,7 @@ def _array(values: Values, what: str) -> NDArray[np.generic]:
 
 
 def checked_table(transitions: ArrayLike, lowest: int) -> Table:
-    """A copy of a user's table, if each entry is from `lowest` to the last state."""
+    """A copy of a user's table, if no entry is below `lowest` (0 or `MISSING`) or too high."""
     given = _array(transitions, "transitions")
     if given.ndim != 2 or not len(given) or (given.size and given.dtype.kind not in "iu"):
         raise MachineError("transitions must be a table of whole numbers, a row for each state.")

@@ -277,7 +277,7 @@ def _as_diagram(machine: MooreTable, depth: int) -> DecisionDiagram:
     """
     table, n_symbols = machine.transitions, machine.transitions.shape[1]
     outputs, nodes = np.unique(machine.outputs, return_inverse=True)
-    delays, roots = [-1] * len(outputs), [nodes[0]]
+    delays, roots = [-1] * len(outputs), [nodes[0]]  # The machine starts in state 0.
     children = [outputs[:, None].repeat(n_symbols, axis=1)]
     for delay in range(depth):
         symbol_matters = (nodes[table] != nodes[table[:, :1]]).any(axis=1)

@@ -148,7 +148,7 @@ def decode(codes: Iterable[int], alphabet: Alphabet) -> Word:
 
 def foreign_symbol(symbol: str, alphabet: Alphabet) -> SampleError:
     """The error for a symbol that is not in the alphabet."""
-    if has_sets(alphabet, Cube):
+    if has_sets(alphabet, Cube):  # A cube is a bit pattern such as `1-0`.
         return SampleError(f"{symbol!r} is not an input: each is {len(alphabet[0])} bits.")
     hint = "" if is_characters(alphabet) else " Give each word as a list of symbols."
     return SampleError(f"{symbol!r} is not in the alphabet {alphabet_text(alphabet)}.{hint}")

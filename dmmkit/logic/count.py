@@ -59,7 +59,7 @@ def count_classes(function: MappingFunction) -> int:
     our_value = bdd.from_node_table(function.node_table, ours.__getitem__, leaves)
     alike = our_value.equiv(bdd.from_node_table(function.node_table, theirs.__getitem__, leaves))
     # `alike` holds of two windows that agree on all strings shorter than `span`. `inputs` is the
-    # set of their `span` newest variables, and `same_inputs` says that both have the same there.
+    # conjunction of their `span` newest variables, and `same_inputs` says that they match there.
     span, same_inputs, inputs = 1, pairs.true(), pairs.true()
     while span < depth:
         work.made(alike)  # This raises `LimitError` once the diagrams have cost too much.

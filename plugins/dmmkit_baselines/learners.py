@@ -128,6 +128,7 @@ class RPNI(_StateMerging):
     """
 
     name, _candidates = "rpni", 0
+    # When the user names no learner, those that suit the sample are tried from the lowest cost up.
     tags: ClassVar[Tags] = Tags(classes=True, per_step=True, cost=10)
 
 
@@ -178,7 +179,7 @@ def _before_merging(
     sample: Sample, tree: PrefixTree, labelled: Numbers, noise: float
 ) -> MergeState:
     """Put the labels on the nodes `labelled`, each packed as `label * VOTES + 1` for one vote."""
-    labels = np.full(len(tree.parent), UNLABELLED, np.int32)
+    labels = np.full(len(tree.parent), UNLABELLED, np.int32)  # That is -1, even after `// VOTES`.
     labels[labelled] = sample.codes * VOTES + 1
     if (labels[labelled] // VOTES != sample.codes).any():  # Some string has conflicting labels.
         labels[labelled] = sample.majority().codes * VOTES + 1

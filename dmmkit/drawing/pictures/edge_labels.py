@@ -65,7 +65,7 @@ def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNa
     outputs = {move.output for edge in edges for move in edge.moves if move.output}
     for graph in (diagram.graph for diagram in diagrams):
         has_classes = symbol_sets.has_sets(graph.alphabet, CharacterClass)
-        if has_classes or graph.machine.input_names or graph.circuit:
+        if has_classes or graph.machine.input_names or graph.circuit:  # A circuit reads bits.
             inputs = set()  # Such symbols are joined into larger sets, and cannot be renamed.
     length = sum(
         len(lines) * max(text.width(line, NORMAL) for line in lines)
@@ -108,7 +108,7 @@ def _labels(diagram: StateDiagram, names: ShortNames) -> Labels:
     graph, is_mealy = diagram.graph, diagram.graph.machine.outputs_on_transitions
     leaving = defaultdict[int, list[Arrow]](list)
     for (source, _), transition in diagram.transitions.items():
-        leaving[source] += transition.moves
+        leaving[source] += transition.moves  # An edge has a *move* for each symbol that takes it.
     defaults = {state: _default_move(graph, moves, names) for state, moves in leaving.items()}
     # Cubes stand one to a line, as in their file, while other inputs share lines.
     mealy_width = 0 if symbol_sets.has_sets(graph.alphabet, Cube) else _MEALY_EMS

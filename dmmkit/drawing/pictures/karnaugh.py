@@ -69,7 +69,8 @@ def karnaugh(
 def _mapped(machines: Sequence[Machine]) -> list[_Mapped]:
     found = [*map(formulas.as_formulas, machines)]
     for written, derived in zip(machines, found, strict=True):
-        # Most rows of past inputs and outputs never occur, and a map would give them values.
+        # Formulas that are derived from states, and have no window, feed their outputs back. Most
+        # rows of past inputs and outputs then never occur, and a map would give them values.
         if derived is not written and derived.window is None:
             raise UsageError(
                 "No window of inputs fixes this machine's output, so it has no Karnaugh map. "
@@ -110,8 +111,8 @@ def _map(
     mapped: _Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: bool
 ) -> tuple[Group, bool]:
     """One map above its own notes, and whether it has dashes that no key explains."""
-    functions, labels = mapped  # If there is one function, `first` and `second` are the same.
-    first, second = (f.with_window(start="0" * f.depth) for f in (functions[0], functions[-1]))
+    functions, labels = mapped
+    first, second = functions[0], functions[-1]  # If there is one function, they are the same.
     depth = max(first.depth, second.depth)
     *names, output = [*(f"u{delay}" for delay in reversed(range(depth))), "y"]
     if labels and len(labels) == depth + 1:

@@ -17,7 +17,7 @@ _MOST_ROWS = 40  # A table that would be longer takes up to three columns, howev
 
 
 def transitions_table(diagram: StateDiagram, labels: Labels, width: float) -> Group:
-    """Transitions as text, with an entry for each state that they leave."""
+    """List the edges in `labels`, which has each one's lines of text, by the state they leave."""
     leaving = defaultdict[str, list[str]](list)
     graph = diagram.graph  # Each line of a Mealy label is a move; other labels are merely wrapped.
     lines_are_moves = graph.machine.outputs_on_transitions and not graph.has_conditions
@@ -59,7 +59,7 @@ def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
     n_columns = max(1, min(n_columns, len(entries) // _LEAST_ROWS))
     top_left = complex(-indent - GAP / 2, -LINE_HEIGHT - GAP / 4)
     heading = Text(top_left, title, side=RIGHT, colour=palette.MUTED)
-    full_width = Line([0j, n_columns * pitch - indent - GAP], shapes.BLANK)  # It is not seen.
+    full_width = Line([0j, n_columns * pitch - indent - GAP], shapes.BLANK)  # It takes up room.
     drawn: list[Shape] = [heading, full_width]
     for position, (term, meaning) in enumerate(entries):
         column, row = divmod(position, math.ceil(len(entries) / n_columns))

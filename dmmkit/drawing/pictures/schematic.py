@@ -47,7 +47,8 @@ class Schematic(NamedTuple):
 def schematic(machine: Machine) -> Schematic:
     found: Machine
     if machine.has_outputs and not machine.outputs_on_transitions:
-        machine.require_specified()  # A formula would give each state's output a cycle early.
+        machine.require_specified()
+        # A Moore machine's gates read its outputs off the state. A formula would be a cycle early.
         found = logic.sequential.equations.encoded(machine.listed(), is_moore=True)
     else:
         found = as_formulas(machine)
@@ -56,7 +57,7 @@ def schematic(machine: Machine) -> Schematic:
         read = {Signal("", delay) for delay in function.taps}
         return Schematic({"y": formula}, [line], read, outputs=["y"], written=[f"y = {formula}"])
     circuit = cast(Circuit, found)
-    lines = [DelayLine(name, 0, circuit.depths[name]) for name in circuit.inputs]
+    lines = [DelayLine(name, first=0, last=circuit.depths[name]) for name in circuit.inputs]
     if (table := as_table(circuit)) is not None:
         short = {name: _short(each) for name, each in table.functions.items()}
         named = {name: each and table.signature.named(each) for name, each in short.items()}

@@ -184,7 +184,7 @@ def learn(
     if named:
         folder = RunFolder([spec], force)
         split = spec.strings.split(seed)
-    else:
+    else:  # Any of the trainers may be chosen, so the folder may hold a run of any of them.
         folder = RunFolder([replace(spec, trainers=(each,)) for each in trainers], force)
         spec, split = choosing.with_chosen_learner(spec)
     runs = Runs(spec.extracted(spec.fit(each, split, seed)) for each in spec.trainers)

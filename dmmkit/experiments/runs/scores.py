@@ -3,8 +3,7 @@
 A sample labels whole strings, or it holds traces, which have a label at each step. The label of a
 step belongs to the prefix that ends there. A test trace usually begins as some training trace does,
 so only the steps at unseen prefixes are held out. Finding them takes time in proportion to the
-symbols. The score by length runs the model on a few hundred strings at each of about thirty
-lengths, which are labelled by the target, the machine that the model should have learned.
+symbols. The *target* is the machine that the model should have learned.
 """
 
 import math
@@ -100,6 +99,7 @@ def model_score(
 
 
 def unseen_labels(training: Sample, tests: Sample) -> Unseen:
+    """Mark each test label whose string, or whose prefix in a trace, has no training label."""
     both = training.strings.over(tuple(dict.fromkeys(training.alphabet + tests.alphabet)))
     both += tests.strings
     # Equal strings get equal numbers, and so do equal prefixes.
@@ -138,6 +138,7 @@ def _last_windows(symbols: Table, offsets: NDArray[np.int64], padding: Table) ->
     for string in range(len(windows)):
         end, length = offsets[string + 1], offsets[string + 1] - offsets[string]
         for delay in range(len(padding)):
+            # Before the string begins, a negative index reads the padding from its newest bit back.
             bit = symbols[end - 1 - delay] if delay < length else padding[length - 1 - delay]
             windows[string, delay // 31] |= bit << delay % 31
     return windows
@@ -154,7 +155,7 @@ def lengths_to_test(longest_trained: int) -> list[int]:
 def accuracy_by_length(
     score_on: Callable[[Sample], Score], target: Machine, lengths: list[int], seed: int
 ) -> tuple[LengthAccuracy, ...]:
-    """Score a model's last output at each length: on all strings if they are few, else on some."""
+    """Score a model's last output against the target's, on all strings of each length or some."""
     rng = np.random.default_rng([seed, 1])  # A stream apart from the one that drew the strings.
     rows, n_symbols = [], len(target.alphabet)
     for length in lengths:

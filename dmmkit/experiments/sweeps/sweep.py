@@ -4,8 +4,8 @@ A sweep trains every learner on every target at every training size. Each such c
 cell, and is run several times with different seeds, in trials.
 
 The sweep file is read into a design, which has a fingerprint: a hash of all that the trials
-depend on. A folder with the same fingerprint is resumed, and one with another is refused unless it
-is forced. The `Journal` writes a row for each trial as it ends, and a lock keeps other sweeps out.
+depend on, but not of their number. A folder with the same one is resumed, and one with another is
+refused unless it is forced. The `Journal` writes a row for each trial as it ends.
 """
 
 import json
@@ -84,7 +84,7 @@ def sweep(
         raise UsageError("A cluster brings its own workers: give workers or a scheduler, not both.")
     if workers is not None:
         numbers.whole(workers, "The number of workers", least=1)
-    design, jobs, inputs = read_plan(file, trials)
+    design, jobs, inputs = read_plan(file, trials)  # A job is a cell, and an input is a file.
     with ExitStack() as stack:
         folder = folders.usable(stack.enter_context(TemporaryDirectory()) if out is None else out)
         if force:
@@ -100,7 +100,7 @@ def sweep(
         if out is not None and not isinstance(file, Mapping):
             design = replace(design, command=_command(Path(file), folder, design.trials))
         journal.write_design(folder, design)
-        record = Journal(folder, design, retrying=True)
+        record = Journal(folder, design, retrying=True)  # A trial that failed counts as missing.
         resumed = int(record.table.finished.sum())
         backlog, left = Backlog(jobs, record.missing()), design.total - resumed
         with progress.task("Trials", left) as task:

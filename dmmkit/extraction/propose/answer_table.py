@@ -40,7 +40,6 @@ class AnswerTable:
         return column.filled ^ column.by_answer.get(answer, 0)
 
     def apart_from(self, row: int) -> int:
-        """Return the rows that are apart from this one."""
         found, columns = 0, self._columns
         for suffix, answer in self.cells[row].items():
             column = columns[suffix]  # A call of `answering_otherwise` would slow this hot loop.
@@ -72,10 +71,10 @@ class AnswerTable:
         return self._witnesses[first, second]
 
     def confirming_suffix(self, guess: int, rows: int, sent: str) -> str:
-        """Extend the suffix `sent` so as to rule out most rows, if it is answered as `guess` would.
+        """Return the suffix that rules out most `rows`, if the system answers as row `guess` does.
 
-        It is for systems that answer every symbol, so each prefix of the suffix counts too. The
-        shortest wins a tie. The result is `sent` itself if no cell of the row `guess` helps.
+        The system has read `sent` so far, and the result begins with that. It answers every symbol,
+        so each prefix of the suffix counts too. The shortest wins a tie, which may be `sent`.
         """
         ruled_out = {sent: 0}
         for suffix, answer in self.cells[guess].items():  # A suffix comes after its beginnings.

@@ -45,7 +45,7 @@ def function_of(
     found: dict[int, tuple[Bdd, Bdd]],
     remarks: Sequence[str] = (),
 ) -> Function:
-    """Build a table's function, and state how it was read.
+    """Build a table's function, whose `read_as` names the `layout` ("a PLA") and any `remarks`.
 
     `found` maps an output's position to its ones and its don't-cares. A name may be empty.
     """

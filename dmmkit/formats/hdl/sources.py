@@ -28,9 +28,9 @@ _PRINTING_REALS = re.compile(
     | (\$(?:display|write)\s*\() ( \s*"[^"\n]*%[-0-9.]*[efg][^"\n]*"
       (?: [^();"] | \( (?: [^();"] | \([^();"]*\) )* \) )* ) (?=\))"""
 )
-# An x that is assigned is read as 0. It is written so, since an x from slang means "no driver". The
-# groups are all up to the digits, as in `= 4'b` or `= {4{1'b`, and the digits. A parameter may
-# be a wildcard of `casex`, so its declaration is matched only to be passed over.
+# An x that is assigned is rewritten as 0, since an x from slang (a SystemVerilog reader in Yosys)
+# means "no driver". The groups are all up to the digits, as in `= 4'b` or `= {4{1'b`, and the
+# digits. A parameter may be a wildcard of `casex`, so it is matched only to be passed over.
 _ASSIGNED_X = re.compile(
     r"\b(?:parameter|localparam)\b[^;]*"
     r"|((?<![=!<>])=\s*(?:\{[^;{}]*\{)?\d*'[sS]?[bodhBODH]?)([xX_]+)(?=[\s}]*;)"
@@ -46,7 +46,7 @@ class Sources:
         self.source, self.neighbours = source, neighbours
         named = [source, *(Source(Path(path)) for path in source.design.sources)]
         texts = {each.path: each.text for each in named}
-        # A neighbour may need one that was found after it.
+        # These neighbours define what was lacking. One may need another that was found after it.
         texts |= {path: file_text(path) for path in reversed(neighbours.defining)}
         # A file with no module holds macros or packages, which must come before their uses.
         self._paths = sorted(texts, key=lambda p: (has_module(texts[p]), "`define" not in texts[p]))
@@ -92,7 +92,7 @@ class Sources:
         text = _PRINTING_REALS.sub(_without_arguments, text)
         text = _ASSIGNED_X.sub(lambda x: x[1] + "0" * len(x[2]) if x[1] else x[0], text)
         text = _INCLUDE.sub(partial(self._redirected, path.parent), text)
-        for module in self.neighbours.left_out:
+        for module in self.neighbours.left_out:  # No file could supply these modules.
             text = self._without_instances(module, text)
         name = self._copy_name(path)
         # The directive makes Yosys look beside the real file for what $readmemh loads.

@@ -2,8 +2,7 @@
 
 Only rows at either end can be notes, and nothing inside the grid is passed over. A row above the
 grid may be a note or a part of the header, and `header.py` tries it as both. The time is linear.
-A *typed* table has bars or blanks between its cells, and `roles` are what a heading may mean.
-`gaps` finds the blank lines that part blocks of rows, and a `Shape` tells notes from other rows.
+A *typed* table has bars (|) or blanks between its cells, and `roles` are what headings may mean.
 """
 
 import re
@@ -43,7 +42,7 @@ class Grid:
     above: list[Row] = field(default_factory=list)
     """The other notes above it, and rows with too few cells, as merged headings leave them."""
     most_notes: int = 0
-    """How many rows, from the first of `above` on, may be passed over as notes."""
+    """How many rows of `above`, and then of the grid itself, may be passed over as notes."""
 
     def row(self, index: int) -> Cells:
         return [column[index] for column in self.columns]
@@ -58,11 +57,11 @@ def grid_of(source: Source) -> Grid:
     if not head:
         raise source.error("the table is empty.")
     widths = Counter(len(row.cells) for row in reversed(head) if len(row.cells) > 1)
-    width = max(widths, key=widths.__getitem__, default=1)
+    width = max(widths, key=widths.__getitem__, default=1)  # The commonest. Lower rows win a tie.
     _take_rows_above(grid, head, Shape(width, grid.separator))
     grid.above += [Row(line=0, cells=implied)] if implied else []
     columns = _split_plainly(grid, text, head[0]) or _split_by_rows(grid, text, head[0])
-    if "'" in text or '="' in text:
+    if "'" in text or '="' in text:  # A spreadsheet keeps 007 as text by `'007` or `="007"`.
         columns = [list(map(cells.unescaped, column)) for column in columns]
     _take_side_notes(grid, columns)
     _set_columns(grid, columns)
@@ -77,7 +76,7 @@ def filled_down(column: Cells) -> Cells:
 
 def _take_rows_above(grid: Grid, head: list[Row], shape: Shape) -> None:
     """Take the notes and the short rows off the start of `head`, which is the first rows."""
-    for end in reversed(gaps(head)):
+    for end in reversed(gaps(head)):  # A gap is the position of a row below extra blank lines.
         if shape.are_notes(head[:end], head[end:]):
             grid.above, grid.most_notes, head[:] = head[:end], end, head[end:]
             if shape.is_prose(grid.above[-1], head):  # Any other note may yet be a short header.
@@ -99,12 +98,13 @@ def _take_rows_above(grid: Grid, head: list[Row], shape: Shape) -> None:
 
 
 def _take_rows_below(grid: Grid, rows: list[Row], shape: Shape) -> None:
-    """Take the notes off the end of `rows`."""
+    """Take the notes off the end of `rows`: a block below blank lines, or else a row at a time."""
     while len(tail := rows[-HEAD_ROWS:]) > 1:
         apart = (at for at in gaps(tail) if shape.are_notes(tail[at:], tail[:at]))
-        n_notes = len(tail) - next(apart, len(tail)) or int(shape.is_note(tail[-1], tail[:-1]))
-        if not n_notes:
+        block_start = next(apart, None)
+        if block_start is None and not shape.is_note(tail[-1], tail[:-1]):
             return
+        n_notes = 1 if block_start is None else len(tail) - block_start
         grid.notes += rows[-n_notes:]
         del rows[-n_notes:]
 
@@ -187,7 +187,7 @@ def _restore_merged_cells(rows: list[Cells], width: int) -> None:
 
 
 def _take_side_notes(grid: Grid, columns: list[Cells]) -> None:
-    """Take off the columns after the last empty one, if they hold a legend or statements."""
+    """Take off the columns after the last empty one, if they hold a legend or say `Start,p`."""
     filled = [at for at, column in enumerate(columns) if any(column)]
     first = max((right for left, right in pairwise(filled) if right > left + 1), default=0)
     if not first:

@@ -1,7 +1,7 @@
 """Rewriting the notations in which tables are typed as plain rows of cells.
 
 LaTeX, drawn boxes and lines such as `δ(p, a) = q` get bars between their cells, and a cell loses
-its markup. Each line stays on its own line, so that a message can give its number.
+its markup. Lines keep their numbers for messages, unless several transitions share a line.
 """
 
 import html
@@ -36,10 +36,8 @@ _MARKUP = [
         (r"^\s*(\*\*?)([^\s*](?:.*[^\s\\])?)\1\s*$|\*\*(.+?)\*\*", r"\2\3"),  # Emphasis.
         (r"_\{(\w+)\}", r"_\1"),  # Subscripts.
         (r"(?:\{\})?\^\{?([+*])\}?", r"\1"),  # Raised marks.
-        (
-            rf"\\(?:text[a-z]*|math[a-z]*|emph|caption|shortstack|makecell){_ARGUMENT}",
-            r"\1",
-        ),  # Text.
+        # These commands only style or place the text in their argument.
+        (rf"\\(?:text[a-z]*|math[a-z]*|emph|caption|shortstack|makecell){_ARGUMENT}", r"\1"),
         (rf"\\(?:diagbox|backslashbox){_ARGUMENT * 2}", r"\1 \\ \2"),  # A corner that is split.
         (r"\\([{}*_#&\[\]>|])", r"\1"),  # Escaped signs.
     )
@@ -57,9 +55,7 @@ def with_separators(text: str, head: str) -> tuple[str, list[str]]:
     arrows = [line for line in head.split("\n") if "->" in line or "|" in line]
     are_arrows = arrows and all(map(_ARROW.fullmatch, arrows))
     if are_arrows or _DELTA.search(head):
-        text = re.sub(
-            r"(?<=[\w}∅])[,;]? +(?=δ ?\()", "\n", text
-        )  # Only here do line numbers shift.
+        text = re.sub(r"(?<=[\w}∅])[,;]? +(?=δ ?\()", "\n", text)  # Each δ gets its own line.
         rewritten = (_ARROW if are_arrows else _DELTA).sub(r"|\1|\2|\3|", text)
         return rewritten, ["from", "symbol", "to"]
     signs = {line.strip()[:2] for line in head.strip().split("\n")}

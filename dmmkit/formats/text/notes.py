@@ -50,7 +50,7 @@ class Shape(NamedTuple):
         has_shape = len(row.cells) == self.width and any(row.cells[1:])
         is_labelled = has_shape and is_label(row.cells[1]) and not any(row.cells[2:])
         if is_labelled and not any(any(other.cells[2:]) for other in others):
-            return False  # Any text may be a string with its label.
+            return False  # Any text may be a string, with a label such as 1 or yes beside it.
         if is_statement(row, max(sum(map(bool, other.cells)) for other in others)):
             return True
         if has_shape:
@@ -71,7 +71,7 @@ class Shape(NamedTuple):
         is_above = row.line < others[0].line
         if self.separator == BLANKS:  # At the foot, this may be a row that lacks some cells.
             is_phrase = is_above or len(row.cells) not in (1, self.width - 1)
-        elif rest:
+        elif rest:  # `roles` are the meanings, such as "state", that cells may have as headings.
             is_phrase = " " in first and "=" not in first and not roles(first, *rest)
         else:  # At the foot, one word may be a state with no transitions.
             is_phrase = is_above or " " in first
@@ -106,5 +106,6 @@ def gaps(rows: list[Row]) -> list[int]:
 def is_statement(row: Row, width: int) -> bool:
     """Say whether a row is like "Start: p", or has "Start state" and "p" in two cells."""
     first, *rest = filter(None, row.cells)
+    # The second form must fill fewer cells than the grid's `width`, or it may be a row of the grid.
     is_in_cells = len(rest) < width - 1 and not roles(*rest) and "state" in first.lower()
     return bool(_STATEMENT.match(row.text) or (is_in_cells and _STATEMENT.match(f"{first}:")))
