@@ -178,7 +178,6 @@ def named_as_in(minimal: "Automaton", design: Machine) -> "Automaton":
 
 
 def bounds_text(at_least: int, found: int) -> str:
-    """The sentences that report a search which a limit has ended."""
     return (
         f"The fewest states are from {at_least:,} to {found:,}. A limit ended the search, "
         "which would take too long or too much memory. "

@@ -35,15 +35,21 @@ _SYMBOLS_SHOWN = 60
 
 @dataclass(frozen=True)
 class WordTrace:
-    """The states and the outputs along one word. Among either, None is a don't-care."""
+    """The states and the outputs along one `word`. Among either, None is a don't-care.
+
+    `states` has the names of the states from the start on, and `outputs` the output after each
+    symbol. `answer` is the output for the whole word. An acceptor's outputs are "1" and "0".
+
+    Examples
+    --------
+    >>> dmmkit.run("u0 u1", "011")[0].outputs
+    ['0', '0', '1']
+    """
 
     word: Word
     states: list[str | None]
-    """The names of the states from the start on, so one more than there are symbols."""
     outputs: list[str | None]
-    """The output after each symbol."""
     answer: str | None
-    """The last output."""
     machine: Machine = field(repr=False, compare=False)
 
     @property
@@ -127,7 +133,6 @@ def _is_register(circuit: "Circuit", output: str) -> bool:
 
 
 def _signal_rows(names: Iterable[str], vectors: Sequence[str]) -> Iterator[list[str]]:
-    """A row for each named bit, with its value in each of the vectors."""
     return ([name, *(bits[place] for bits in vectors)] for place, name in enumerate(names))
 
 
@@ -145,17 +150,23 @@ class WordTraces(list[WordTrace]):
 
 @dataclass(frozen=True)
 class Language(Result):
-    """The words that an acceptor accepts."""
+    """The words that an acceptor accepts.
+
+    `words` are the shortest, by length and then in the alphabet's order. `by_length` has their
+    number at each length that was counted, and `total` is None if there are infinitely many.
+
+    Examples
+    --------
+    >>> dmmkit.run("tomita-2", count=3).words
+    ['', '10', '1010']
+    """
 
     words: list[Word]
-    """The shortest accepted words, by length and then in the alphabet's order."""
     by_length: dict[int, int]
-    """The number of accepted words of each length that was counted."""
     total: int | None
-    """The number of accepted words, or None if there are infinitely many."""
     has_sets: bool = field(repr=False)
     """Whether a symbol in `words` may stand for a whole class of characters."""
-    read_as: str | None = field(default=None, repr=False, compare=False)
+    read_as: str | None = field(default=None, repr=False, compare=False)  # How the input was read.
 
     @property
     def finite(self) -> bool:
@@ -227,8 +238,6 @@ def run(
     --------
     >>> dmmkit.run("u0 u1", "011")[0].states
     ['00', '00', '01', '11']
-    >>> dmmkit.run("tomita-2", count=3).words
-    ['', '10', '1010']
     """
     if words and (count is not None or max_length is not None):
         raise UsageError("--count and --max-length are for listing words, so give no WORD.")

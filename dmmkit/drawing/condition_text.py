@@ -137,7 +137,7 @@ def _with_numbers(terms: list[str], variables: Sequence[str], is_product: bool) 
 
 def _negated(text: str) -> str:
     """Negate a text. A lone comparison gets the opposite sign, so `n == 3` becomes `n != 3`."""
-    outside = outside_brackets(text)
+    outside = outside_brackets(text)  # Each character inside brackets becomes an underscore.
     signs = [found for found in re.finditer("[=<>!]+", outside) if found[0] not in _SHIFTS]
     # These operators bind more loosely than a comparison, which would then not be the whole text.
     if len(signs) == 1 and signs[0][0] in _OPPOSITES and set(outside).isdisjoint("&|^?"):
@@ -146,10 +146,7 @@ def _negated(text: str) -> str:
 
 
 def _as_operand(text: str) -> str:
-    return text if _is_one_term(text.removeprefix("~")) else f"({text})"
-
-
-def _is_one_term(text: str) -> bool:
-    """Whether a text has no operator outside its brackets, but for a number's sign."""
-    text = re.sub(r"\)@\S+$", ")", text)  # A quotation may be marked with its file and line.
-    return set(outside_brackets(text).removeprefix("-")).isdisjoint(" =<>!&|^~?+-*%")
+    """Bracket a text if it has an operator outside its own brackets, but for a leading ~ or -."""
+    bare = re.sub(r"\)@\S+$", ")", text)  # A quotation may be marked with its file and line.
+    outside = outside_brackets(bare).removeprefix("~").removeprefix("-")
+    return text if set(outside).isdisjoint(" =<>!&|^~?+-*%") else f"({text})"

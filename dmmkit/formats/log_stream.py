@@ -34,14 +34,14 @@ _HEAD_BYTES = 2**17  # This holds the rows by which a layout is chosen.
 
 def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> Iterator[Sample]:
     """Read a file that is known to hold strings, most of whose symbols are in `alphabet`."""
-    head = _head(source) if source.is_large else source
+    head = next(_blocks(source, _HEAD_BYTES)) if source.is_large else source
     is_rows = format == "log-rows"
     is_sample = format not in (None, "log-rows", "log-lines")  # Labelled strings, and no log.
     if format is None:
         is_sample = layouts.has_a_header(head)
         with suppress(FileError):  # Lines of many lengths may form no grid.
-            for table in tables_of(grid_of(head)):
-                is_rows = event_rows.is_named(table)
+            for table in tables_of(grid_of(head)):  # There is one for each possible header.
+                is_rows = event_rows.is_named(table)  # This reads the grid, so all tables agree.
                 is_table = labelled.is_named(table) or labelled.has_headings(table)
                 is_table |= cases.is_named(table)
                 # A first row of known symbols is a session, though it may look like headings.
@@ -72,7 +72,7 @@ def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:
 
     Almost any text fits `log-lines`. Without `bare_strings`, guessing that raises `BareStrings`.
     """
-    head = _head(source)
+    head = next(_blocks(source, _HEAD_BYTES))
     try:
         name, _ = layouts.read(head, format, bare_strings)
     except BareStrings:
@@ -97,10 +97,6 @@ def _blocks(source: Source, size: int) -> Iterator[Source]:
     with source.path.open("rb") as file:
         while data := file.read(size) + file.readline():
             yield source.holding(data)
-
-
-def _head(source: Source) -> Source:
-    return next(_blocks(source, _HEAD_BYTES))
 
 
 def _lines(source: Source, lines: sessions.SessionLines) -> Iterator[Log]:

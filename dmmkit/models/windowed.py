@@ -1,8 +1,7 @@
 """The protocol of models whose answer depends only on the last few symbols, called a *window*.
 
 Such a model also bounds its score on windows in which some symbols are unknown. That lets
-extraction settle all windows without listing them. The two functions at the end validate what a
-plugin's model returns.
+extraction settle all windows without listing them.
 """
 
 from numbers import Integral

@@ -119,7 +119,6 @@ def store(_: Typing, matrix: Type, row: Type, column: Type, value: Type) -> Intr
 
 @inlined
 def add_to(matrix: Matrix, row: int, column: int, vector: Vector) -> None:
-    """Add a vector to `matrix[row, column : column + WIDTH]`."""
     store(matrix, row, column, load(matrix, row, column) + vector)
 
 

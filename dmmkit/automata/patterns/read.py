@@ -57,7 +57,6 @@ def pattern_automata(
 
 @contextmanager
 def _refusing(pattern: str) -> Iterator[None]:
-    """Turn a parser's complaint into the error that the user sees."""
     try:
         yield
     except (BadPattern, RecursionError) as error:

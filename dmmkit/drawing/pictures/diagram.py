@@ -114,7 +114,7 @@ class StateDiagram:
         self.transitions = {
             edge: each for edge, each in self.transitions.items() if edge[1] in self.states
         }
-        self.windows = []
+        self.windows = []  # The cached windows were those of the whole machine.
         names = in_braces[1:-1]
         which = f"state {names} is" if len(dead) == 1 else f"states {names} are"
         self.notes.append(f"The dead {which} left out: a transition that is missing rejects.")
@@ -231,7 +231,6 @@ def _diagram(graph: MachineGraph, kept: Iterable[int], hidden: set[int]) -> Stat
 
 
 def _signal_notes(graph: MachineGraph) -> Iterator[str]:
-    """What the bits of a circuit's states and symbols stand for."""
     if (circuit := graph.circuit) is None:
         return
     stored, inputs, outputs = (

@@ -129,7 +129,7 @@ class Ring:
         return texts if all(len(each) <= _LONGEST_TEXT for each in texts.values()) else {}
 
     def _spoke_names(self) -> dict[int, str]:
-        if self.diagram.windows and self.circles > 1:  # A spoke is named by its oldest bits.
+        if self.diagram.windows and self.circles > 1:  # Spoke n is named by n in binary.
             return dict(enumerate(Names(self.spokes, depth=self.spokes.bit_length() - 1)))
         names = {}
         for number, slot in self.slots.items():
@@ -163,7 +163,6 @@ class Ring:
                 yield shapes.key_entry(sample, text.shortened(meaning, _LONGEST_TEXT), type_size)
 
     def _notes(self) -> Iterator[str]:
-        """How to read the ring, and what it leaves out."""
         diagram, graph = self.diagram, self.graph
         order, on_a_spoke = "breadth first from the start", "follow the one that it names"
         if diagram.windows:

@@ -38,12 +38,10 @@ _TYPICAL_LENGTH = 8
 _MOST_CLASSES = 16
 """A confusion table with more columns would not fit the page."""
 _MOST_MISTAKES = 8
-"""The list that stands in for such a table is kept about as tall as a small one."""
+"""A list of the commonest mistakes stands in for such a table, about as tall as a small one."""
 
 
 class AccuracyRow(NamedTuple):
-    """The model's accuracy on one set of strings."""
-
     name: str
     """The set's name, which is the same for every learner on a target."""
     detail: str
@@ -63,7 +61,6 @@ class Confusion(NamedTuple):
 
     @property
     def mistakes(self) -> list[list[str]]:
-        """The commonest mistakes, as a table that stands in for one with too many classes."""
         wrong = Counter({pair: n for pair, n in self.score.pairs.items() if pair[0] != pair[1]})
         rows = [[*pair, f"{times:,}"] for pair, times in wrong.most_common(_MOST_MISTAKES)]
         return [["Label", "Answer", "Times"], *rows]
@@ -121,7 +118,7 @@ def _tone(run: Run) -> str:
     """Green needs a proof, and either the target or a faultless score on held-out strings."""
     if run.equivalent is False or run.evidence == "refuted" or not run.fitted:
         return "bad"
-    if run.learned_target:
+    if run.learned_target:  # The model is proved to compute the target.
         return "good"
     if run.held_out is None:
         return "unsure"
@@ -183,7 +180,6 @@ def _row(name: str, detail: str, score: Score | LengthAccuracy) -> AccuracyRow:
 
 
 def _scored_text(score: Score) -> str:
-    """Say what a score counted: strings, or the steps of traces."""
     if not score.sample.per_step:
         return counted(score.strings, "string")
     # If the steps that the model was trained on are left out, `scored` marks the others.

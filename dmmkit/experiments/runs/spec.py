@@ -54,9 +54,9 @@ class RunSpec:
     """The settings as the user gave them, before they went to the learners."""
     out: Path | None = None
     extract_seconds: float | None = None
-    """The most time that one extraction may take."""
+    """The most time that one extraction may take. Only sweeps set it."""
 
-    command = cached_property(repeat_command)
+    command = cached_property(repeat_command)  # The command line that repeats the run, or None.
 
     @property
     def follows_paper(self) -> bool:
@@ -72,7 +72,7 @@ class RunSpec:
 
     @property
     def identity(self) -> str:
-        """A hash of all that the outcome depends on."""
+        """A hash of the inputs and options, by which a folder is known to hold this same run."""
         learners = [(trainer.name, trainer.settings()) for trainer in self.trainers]
         tests = [test.hash for test in self.tests]
         asked = vars(self.selection), self.seed, self.method, self.refine, tests

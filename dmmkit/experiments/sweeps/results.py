@@ -1,12 +1,13 @@
 """`Sweep`: the results of a sweep, summed up by cell and by learner, with their statistics.
 
-A cell is one target, learner and training size, and has several trials. The numbers of all trials
-are in a `TrialTable`, and each summary or statistic is computed from it when first asked for. The
-functions at the end lay those out as rows of text, for the terminal and for the page.
+The numbers of all trials are in a `TrialTable`, whose `finished` and `failed` have a count for each
+cell. Each summary or statistic is computed from it when first asked for.
 
 A trial is `exact` if the machine extracted from its model is the target, and `proved` if the model
 is proved to compute that machine. It is `lopsided` if most test strings have one label. In a paired
-sweep all learners get the same strings in each trial.
+sweep all learners get the same strings in each trial. The `balanced_rate` is the harmonic mean of
+the labels' recalls. If the target reads only a window of its last inputs, `unseen_window_error` is
+the error on the windows that were not trained on.
 """
 
 import json
@@ -161,7 +162,6 @@ class Sweep(Result):
         return sentences
 
     def _pictures(self) -> "list[Group]":
-        """Return the drawings that Jupyter shows: the plots of test error."""
         from dmmkit.drawing.shapes import captioned
 
         plots = reports.sweep_report.sweep_plots(self)
@@ -261,8 +261,7 @@ def without_absolute_paths(sweep: Sweep) -> Sweep:
 
 
 def _printed(rows: Rows) -> str:
-    """A table for the terminal, in which a long first column does not push the numbers away."""
-    names = short_names([row[0] for row in rows[1:]])
+    names = short_names([row[0] for row in rows[1:]])  # Long ones would push the numbers away.
     return table([rows[0], *([name, *row[1:]] for name, row in zip(names, rows[1:], strict=True))])
 
 

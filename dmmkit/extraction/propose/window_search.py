@@ -90,19 +90,18 @@ class CaseSearch:
         """How many windows, whole or partly known, have been bounded."""
         self._work = _PLACE_WORK * self.depth
         self._work += window.unrolled.work if isinstance(window, ComputedWindow) else 0
-        self._max_nodes = limits.BRANCH_PLACES.value // max(self.depth, 16)  # A node's least cost.
-        if budget.work == math.inf:
+        # A node counts as at least 16 positions, however short its window is.
+        self._max_nodes = limits.BRANCH_PLACES.value // max(self.depth, 16)
+        if budget.work == math.inf:  # The user gave seconds instead.
             self._max_nodes = _MOST_BRANCHES
 
     @property
     def method(self) -> str:
-        """The method that was really used."""
         all_enumerated = self.trees and not any(self.trees.values())
         return "enumerate" if all_enumerated or self.wanted == "enumerate" else "bound"
 
     @property
     def basis(self) -> str:
-        """A sentence for the user on what the search covered."""
         covered = f"all {limits.count_text(self.n_symbols**self.depth)} windows"
         if self.start is None:
             covered += " and all shorter strings"
@@ -111,7 +110,6 @@ class CaseSearch:
         return f"Settled {covered} by {self.bounded:,} bounds."
 
     def settle(self, length: int) -> None:
-        """Find the cases for strings of one length, by the method that suits."""
         windows, tree = self.n_symbols**length, None
         if self.wanted == "bound" or (self.wanted == "auto" and windows > limits.WINDOWS.value):
             tree = self._branch(length, self._max_nodes - self.bounded)

@@ -159,7 +159,7 @@ class EquivalenceOracle(ABC):
         """Internal: the code of a counterexample that is at most as long. This costs queries."""
         with suppress(OutOfBudget):
             for _ in range(_SHORTENING_ROUNDS):
-                shorter = cuts(code)
+                shorter = cuts(code)  # These have pieces cut out, and the shortest comes first.
                 wrong = self._wrong(hypothesis, self.ask(SUSPECTED, shorter))
                 if not wrong.any():
                     break
@@ -309,7 +309,6 @@ OracleFactory = Callable[[Queries, Strings | None, int], EquivalenceOracle]
 
 
 def shortest_codes(strings: Strings, among: NDArray[np.bool_], count: int) -> list[str]:
-    """Return the codes of the `count` shortest strings of those that are marked."""
     which = np.flatnonzero(among)
     chosen = strings.take(which[strings.lengths[which].argsort(kind="stable")[:count]])
     return unpack(chosen.symbols, chosen.offsets)
@@ -318,7 +317,6 @@ def shortest_codes(strings: Strings, among: NDArray[np.bool_], count: int) -> li
 def _what_was_tested(
     batches: list[Batch], distinct: NDArray[np.bool_], short_length: int, longest: int
 ) -> str:
-    """Write the sentence that counts the distinct strings of each family."""
     counts: Counter[str] = Counter()
     ends = offsets_of([len(tests.strings) for tests in batches])
     for tests, begin, end in zip(batches, ends, ends[1:], strict=False):

@@ -4,6 +4,7 @@
 Each row is a *cube* of inputs, such as `1-0` with a dash for either value, and a sign for each
 output. `.type` says which sets the signs list: `f` the ones, `d` the don't-cares and `r` the zeros.
 A file with one output is a function of past inputs (its *taps*), with the oldest on the left.
+With several outputs it is a combinational function. The sign `~` lists a cube in no set.
 """
 
 import re

@@ -20,7 +20,7 @@ _BATCH = 2**16
 
 def split_symbols(texts: Sequence[str], separator: str | None = None) -> Strings:
     """Return the strings whose symbols stand between separators, which by default are blanks."""
-    used: list[str] = []
+    used: list[str] = []  # The distinct symbols so far. A code is a position among them.
     parts, lengths = [np.zeros(0, np.int32)], list[int]()
     for first in range(0, len(texts), _BATCH):
         words = [text.split(separator) if text else [] for text in texts[first : first + _BATCH]]

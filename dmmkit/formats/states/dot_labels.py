@@ -40,6 +40,7 @@ def mealy_entries(
     People write `a/0, b/1` for two transitions. In a file that a learning library `generated`, an
     output may hold commas and slashes of its own, as in `Hello / Hello, Done / Closed`. There, a
     label holds several transitions only if their inputs are single characters or occur elsewhere.
+    If the file has `declared` its input symbols, each line of a label is one transition.
     """
     lines = {label: _lines(label) for label in labels}
     all_lines = [line for found in lines.values() for line in found]

@@ -2,7 +2,7 @@
 
 One step, on a symbol `s` from the row of unit values `h`, is
 
-    h' = f(emission[s] * (h @ feedback[s // sharing]) + drive[s] + bias)
+    h' = activation(gain * (emission[s] * (h @ feedback[s // sharing]) + drive[s] + bias))
 
 where `drive` is the input's weights, `emission` scales each unit's feedback, and `sharing` symbols
 share one feedback matrix. Each output's score is `h @ readout + threshold`. Strings are scored as a
@@ -50,7 +50,16 @@ def tree_scores(design: Design, weights: Matrix, tree: Tree, states: Matrix = EM
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network(TrainedNetwork):
-    """What `RNN.fit` and `HMMRNN.fit` return. It is a `StatefulModel` and a `DescribedModel`."""
+    """What `RNN.fit` and `HMMRNN.fit` return. It is a `StatefulModel` and a `DescribedModel`.
+
+    `weights` names the blocks of its `matrix`, and `history` is the record of its training.
+    It answers with one of its `classes`. If it is `mealy`, the empty string has no output.
+
+    Examples
+    --------
+    >>> dmmkit.make_learner("rnn", hidden=4).fit(dmmkit.sample("u0")).weights["bias"].shape
+    (4,)
+    """
 
     design: Design
     matrix: Matrix

@@ -50,6 +50,8 @@ def units_for(machine: Automaton) -> int:
 
 def _high_input(machine: Automaton) -> float:
     """Return tanh's argument at a high unit: so large that all the low ones cannot flip it."""
+    # At an argument of -x, tanh misses -1 by about 2 exp(-2x). With x at least 1.5 + log(n) / 2,
+    # the misses of n units add up to at most a tenth. The floor of 2.5 keeps tanh above 0.98.
     return max(2.5, 1.5 + math.log(machine.written_states) / 2)
 
 
