@@ -25,7 +25,7 @@ from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.combinational import Combinational, table_of_columns
-from dmmkit.logic.flip_flops import EXCITATION, FlipFlop, named_by, shown_as_outputs
+from dmmkit.logic.flip_flops import EXCITATION, FlipFlop, columns_of, named_by, shown_as_outputs
 from dmmkit.logic.signals import Signal, Signature
 from dmmkit.logic.state_codes import Encoding, StateCodes
 from dmmkit.logic.syntax.expression import Expression
@@ -122,15 +122,15 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
     limits.DEPTH.check(n_variables, "The excitation table would have {} inputs")
     next_rows, output_rows = _rows(machine, coding)
     flip_flops = _flip_flops(kind, wanted=coding.register_names, taken=[*inputs, *outputs])
-    output_columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
-    table = _table(flip_flops, inputs, _columns(next_rows, coding.states.width), output_columns)
+    output_columns = dict(zip(outputs, columns_of(output_rows, len(outputs)), strict=True))
+    table = _table(flip_flops, inputs, columns_of(next_rows, coding.states.width), output_columns)
     codes, notes = _legend(machine, coding, flip_flops)
     return Excitation(flip_flops, table, coding.states[machine.start], codes, notes)
 
 
 def _coding(machine: Automaton, given: Machine, encoding: Encoding | None) -> _Coding:
     """Choose the bits for `machine`, which is the user's `given` one with its states listed."""
-    # A partial machine has an added dead state, last. `counted_states` has it only in an acceptor.
+    # A partial machine's last state is an added dead one, which gets a code only in an acceptor.
     names = machine.names[: machine.counted_states]
     names_are_bits = set("".join(names)) <= {"0", "1"} and len(set(map(len, names))) == 1
     names_are_codes = names_are_bits and not encoding
@@ -203,15 +203,6 @@ def _legend(
 def _numbered(letter: str, count: int) -> tuple[str, ...]:
     """Name some bits: `Q1` and `Q0`, or just `Q` for one."""
     return (letter,) if count == 1 else tuple(f"{letter}{bit}" for bit in reversed(range(count)))
-
-
-def _columns(table: Sequence[Rows], width: int) -> list[Column]:
-    """Turn sets of rows, each with its bits, into a column for each bit."""
-
-    def where(place: int, bit: str) -> Bdd:
-        return bdd.combine("or", (rows for rows, bits in table if bits[place] == bit))
-
-    return [(where(place, "0"), where(place, "1")) for place in range(width)]
 
 
 def _flip_flops(kind: str, wanted: Sequence[str], taken: Sequence[str]) -> list[FlipFlop]:

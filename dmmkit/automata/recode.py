@@ -41,7 +41,7 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
         edges, _ = machine.edges.relabelled(alphabet, parts[:-1])
         sorted_edges, _ = edges.canonical()
         return EdgeList.of(machine)._replace(edges=sorted_edges).machine()
-    columns = alphabets.positions(alphabet, machine.alphabet)
+    columns = alphabets.positions(alphabet, machine.alphabet)  # Each new symbol's old column.
     limits.TRANSITIONS.check(machine.n_states * len(columns), "That is {} transitions")
     table, outputs = machine.transitions, machine.outputs
     if MISSING in columns:
@@ -65,7 +65,6 @@ def _suits_edges(machine: Automaton, alphabet: Alphabet) -> bool:
 
 
 def canonical_symbols(machine: Automaton) -> Automaton:
-    """The machine with its symbols in sorted order."""
     return over(machine, alphabets.sorted_alphabet(machine.alphabet))
 
 
@@ -73,8 +72,8 @@ def spelled_out(machine: Automaton) -> Automaton:
     """The machine with each set of input symbols listed one by one."""
     if not symbol_sets.has_sets(machine.symbols):
         return machine
-    sizes = max(map(symbol_sets.size_of, machine.symbols))
-    limits.ALPHABET.check(sizes, "One of its sets stands for {} symbols")
+    largest = max(map(symbol_sets.size_of, machine.symbols))
+    limits.ALPHABET.check(largest, "One of its sets stands for {} symbols")
     return EdgeList.of(machine)._replace(edges=machine.edges.spelled_out()).machine()
 
 
@@ -116,10 +115,9 @@ def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
     # For each machine, a mask of the union's symbols that it has.
     ours = np.array(alphabets.positions(union, first.alphabet)) != MISSING
     theirs = np.array(alphabets.positions(union, second.alphabet)) != MISSING
-    if first.has_outputs and not ours.all():
-        cause = f"a {first.title} has no output for a symbol that it lacks"
-    elif second.has_outputs and not theirs.all():
-        cause = f"a {second.title} has no output for a symbol that it lacks"
+    masks = (first, ours), (second, theirs)
+    if lacking := [machine for machine, has in masks if machine.has_outputs and not has.all()]:
+        cause = f"a {lacking[0].title} has no output for a symbol that it lacks"
     elif ours.any() and theirs.any() and not (ours & theirs).any():
         cause = "they share no symbol"
     else:

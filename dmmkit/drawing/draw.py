@@ -38,7 +38,20 @@ FORMATS = ("svg", "png", "pdf", "tex", "tikz", *_LANGUAGES)
 
 @dataclass(frozen=True)
 class Drawing(Result):
-    """The file that `draw` wrote, and how it read the tables or texts that it was given."""
+    """The result of `draw`.
+
+    Attributes
+    ----------
+    file : str
+        The path that was written.
+    read_as : str or None
+        How a table or a text was read, and any caveat about the picture.
+
+    Examples
+    --------
+    >>> dmmkit.draw("tomita-4", "states.svg").file
+    'states.svg'
+    """
 
     file: str
     read_as: str | None

@@ -62,7 +62,7 @@ def propose_windowed(
     start, failure = search.start, None  # `start` is the model's own start window, if it has one.
     verdicts: list[Bdd] = []  # One for each length that needs its own, shortest first.
     try:
-        for length in search.lengths:
+        for length in search.lengths:  # The longest comes first.
             verdicts.insert(0, search.verdict(length))
     except OutOfBudget:
         count = f"{search.bounded:,} windows"
@@ -79,7 +79,7 @@ def propose_windowed(
     elif start is not None:
         machine = _function(verdicts[-1], "".join(map(str, start)))
     else:
-        window, wrong_word = best_start(verdicts)
+        window, wrong_word = best_start(verdicts)  # The word is None if the window fits all.
         machine = _function(verdicts[-1], window)
         if wrong_word is not None:
             try:
@@ -135,7 +135,7 @@ def _guess(model: Model, depth: int, seed: int) -> Bdd:
     def ask(windows: NDArray[np.integer]) -> NDArray[np.bool_]:
         return predictions(model, Strings.from_rows(windows, model.alphabet))
 
-    # Each window is asked once for each position, so deep ones must be few.
+    # Each window is asked `depth` + 1 times, so this many come to about 2^26 symbols.
     n_windows = np.clip(2**26 // (depth + 1) ** 2, 16, 1024)
     windows = rng.integers(n_symbols, size=(n_windows, depth))
     verdicts, changes = ask(windows), np.zeros(depth, np.int64)

@@ -183,7 +183,6 @@ class Target:
 
 
 def log_columns(case: object, event: object, time: object) -> dict[str, str]:
-    """Gather those of the three options that were given."""
     given = {"case": case, "event": event, "time": time}
     return {role: str(name) for role, name in given.items() if name is not None}
 

@@ -89,10 +89,10 @@ def _by_levels(function: MappingFunction, max_states: int, max_steps: int) -> Au
         if not size:
             return None
         node, parent, appended = new_node[:size], new_parent[:size], new_appended
-        start = appended.item(start, int(function.start[-1 - delay]))
+        start = appended.item(start, int(function.start[-1 - delay]))  # Oldest digit first.
     # A window drops its oldest symbol, which gives its parent, and then gains a new one.
     transitions = appended.take(parent, axis=0)
-    # By now every node is a constant, and so its own output.
+    # By now every node is one of the constants, nodes 0 and 1, and so is its own output.
     return Automaton.unchecked(transitions, outputs=node.reshape(-1, 1), start=start)
 
 

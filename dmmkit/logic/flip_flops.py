@@ -7,7 +7,7 @@ such as `JA ~A + ~KA A`. A `leaf` is the expression that reads one signal.
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from dmmkit.logic.bdd import Bdd, combine
@@ -17,9 +17,9 @@ from dmmkit.logic.syntax.expression import Expression, joined, leaf
 if TYPE_CHECKING:
     from dmmkit.logic.circuit import Circuit
 
-# The excitation tables. For each pin, the value that it needs when the flip-flop goes from 0 to 0,
+# The excitation tables. The four words give the pins' values that take the flip-flop from 0 to 0,
 # from 0 to 1, from 1 to 0, and from 1 to 1. A dash means that either value will do.
-EXCITATION = {"D": ("0101",), "T": ("0110",), "JK": ("01--", "--10"), "SR": ("010-", "-010")}
+EXCITATION = {"D": "0 1 0 1", "T": "0 1 1 0", "JK": "0- 1- -1 -0", "SR": "0- 10 01 -0"}
 # The name of a first pin: its letter, and then the flip-flop's name if any, as in JA, D_Q1 or T2.
 _PIN = re.compile(r"([DTJS])(_?(?:[A-Za-z][0-9]*|[0-9]+)|)")
 
@@ -47,16 +47,21 @@ class FlipFlop(NamedTuple):
         The arguments are sets of rows: where the flip-flop is 1, where it must become 0, and 1.
         """
         changes = [~now & to_zero, ~now & to_one, now & to_zero, now & to_one]
+        table = list(zip(changes, EXCITATION[self.kind].split(), strict=True))
+        return dict(zip(self.pins, columns_of(table, len(self.pins)), strict=True))
 
-        def where(column: str, bit: str) -> Bdd:
-            return combine("or", (changes[place] for place in range(4) if column[place] == bit))
 
-        columns = zip(self.pins, EXCITATION[self.kind], strict=True)
-        return {pin: (where(column, "0"), where(column, "1")) for pin, column in columns}
+def columns_of(table: Sequence[tuple[Bdd, str]], width: int) -> list[tuple[Bdd, Bdd]]:
+    """From sets of rows, each with `width` bits, find where each bit is 0 and where it is 1."""
+
+    def where(place: int, bit: str) -> Bdd:
+        return combine("or", (rows for rows, bits in table if bits[place] == bit))
+
+    return [(where(place, "0"), where(place, "1")) for place in range(width)]
 
 
 def named_by(defined: Collection[str]) -> list[FlipFlop]:
-    """List the flip-flops whose pins are all among these names. No name is given two."""
+    """List the flip-flops whose pins are all among these names. Of namesakes, keep the first."""
     found: dict[str, FlipFlop] = {}
     for match in filter(None, map(_PIN.fullmatch, defined)):
         kind, suffix = next(each for each in EXCITATION if each[0] == match[1]), match[2]

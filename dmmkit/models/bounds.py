@@ -1,4 +1,4 @@
-"""Run a window network, and bound its scores on windows in which some symbols are `UNKNOWN`.
+"""Run a window network, and bound its scores on windows in which some symbols are `UNKNOWN` (-1).
 
 A window network reads only the last few symbols. A value's *delay* is how many steps before the
 present it is computed, and each operation is computed only at the delays that reach the scores. A
@@ -22,7 +22,7 @@ from dmmkit.models.operations import Numbers, Symbols
 from dmmkit.models.windowed import UNKNOWN, WindowBounds
 
 SEARCH_MARGIN = 2
-"""A search allows for this many times the rounding that the checker allows for."""
+"""A search allows this many times the checker's rounding, so that the checker confirms it."""
 _BATCH_NUMBERS = 2**17
 """About how many numbers one layer holds for a batch of windows, to stay in the CPU's cache."""
 _UNIT_WORK = 40
@@ -32,7 +32,7 @@ _UNIT_WORK = 40
 def verdicts(low: Numbers, high: Numbers, signs: NDArray[np.bool_] | None) -> NDArray[np.intp]:
     """For each row, the class that all scores within its bounds give, or `UNKNOWN`.
 
-    Scores are read as a `Computation` reads them: by their `signs`, or else the largest wins.
+    A class needs just the scores in its row of `signs` to be positive. With None, the largest wins.
     """
     if signs is not None:  # For each class, count the scores that surely have that class's sign.
         right_signs = ((low > 0) @ signs.T.astype(int)) + ((high <= 0) @ (~signs).T.astype(int))
@@ -62,7 +62,7 @@ class Unrolled:
 
     def scores(self, windows: NDArray[np.int32]) -> Numbers:
         """A row of scores for each window, in the precision of the network's arrays."""
-        found, (lookup, *rest) = [], self.operations
+        found, (lookup, *rest) = [], self.operations  # Each operation reads the one before it.
         for symbols in self._batches(windows):
             values, length = lookup.value([], symbols), windows.shape[1]
             for operation, (before, after) in zip(rest, pairwise(self.delays), strict=True):

@@ -35,7 +35,7 @@ Distribution = Literal["uniform", "balanced", "covering", "adversarial"]
 _MOST_TESTS = 2**17
 """Up to this many, all the strings not trained on are tested, which makes the score exact."""
 _DRAWN_TESTS = 10_000
-"""Otherwise this many are drawn, which measures an accuracy to within half a point."""
+"""Otherwise this many are drawn, which keeps an accuracy's standard error within half a point."""
 LONGER_TESTS = 5
 """Where training may have used up a label's strings, tests may be this many symbols longer."""
 

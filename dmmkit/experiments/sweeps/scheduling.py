@@ -59,7 +59,6 @@ class Backlog:
             yield batch
 
     def returned(self, finished: Finished) -> Finished:
-        """Note that these trials are back, and pass them on."""
         for number, outcome in finished:
             self.in_flight.discard(number)
             self._seconds[number % len(self.jobs)] = outcome.seconds or _BATCH_SECONDS

@@ -35,9 +35,9 @@ def hypotheses(task: LearningTask) -> Iterator[Automaton]:
 
     model = cast(StatefulModel, task.queries.model)
     rng, n_symbols = np.random.default_rng(task.seed), len(model.alphabet)
-    visited = visited_states(model, rng, _RANDOM_STRINGS)
+    visited = visited_states(model, rng, _RANDOM_STRINGS)  # The start state comes first.
     states = np.unique(visited, axis=0)
-    rows, symbols = successors(len(states), n_symbols)
+    rows, symbols = successors(len(states), n_symbols)  # Every pair of a state and a symbol.
     start, points = _as_points(model, visited[:1]), _as_points(model, states)
     next_points = _as_points(model, model.step(states[rows], symbols))
     distinct = np.unique(points, axis=0)

@@ -112,7 +112,7 @@ def moore_table(machine: Machine, alphabet: Alphabet, classes: tuple[str, ...]) 
     listed = over(machine.listed(), alphabet)
     known = {name: code for code, name in enumerate(classes)}
     codes = np.array([*(known.get(name, FOREIGN) for name in listed.output_alphabet), FREE])
-    table, outputs = listed.transitions.astype(np.int64), codes[listed.outputs]
+    table, outputs = listed.transitions.astype(np.int64), codes[listed.outputs]  # -1 picks FREE.
     if listed.outputs_on_transitions:
         # Each pair is coded as one number. Subtracting FOREIGN, the least output, makes all >= 0.
         width = len(classes) - FOREIGN

@@ -2,7 +2,8 @@
 
 A *net* is a wire of one bit, known by a number. What dmmkit cannot model, such as a latch, is kept
 as a *fault* on the net that it drives, and is refused only if the machine turns out to read that
-net. Every method takes time linear in the number of gates.
+net. A `Word` is a port or a register with the names of its bits, and those names are the keys of
+`inputs`, `outputs` and `stored`. Every method takes time linear in the number of gates.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +15,6 @@ from dmmkit.automata.design import Word
 
 Net = int
 ZERO, ONE = 0, 1
-"""The nets of the constants."""
 TRI_STATE = "{} is a tri-state signal, which dmmkit cannot model"
 """The fault on a net that the design may leave floating, or that the outside may drive."""
 Operator = Literal["and", "or", "xor", "not"]
@@ -28,7 +28,7 @@ class FlipFlop(NamedTuple):
     on_rising_edge: bool = True
     initial: int | None = None
     overrides: Mapping[Net, Net] = {}
-    """The nets that set or clear it at once, without waiting for the clock, each with its value."""
+    """Each net that forces it without waiting for the clock, with the net of the forced value."""
 
 
 @dataclass
@@ -41,7 +41,6 @@ class Graph:
     flip_flops: dict[Net, FlipFlop] = field(default_factory=dict)
     registers: list[Word] = field(default_factory=list)
     stored: dict[str, Net] = field(default_factory=dict)
-    """The net of each of the registers' bits."""
     temporaries: set[str] = field(default_factory=set)
     """The variables that are registers only if an output depends on their old values."""
     names: dict[Net, str] = field(default_factory=dict)
@@ -147,6 +146,7 @@ class Graph:
             seen.add(net)
             operator, operands = self.gates[net]
             unknown = [operand for operand in operands if operand not in known]
+            # `known` is from `constants`, so an `and` or an `or` passes on a lone unknown operand.
             if len(unknown) != 1 or (operator == "xor" and len(operands) > 1):
                 break
             net, is_inverted = unknown[0], is_inverted != (operator == "not")

@@ -1,7 +1,8 @@
 """Samples in the format of the FLaRe benchmark, which is a pair of files.
 
 `main.tok` has a string on each line, with blanks between its symbols, and `labels.txt` has the
-label of each. For any other `NAME.tok`, dmmkit keeps the labels in `NAME.labels.txt`.
+label of each. For any other `NAME.tok`, dmmkit keeps the labels in `NAME.labels.txt`, and reads
+`labels.txt` only if that is missing. `write` saves the labels, and returns the `.tok` file's text.
 """
 
 from pathlib import Path

@@ -2,8 +2,9 @@
 
 Most machines have a row for each state, under `state`, the symbols, the *answers* (acceptance or
 outputs) and `start`. The symbols are headed as in `on a` unless they are plain letters. An NFA, or
-a large machine with few transitions, has a row for each transition, under `from`, `symbol`, `to`,
-`start` and the answers. So has an event machine, under `from`, `event`, `to` and `start`.
+a large machine with few transitions, or one that reads cubes of bits, has a row for each
+transition, under `from`, `symbol`, `to`, `start` and the answers. So has an event machine, under
+`from`, `event`, `to` and `start`. `Listed` means an `Automaton` or an `NFA`.
 """
 
 import re
@@ -70,7 +71,7 @@ def read(table: Table) -> Listed:
     if symbols is None:
         inputs, targets = columns[0].cells, columns[1].cells
         by_role |= {column.title: [column] for column in columns[2:]}
-        declared = _literal(inputs, table.titles[-1])
+        declared = _literal(inputs, table.titles[-1])  # These are never split or expanded.
         return machine_of(ROW_PER_TRANSITION, states, inputs, targets, by_role, declared=declared)
     states.refuse_repeats()
     for column in columns[len(symbols) :]:
@@ -105,7 +106,7 @@ def write(machine: Listed, target: Target) -> str:
     by_edges = machine.is_event_machine or not machine.is_deterministic
     by_edges = by_edges or machine.listed().is_sparse or machine.listed().input_bits > 0
     is_mealy, symbols = machine.outputs_on_transitions, diagram.edges.symbols
-    texts = ["0", "1", UNDECIDED]
+    texts = ["0", "1", UNDECIDED]  # A don't-care has the code -1, which picks the last text.
     if machine.has_outputs:
         marks = _DASH_OR_EMPTY if is_mealy and not by_edges else OPEN_MARKS + " "
         texts = [cell_text(text) for text in diagram.spelled_outputs(marks)]

@@ -25,8 +25,8 @@ _PACKED = 7  # A word of this many bytes fits in a positive number of 64 bits.
 class Fields:
     """The fields of a file from the position `begin` on. Each line that is not blank is a row.
 
-    Row `i` has `widths[i]` fields, whose codes begin at `codes[firsts[i]]`. A plain whole number is
-    its own code. Any other field has a negative code: that of `words[n]` is `~n`.
+    Row `i` has `widths[i]` fields, whose codes begin at `codes[firsts[i]]`. A whole number of up to
+    nine digits, with no leading 0, is its own code. Any other field is `words[n]`, with code `~n`.
     """
 
     def __init__(self, source: Source, begin: int = 0) -> None:

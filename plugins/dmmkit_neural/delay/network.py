@@ -51,7 +51,7 @@ class DelayNetwork(TrainedNetwork):
     activation : {"logistic", "tanh"}
         The function of the hidden units. Output units are always logistic.
     weights, biases : tuple of ndarray
-        For each layer, `weights[unit, delay, unit below]` and `biases[unit]`.
+        For each layer, `weights[unit, delay, unit below]` and `biases[unit]`. Delay 0 is newest.
     lines : tuple of ndarray or None
         For each layer, what its delay line holds at the start, as `line[age, unit below]`. The
         last row serves for all greater ages. None is what endless padding would leave there,

@@ -11,7 +11,7 @@ A typical step therefore costs a few dozen strings, and not the whole sample.
 
 In a `Table`, symbols that behave alike form a group: `columns[group_of[symbol], state]` is the next
 state, and `sizes` says how many states and groups are in use. `counts[cell]` holds the cell's
-strings by label, and then its neighbours by label.
+strings by label, and then its neighbours, which keep their strings' labels. State 0 is the start.
 """
 
 import math

@@ -2,7 +2,7 @@
 
 One step, on a symbol `s` from the row of unit values `h`, is
 
-    h' = f(emission[s] * (h @ feedback[s // sharing]) + drive[s] + bias)
+    h' = f(emission[s] * (h @ feedback[s // sharing]) + drive[s] + bias),  where f is `_activate`.
 
 `drive` is the input's weights, `emission` scales each unit's feedback, and `sharing` symbols share
 one feedback matrix. All are rows of one matrix, and `layout` gives the first row of each block.
@@ -121,7 +121,7 @@ class UpdateRule(NamedTuple):
     paper: bool
     paths: int  # The number of paths in a batch.
     rate: float
-    momentum: float
+    momentum: float  # Adam takes it as its beta 1.
     noise: float = 0.0  # Its standard deviation, for a unit that ranges from -1 to 1.
     saturation: float = 0.0  # A reward for units near the ends of their range, or a penalty.
     decay: float = 0.0

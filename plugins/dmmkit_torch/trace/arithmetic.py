@@ -3,7 +3,8 @@
 A *node* is a numbered expression for one value, and *varies* if it depends on the string. A rule
 has the name and the arguments of an operator in ATen, PyTorch's lowest layer, with an `Operand` in
 place of each tensor. It must round as that operator does, or within the margins that a proof allows
-for its nodes. If it cannot express a call, it raises `NotImplementedError`.
+for its nodes. If it cannot express a call, it raises `NotImplementedError`, or lets a `KeyError` or
+a `TypeError` through. The caller gives the result its shape, so only its nodes' order matters.
 
 A `lookup` node depends on one symbol alone, and `graph.table` lists its value for each symbol.
 `graph.affine(nodes, weights, *biases)` is a weighted sum, and `blend` is g * a + (1 - g) * b.
@@ -139,23 +140,20 @@ def _clamp(x: Terms, low: Terms | float | None = None, high: Terms | float | Non
 
 
 def _where(condition: Terms, first: Terms | float, second: Terms | float) -> Terms:
-    graph = condition.graph
-
     def choose(test: int, chosen: int, other: int) -> int:
-        if test in graph.varying:
-            return graph.add("blend", test, chosen, other)
-        return chosen if graph.table(test, n_symbols=1)[0] else other
+        if test in condition.graph.varying:
+            return condition.graph.add("blend", test, chosen, other)
+        return chosen if condition.graph.table(test, n_symbols=1)[0] else other
 
     return condition.map(choose, first, second)
 
 
 def _leaky_relu(x: Terms, slope: float = 0.01) -> Terms:
     """It is relu(x) - slope * relu(-x), as layers that a non-recurrent network can hold too."""
-    graph = x.graph
 
     def unit(node: int) -> int:
-        sides = [graph.add("relu", graph.affine([node], [sign])) for sign in (1, -1)]
-        return graph.affine(sides, [1, -float(x.precision(slope))])
+        sides = [x.graph.add("relu", x.graph.affine([node], [sign])) for sign in (1, -1)]
+        return x.graph.affine(sides, [1, -float(x.precision(slope))])
 
     return x.map(unit)
 
@@ -198,7 +196,7 @@ def _norm(x: Terms, order: float = 2, dim: Axes = None, keepdim: bool = False) -
 
 
 def _largest(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
-    """The maximum is taken from left to right, which makes a running maximum of one over time."""
+    """Fold from left to right, so that a maximum over time takes the form of a recurrence."""
     return x.reduced(dim, keepdim, lambda row: reduce(x.graph.maximum, row))
 
 
@@ -212,8 +210,7 @@ def _scan(x: Terms, dim: int, combine: Callable[[int, int], int]) -> Terms:
 
 
 def _max_pool(x: Terms, size: Sequence[int], stride: object = (), *settings: object) -> Terms:
-    """Only pooling over the whole of an axis is known."""
-    if list(size) != list(x.nodes.shape[-2:]) or settings:
+    if list(size) != list(x.nodes.shape[-2:]) or settings:  # The window must span both axes.
         raise NotImplementedError
     return _largest(x, (-2, -1), True)
 
@@ -311,7 +308,7 @@ def _convolution(
     matrices = kernels.reshape(groups, len(kernels) // groups, -1)
     found = [
         x.graph.affines(group.tolist(), matrix)
-        for string in windows.transpose(0, 2, 1, 3)
+        for string in windows.transpose(0, 2, 1, 3)  # [string, position, channel, tap]
         for window in string
         for group, matrix in zip(window.reshape(groups, -1), matrices, strict=True)
     ]

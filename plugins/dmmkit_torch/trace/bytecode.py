@@ -83,11 +83,7 @@ class Follower:
             sizes.current.reset(token)
             for names, name in self._shadowed:
                 del names[name]
-        self._finish()
-
-    def _finish(self) -> None:
-        """Tell the watch what can be known only once the run is over."""
-        self.watch.finish()
+        self.watch.finish()  # What follows can be known only once the run is over.
         self.surroundings.examine()
         self.watch.scrambled(self.surroundings.kept_values(), _KEPT)
         # We cannot see which list an index went into, so it may be the largest that the code has.
