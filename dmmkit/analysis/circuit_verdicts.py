@@ -2,8 +2,7 @@
 
 A circuit's state is the values of its *stored bits*, which the text calls registers. They include
 each *delay line*: the past values of a signal, such as u[k-1] to u[k-9]. The counting is done in
-`logic/sequential`, which reports a `Census`; this file words the answer. A census has `at_least`
-only if the states could not be counted. A *design* is a circuit from a hardware file.
+`logic/sequential`, which reports a `Census`; this file words the answer.
 """
 
 from collections.abc import Iterator, Sequence
@@ -36,7 +35,8 @@ def check_circuit(circuit: Circuit) -> Verdict:
         census = sequential.invariants.partial_census(circuit, str(error))
     unreachable = None if census.reachable is None else circuit.n_states - census.reachable
     group = census.groups[0] if census.groups else None  # Some states that can merge.
-    # Without a count, a redundant bit or an unreachable state still shows it is not minimal.
+    # A census has `at_least` only if the states could not be counted. A redundant bit or an
+    # unreachable state then still shows that the circuit is not minimal.
     is_undecided = census.at_least and not (census.spare or census.unreached_names)
     return CircuitVerdict(
         machine=circuit,
@@ -55,6 +55,24 @@ def check_circuit(circuit: Circuit) -> Verdict:
 
 @dataclass(frozen=True, kw_only=True)
 class CircuitVerdict(Verdict):
+    """The result of `dmmkit.check` on a circuit. It adds these attributes to those of `Verdict`.
+
+    Attributes
+    ----------
+    registers, minimal_registers : int, and int or None
+        The bits that it stores, delay lines included, and how many would do if encoded anew.
+    spare_registers : list of str
+        The stored bits that can all be removed together.
+    unreachable_names : dict from str to list of str
+        For each state register of a hardware file, the named values that it provably never takes.
+
+    Examples
+    --------
+    >>> verdict = dmmkit.check("a+ = x; b+ = x; y = a & b")
+    >>> verdict.registers, verdict.minimal_registers, verdict.spare_registers
+    (2, 1, ['b'])
+    """
+
     machine: Circuit = field(repr=False)
     census: Census = field(repr=False)
     unreachable: int | None  # type: ignore[assignment]
@@ -62,17 +80,14 @@ class CircuitVerdict(Verdict):
 
     @property
     def registers(self) -> int:
-        """The number of bits that it stores, those of its delay lines included."""
         return len(self.machine.stored)
 
     @property
     def minimal_registers(self) -> int | None:
-        """The number of bits that would do, if the states were encoded anew."""
         return None if self.minimal_states is None else (self.minimal_states - 1).bit_length()
 
     @property
     def spare_registers(self) -> list[str]:
-        """The stored bits that can all be removed together."""
         return [str(signal) for signal in self._spare]
 
     @property
@@ -81,7 +96,6 @@ class CircuitVerdict(Verdict):
 
     @property
     def unreachable_names(self) -> dict[str, list[str]]:
-        """For each state register of a design, the named values that it is proved never to take."""
         names: dict[str, list[str]] = {}
         for register, value in self.census.unreached_names:
             names.setdefault(register, []).append(value)

@@ -31,7 +31,7 @@ from dmmkit.models.stateful import States, Symbols
 from dmmkit.models.windowed import WindowBounds
 
 _BATCH_NUMBERS = 2**15
-"""How many hidden values one step computes at once. More would fall out of the CPU's cache."""
+"""How many values of a state's first vector a batch holds. More would not fit the CPU's cache."""
 
 
 class NetworkBase:

@@ -18,6 +18,7 @@ class Wire(NamedTuple):
     ----------
     signal : int
         The input bits are numbered first, then the output bits, and last a signal that is always 1.
+        Delayed, that one tells whether so many steps have passed.
     delay : int
         How many steps ago. It must be at least 1 unless the signal is an input.
 

@@ -16,6 +16,7 @@ from torch import nn
 from dmmkit import Architecture, History, Layer, LearnerError, Sample, WeightMap, limits
 from dmmkit_torch.model import TorchModel
 
+# In training a weight has four float32 numbers: itself, its gradient and Adam's two averages.
 WEIGHTS = limits.Limit("GATED_WEIGHTS", 2**26, "Weights of a GRU or LSTM, 16 bytes each.")
 LAYERS = limits.Limit("GATED_LAYERS", 64, "Layers of a GRU or LSTM.")
 _CELLS = {"gru": nn.GRU, "lstm": nn.LSTM}
@@ -100,7 +101,7 @@ def untrained(learner: str, sample: Sample, hidden: int, layers: int, seed: int)
         raise LearnerError("A network needs at least two classes to tell apart.")
     sizes = len(sample.alphabet), hidden, layers, len(sample.classes)
     network = _blank(learner, *sizes).to_empty(device="cpu")
-    rng = np.random.default_rng([seed, 0])
+    rng = np.random.default_rng([seed, 0])  # Training draws from another stream, `[seed, 1]`.
     for weights in network.state_dict().values():
         weights.copy_(torch.from_numpy(rng.uniform(-1, 1, weights.shape) / hidden**0.5))
     return GatedModel(learner, network, sample.alphabet, sample.classes, sample.per_step)

@@ -76,6 +76,7 @@ def state_picture(diagram: StateDiagram) -> Group:
     parts = [(diagram, {state: place for place, state in enumerate(diagram.states)})]
     n_edges = sum(source != target for source, target in diagram.transitions)
     found = None
+    # `diagram.layout` names the layout that the user asked for, which is tried at any density.
     if diagram.layout or n_edges <= max(_FOLLOWED_EDGES, _FOLLOWED_DEGREE * len(diagram.states)):
         found = on_one_layout(parts)
     if found is None and diagram.leave_out_dead_states():
@@ -93,7 +94,7 @@ def state_picture(diagram: StateDiagram) -> Group:
 
 
 def _spanning_tree(diagram: StateDiagram) -> set[Edge]:
-    """The transitions that first reach each state from the start, and those that are marked."""
+    """The transitions that first reach each state from the start, and the highlighted ones."""
     queue = [*diagram.starts] or [*diagram.states][:1]
     kept = {edge for edge, transition in diagram.transitions.items() if transition.is_marked}
     for state in queue:

@@ -32,12 +32,12 @@ def report(
 
     Parameters
     ----------
-    result : Extraction, Run, Runs, LogRun or Sweep
+    result : Extraction, LanguageExtraction, Run, Runs, LogRun or Sweep
         What `prove`, `extract`, `learn` or `sweep` returned.
     path : path
         The file to write.
     target : machine, optional
-        For the result of `extract`, a machine to compare the extracted one with.
+        For an `Extraction` from `extract`, a machine to compare the extracted one with.
     title : str, default "A network"
         What the page calls the network of `prove` or `extract`.
     **reading
@@ -46,7 +46,7 @@ def report(
     Raises
     ------
     UsageError
-        If the result has no page, or has a target of its own and is given another.
+        If the result has no page, or takes no target and is given one.
     FileError
         If the file cannot be written, or is the target's own.
 

@@ -111,11 +111,13 @@ def _stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Ste
     titles, small = [role.title for role in roles], all(map(is_small, graphs))
     data = stepper_data(graphs, titles, example if failure is None else failure)
     if len(roles) == 1 and failure is not None:
-        figure = Figure(titles[0], _with_path(graphs[0], failure), machine=0)
-        return Stepping(data, graphs[0], [figure])
+        [graph] = graphs
+        diagram = diagrams.whole(graph) if small else diagrams.along(graph, failure, radius=0)
+        marks.mark_word(diagram, failure)
+        return Stepping(data, graph, [Figure(titles[0], state_picture(diagram), machine=0)])
     if len(roles) == 1 or (failure is None and not small):
         title = titles[0]
-        if len(roles) > 1:
+        if len(roles) > 1:  # With no counterexample, the two machines are taken to be equivalent.
             title += f", and the same as {roles[1].in_sentence}"
         return Stepping(data, graphs[0], [Figure(title, overview(graphs[0]), machine=0)])
     # It gets the machines and not their graphs, so that a circuit's legend can name its bits.
@@ -127,13 +129,6 @@ def _stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Ste
     if not small:
         more.append(Figure(titles[0], overview(graphs[0]), machine=0))
     return Stepping(data, graphs[0], figures, notes, more)
-
-
-def _with_path(graph: MachineGraph, word: Word) -> Group:
-    """Draw a machine with a string's path marked. Of a large machine, draw only that path."""
-    diagram = diagrams.whole(graph) if is_small(graph) else diagrams.along(graph, word, radius=0)
-    marks.mark_word(diagram, word)
-    return state_picture(diagram)
 
 
 def _formulas(roles: Sequence[Role]) -> list[tuple[str, str | None, str]]:

@@ -1,9 +1,9 @@
 """Draws pairs of strings that are one edit apart and have different labels.
 
-An edit inserts, deletes or replaces one symbol. The first string of a pair comes from a balanced
-draw, which takes equally many of each label. One pass back from its end gives the label of each of
-its suffixes from every state of the target, and so the label of every string one edit away. The
-second string is a random one of those whose label differs. Each string costs its length times the
+An edit inserts or replaces one symbol, or deletes any but the last. The first string of a pair
+comes from a balanced draw, which takes equally many of each label. One pass back from its end gives
+the label of each of its suffixes from every state of the target, and so the label after every edit.
+The second string is a random edit whose label differs. Each string costs its length times the
 number of states and symbols.
 """
 
@@ -63,7 +63,7 @@ def _pairs(
     shortest, longest = bounds
     pairs = np.empty(2 * len(symbols) + len(labels), np.int32)
     lengths, n_strings, n_symbols = np.empty(2 * len(labels), np.int64), 0, 0
-    path = np.zeros(longest + 1, np.int32)  # The state after each prefix of the word.
+    path = np.zeros(longest + 1, np.int32)  # The state after each prefix. The start is 0.
     rest = np.empty(len(table), np.int32)  # The label that `word[end:]` gives from each state.
     for string in range(len(labels)):
         word = symbols[offsets[string] : offsets[string + 1]]
@@ -74,7 +74,7 @@ def _pairs(
             is_last = end == len(word)
             for begin in range(max(end - 1, 0), end + 1):
                 state = path[begin]
-                may_delete = begin < end and not is_last
+                may_delete = begin < end and not is_last  # An empty suffix has no label in `rest`.
                 for symbol in range(-1 if may_delete else 0, table.shape[1]):
                     if symbol < 0:
                         label = rest[state]

@@ -111,7 +111,7 @@ class Learner:
     def _add_state(self, row: int) -> None:
         if len(self.first_transition) >= self.task.max_states:
             raise Stopped(f"The learner stopped at its cap of {self.task.max_states:,} states.")
-        self._set_target(row, row)
+        self._set_target(row, row)  # The transition that becomes a state leads to that state.
         self.states |= 1 << row
         self.first_transition[row] = first = len(self.prefixes)
         self.prefixes += [self.prefixes[row] + symbol for symbol in self.symbols]
@@ -129,7 +129,6 @@ class Learner:
         self.open |= all_rows & ~older_rows
 
     def _set_target(self, row: int, target: int) -> None:
-        """Settle a transition on its target."""
         self.sources[self.targets[row]] &= ~(1 << row)
         self.sources[target] |= 1 << row
         self.targets[row] = target
@@ -146,7 +145,12 @@ class Learner:
         if not self.queries.mealy and 0 not in self.outputs:
             self._ask([(0, "")])
         while self.open:
-            rows = [self._next_row()] if self.live else list(set_bits(self.open))
+            if self.live:
+                # Transitions that were never asked go first, since they reveal the new states. One
+                # word after an older transition can then rule out several new states at once.
+                rows = [next(set_bits(self.open & ~self.asked or self.open))]
+            else:
+                rows = list(set_bits(self.open))
             self._identify(rows)
             self._ask([(row, "") for row in rows if row not in self.outputs])
             for row in sorted(rows, key=lambda each: len(self.prefixes[each])):
@@ -155,14 +159,6 @@ class Learner:
                     self._add_state(row)
                 elif not self._questions({row: candidates}, count=1):
                     self._set_target(row, next(set_bits(candidates)))
-
-    def _next_row(self) -> int:
-        """Choose the transition that a live system is asked about next.
-
-        Those never asked go first, since they reveal the new states. Every new state reopens older
-        transitions, and one word can then rule out several new states at once.
-        """
-        return next(set_bits(self.open & ~self.asked or self.open))
 
     def _identify(self, rows: list[int]) -> None:
         """Rule out candidates, until each row has at most one or can be asked no more."""

@@ -5,6 +5,7 @@ input signal at some delay, such as `u2` or `u[k-2]`.) Failing all that, they ar
 the left that run through every combination. A row may be a cube, with `-` or `x` for either value.
 A table with one output is a function of a window of the input, with its oldest bit on the left.
 Each output becomes binary decision diagrams (BDDs), in which a variable's number is its delay.
+`Cubes` are rows as an array of the bytes `0`, `1` and `-`, with a column for each input.
 """
 
 import re
@@ -53,6 +54,7 @@ def is_named(table: Table) -> bool:
         return False
     columns, _ = bit_columns(table.first_rows)
     titles = [column.title for column in columns]
+    # `roles` gives all that a heading may mean, such as "window", "state" or "output".
     if table.grid.source.taps or "window" in roles(titles[0]) or _TAP.fullmatch(titles[0]):
         return True
     # A first column with repeats in it cannot be a column of states.
@@ -280,7 +282,6 @@ def _counts_up(rows: Cubes) -> bool:
 
 
 def cubes_of(table: Table, columns: list[Cells]) -> Cubes:
-    """Return the rows of some columns of bits as cubes."""
     bits = np.array([_bits(table, column) for column in columns], np.uint8)
     return bits.reshape(len(columns), len(table.lines)).T
 

@@ -3,12 +3,10 @@
 The file becomes a `Graph`. Its clock and its resets are found, and reset is simulated to find the
 start. The resets are then held inactive, and a `Selection` of the graph becomes the circuit.
 
-A *net* is a wire of one bit, known by its number. A *word* is the bits of one port or register. An
+A *net* is a wire of one bit, known by its number. A *word* is the names of the bits of one port or
+register, highest first. The graph's `inputs`, `outputs` and `stored` give each such name's net. An
 input is *tied* if the user holds it at a constant. A *part* is the machine of the registers that
-`--state` chooses, without the rest of the design. `graph.gap` is the sentence that refuses a design
-with a piece that could not be read, and `from_gaps` has that piece's outputs. `faults` has the nets
-that cannot be modelled. The `cone` of some nets is all that they read, short of the `known` nets.
-A flip-flop's `following` net is its value after the clock's edge.
+`--state` chooses, without the rest of the design.
 """
 
 import re
@@ -53,7 +51,8 @@ def _edge(graph: Graph, register: Word) -> tuple[Net | None, bool]:
 
 def _bits_read_by(graph: Graph, bit: str) -> set[str]:
     """The stored bits that a bit's next value reads, except through a named wire or a test."""
-    following = graph.flip_flops[graph.stored[bit]].following
+    following = graph.flip_flops[graph.stored[bit]].following  # Its value after the clock's edge.
+    # A `cone` is all that some nets read, short of the `known` nets, whose values it ignores.
     cone = set(graph.cone([following], known=dict.fromkeys(graph.conditions, 0)))
     return {name for name, net in graph.stored.items() if net in cone}
 
@@ -63,7 +62,7 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
     chosen = _chosen(graph, options.state)
     if chosen:
         graph.cut_out_tri_states()
-    elif graph.gap:
+    elif graph.gap:  # This sentence refuses a design with a piece that could not be read.
         raise source.error(graph.gap)
     leaves_out_registers = 0 < len(chosen) < len(graph.registers)
     is_part = leaves_out_registers or bool(chosen and (graph.gap or not graph.outputs))
@@ -191,6 +190,7 @@ def _part_ports(
     them and on no other register. Its inputs are the ports and the other registers that it reads.
     """
     own, outputs = set(stored.values()), dict(stored)
+    # `faults` are the nets that cannot be modelled, and `from_gaps` an unread piece's outputs.
     allowed = {*own, *inputs.values(), *graph.gates} - {*graph.faults, *graph.from_gaps.values()}
     for word in graph.ports:
         nets = {bit: graph.outputs[bit] for bit in word.bits if bit in graph.outputs}

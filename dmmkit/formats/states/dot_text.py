@@ -59,6 +59,7 @@ def edge_label(moves: Iterable[tuple[str, str | None]]) -> str:
     """
     texts = []
     for symbol, output in moves:
+        # A real symbol that is spelled like the empty word, as "ε" is, gets an entity to differ.
         text = entity(symbol) if is_empty_word(symbol) else escape(symbol, ",/") or "ε"
         texts.append(text if output is None else text + "/" + escape(output, ","))
     return (r"\n" if texts and "/" in texts[0] else ", ").join(texts)
@@ -77,4 +78,5 @@ def machine_attributes(kind: str, alphabet: Sequence[str]) -> str:
 
 def in_pieces(symbols: str) -> str:
     """A long list as strings that are joined by `+`, each short enough for Graphviz."""
+    # Graphviz takes no string over 16 kB in one piece, and 2000 characters are at most 8 kB.
     return re.sub(r"(.{2000}[^,]*,)", r'\1" + "', symbols)

@@ -5,10 +5,7 @@ third is a matrix, whose cells hold the inputs that lead from the row's state to
 
 A *mark* is a sign on a state, such as `->` for the start or `*` for accepting. The *corner* heads
 the first column. Each `is_named_` function says whether the headings or the marks call for its
-layout. `state_columns` tells what each of the other columns holds.
-
-`roles` gives all that some headings may mean, such as "state", "next" or "output". A column's
-`first_cells` are a sample from its top.
+layout. Each `read_` function returns an `Automaton` or an `NFA`, for which the alias is `Listed`.
 """
 
 import re
@@ -33,6 +30,7 @@ def is_named_down(table: Table) -> bool:
     states, others = _state_column(table.columns)
     if not any(table.titles) or any(map(_MATRIX_CORNER.fullmatch, table.titles)):
         return False
+    # `roles` gives all that some headings may mean, such as "state", "next" or "output".
     if states.has_repeats and "next" in roles(*table.titles):
         return False  # It has a row for each transition.
     is_marked = has_marks(states.first_cells) or (states.title == "Q" and not states.has_repeats)
@@ -60,7 +58,7 @@ def _is_square(states: Column, others: list[Column]) -> bool:
 
 def _names_any(names: Cells, columns: list[Column]) -> bool:
     """Say whether the first word of any of the names begins a cell in the columns."""
-    cells = [cell for column in columns for cell in column.first_cells]
+    cells = [cell for column in columns for cell in column.first_cells]  # The top few will do.
     words = {word[0] for word in map(_WORD.search, names) if word}
     return any(word[0] in words for word in map(_WORD.search, cells) if word)
 
@@ -100,11 +98,8 @@ def read_across(table: Table) -> Listed:
     corner, *others = table.columns
     names, has_header = table.titles[1:], any(table.titles)
     if not has_header and corner.cells[1:2] == [""]:  # A row of outputs may stand above the states.
-        names = (
-            table.grid.row(1)[1:]
-            if state_columns.OUTPUT_TITLE.search(heading(corner.cells[0]))
-            else []
-        )
+        has_output_row = state_columns.OUTPUT_TITLE.search(heading(corner.cells[0]))
+        names = table.grid.row(1)[1:] if has_output_row else []
     are_states = len(names) > 1 and _names_any(names, others)
     table.require(are_states or is_named_across(table), "the first row must name the states.")
     rows = zip(*([column.title, *column.cells] for column in table.columns), strict=True)
@@ -137,7 +132,8 @@ def _machine(layout: str, table: Table, state_column: Column) -> Listed:
         by_role["state output"].append(Column("", outputs))
     states = States(table, names, next_cells)
     states.refuse_repeats()
-    n_left = table.columns.index(state_column) - (len(table.columns) - 1 - len(others))
+    n_index_columns = len(table.columns) - 1 - len(others)
+    n_left = table.columns.index(state_column) - n_index_columns  # Of `others`, before the states.
     found = state_columns.roles_of(others, n_left, states, bool(by_role["state output"]))
     for role, column in zip(found, others, strict=True):
         by_role[role].append(column)

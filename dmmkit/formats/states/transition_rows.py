@@ -4,9 +4,6 @@ Headings give the columns their roles, in any order. Other columns of bits are i
 before the next state, and outputs if they stand after it. Beside a column headed as the input, `z`
 is an output anywhere. Without headings that dmmkit knows, the order is state, input, next state and
 perhaps output. A *mark* is a sign on a state, such as `->`.
-
-`roles` gives all that some headings may mean, such as "state" or "next". A column's `first_cells`
-are its top few, by which the layout is judged. `side_by_side` joins several columns into one.
 """
 
 import re
@@ -31,7 +28,7 @@ _ROLES = ("state output", "state", "next", "input", "output", "start", "acceptin
 
 def is_named(table: Table) -> bool:
     """Say whether the headings or the marks call for this layout."""
-    found, first = roles(*table.titles), table.columns[0]
+    found, first = roles(*table.titles), table.columns[0]  # Roles are what headings may mean.
     if "next" in found:
         return _is_headed(table) and ({"state", "input"} <= found or first.has_repeats)
     return _is_in_order(table) and ("state" in found or has_marks(first.first_cells))
@@ -79,7 +76,7 @@ def _is_in_order(table: Table) -> bool:
 
 
 def _names(column: Column) -> Cells:
-    return list(map(unmarked, column.first_cells))
+    return list(map(unmarked, column.first_cells))  # The layout is judged by the top few cells.
 
 
 def read(table: Table, layout: str = ROW_PER_TRANSITION) -> Listed:
@@ -90,21 +87,22 @@ def read(table: Table, layout: str = ROW_PER_TRANSITION) -> Listed:
         if len(by_role[role]) > 1 and not all(map(are_bits, by_role[role])):
             titles = " and ".join(shown(column.title) for column in by_role[role][:2])
             raise table.error(f"the columns {titles} both look like the {role}. Keep one.")
-    given, inputs, targets = (side_by_side(by_role[role]) for role in ("state", "input", "next"))
+    # `side_by_side` joins a role's columns into one.
+    sources, inputs, targets = (side_by_side(by_role[role]) for role in ("state", "input", "next"))
     signals = [column.title for column in by_role["output"] if are_bits(column)]
     outputs = side_by_side(by_role.pop("output", []))
-    if outputs:  # They are the states' if merged as the states are, or if a title says so.
-        is_merged = "" in given and list(map(bool, outputs)) == list(map(bool, given))
+    if outputs:  # They belong to the states if their cells are merged alike, or a note says Moore.
+        is_merged = "" in sources and list(map(bool, outputs)) == list(map(bool, sources))
         notes = " ".join(note.text for note in table.notes).lower()
         is_moore = "mealy" not in notes and bool(_MOORE.search(notes))
-        is_moore &= len(set(zip(given, outputs, strict=True))) == len(set(given))
+        is_moore &= len(set(zip(sources, outputs, strict=True))) == len(set(sources))
         by_role["state output" if is_merged or is_moore else "output"].append(Column("", outputs))
     for guards in by_role["guard"]:  # A guard is a part of its event's name.
         rows = zip(inputs, guards.cells, strict=True)
         inputs = [on if guard in NOWHERE else f"{on} [{guard.strip('[]')}]" for on, guard in rows]
-    if "" in given:
-        given = filled_down(given)
-    states = States(table, given, next_cells=set(targets), need_rows=False)
+    if "" in sources:  # A cell that is merged over several rows is empty in all but the first.
+        sources = filled_down(sources)
+    states = States(table, sources, next_cells=set(targets), need_rows=False)
     _refuse_two_spellings(states, targets)
     for column in by_role["marks"]:
         states.read_marks(column.cells)

@@ -123,7 +123,7 @@ class Affine:
 
     @cached_property
     def _orbits(self) -> list[tuple[list[int], int]]:
-        """For each input and then the drift: n + 1 vectors of its orbit, and 2n + 1 of response."""
+        """For each input, then the drift: up to n + 1 orbit vectors, and 2n + 1 response terms."""
         drift = self.next(self.start | self.constant) ^ self.start
         orbits = []
         for vector in (*self.input_effects, drift):
@@ -235,7 +235,7 @@ class Affine:
         for difference in differences:
             span.add(difference.state, tag=difference.response)
         pivots, vector_of, spare = 0, dict[int, int](), set(self.bits)
-        for length, vector in sorted(span.basis.items()):
+        for length, vector in sorted(span.basis.items()):  # The key is the vector's length in bits.
             for lower_pivot in set_bits(vector >> width & pivots):
                 vector ^= vector_of[lower_pivot]
             pivot = length - 1 - width

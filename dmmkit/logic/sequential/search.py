@@ -86,7 +86,7 @@ class Search:
     def run(self, state_share: float = 1, edge_share: float = 1) -> Reached:
         """Search to the end, or raise `LimitError` at a share of the limits.
 
-        A search with less than the whole share also stops if it `is_wide`. It can be resumed.
+        With an `edge_share` under 1, the search also stops if it `is_wide`. It can be resumed.
         """
         counts = self._counts
         while not _explore(
@@ -181,7 +181,7 @@ def _explore(
     values[1] = -1
     # These hold a row in each column, so that one word of all the cases lies together.
     cases = np.zeros((rows.shape[1], _CASES), np.int64)
-    shown = np.zeros((outputs[0].shape[1], _CASES), np.int64)
+    case_outputs = np.zeros((outputs[0].shape[1], _CASES), np.int64)
     vectors, buckets = np.zeros((1, _CASES), np.int64), np.zeros((2, _CASES), np.uint64)
     n_states, n_outputs, prepared, edge, source, vector = counts
     while True:
@@ -216,9 +216,9 @@ def _explore(
         _spread(vectors, n_cases, input_nodes, values)
         _evaluate(gates, values)
         _gather(values, next_nodes, n_cases, cases)
-        _gather(values, output_nodes, n_cases, shown)
+        _gather(values, output_nodes, n_cases, case_outputs)
         n_states = _number(states, n_states, cases, n_cases, buckets, targets, edge)
-        n_outputs = _number(outputs, n_outputs, shown, n_cases, buckets, codes, edge)
+        n_outputs = _number(outputs, n_outputs, case_outputs, n_cases, buckets, codes, edge)
         edge += n_cases
 
 
@@ -307,9 +307,9 @@ def _number(
 ) -> int:  # fmt: skip
     """Write the cases' numbers from `offset` on, store the new rows, and return the new count."""
     rows, first, following = store
-    # The second line only fetches a row. With no branch between them, the cache misses overlap.
     for case in range(n_cases):
         buckets[0, case] = _bucket(first, cases, case)
+        # This only fetches a row into the cache. With no branch in the loop, the misses overlap.
         buckets[1, case] = np.uint64(rows[np.uint32(max(first[buckets[0, case]], 0)), 0])
     for case in range(n_cases):
         item = first[buckets[0, case]]

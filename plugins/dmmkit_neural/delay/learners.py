@@ -304,7 +304,7 @@ class IDNN(DelayLearner):
 
     prior: object = None
 
-    _cost = 22
+    _cost = 22  # It is tried after the state-merging learners, whose costs are 10 and 20.
     _architectures: ClassVar = {"systematic": Shape((4, 4), (7,)), "wide": Shape((5, 4), (6,))}
 
     def _usual_shape(self, depth: int) -> Shape:

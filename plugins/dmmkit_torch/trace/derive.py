@@ -7,9 +7,6 @@ it is also traced on batches of two and three, in which a string must be compute
 alone. No run may depend on an earlier one. An *ending* is a last sigmoid or softmax, which is left
 off the network, since the scores before it give the same verdicts. A *window network* reads only
 the last few symbols.
-
-A model's `at_each_position`, if it has one, gives the scores of every prefix in a single run. A
-`mealy` model has no score for the empty string.
 """
 
 import math
@@ -65,28 +62,24 @@ def derive(model: "WrappedModule", tested: Computation | None) -> Computation:
 
 
 class _Traces:
-    """The runs of one module, and the nodes of its scores on a string of each length.
-
-    A run's `Recorder` keeps the tensors that it wrote (`shadows.written`), and all else that the
-    user's code was passed or read (`follower.surroundings`). Its `watch` notes how that code uses
-    sizes. Given the watch of a run one size larger, `turning_place` names any place in the code
-    that would act differently at a greater size.
-    """
+    """The runs of one module, and the nodes of its scores on a string of each length."""
 
     def __init__(self, model: "WrappedModule") -> None:
         self.model, self.graph, self._rng = model, Graph(), np.random.default_rng(0)
         self._runs: list[Recorder] = []
         self._tensors_written: dict[int, Tensor] = {}
-        self._results: dict[int, list[int]] = {}
+        self._results: dict[int, list[int]] = {}  # The nodes of the scores, by the string's length.
         # The first run shows how far back any convolutions reach. Each side of the cut needs that.
         reach = self._run(n_strings=1, length=1).reach
         self._longest = int(min(_TRACED + 2 * reach, model.max_length or math.inf))
         for length in range(2, self._longest - 1):
+            # A model's `at_each_position`, if it has one, scores every prefix in a single run.
             if length <= _TRACED or not model.at_each_position:
                 self._run(n_strings=1, length=length)
         self._check_longest(n_strings=1)
-        if not (model.mealy or model.at_each_position):
+        if not (model.mealy or model.at_each_position):  # Neither scores the empty string.
             self._run(n_strings=1, length=0)
+        # A run's `surroundings` are all that the user's own code was passed or read.
         self.ran_users_code = any(run.follower.surroundings.arguments for run in self._runs)
 
     def _run(self, n_strings: int, length: int) -> Recorder:
@@ -112,6 +105,8 @@ class _Traces:
         """Trace the two greatest lengths, and refuse code that would branch otherwise beyond."""
         shorter, longer = (self._run(n_strings, self._longest - less) for less in (1, 0))
         room = (self.model.max_length or math.inf) - self._longest
+        # A `watch` notes how the user's code uses sizes. Given the watch of a run one size larger,
+        # `turning_place` names any place in the code that would act differently at a greater size.
         if place := shorter.watch.turning_place(longer.watch, room):
             raise LearnerError(
                 f"{place} depends on the length of the string, or on a position in it."
