@@ -1,6 +1,7 @@
 """The commands that verify a machine: `check`, `minimize`, `compare` and `formula`.
 
-A command gets all its flags as keywords, but only those other options that the user gave.
+`command` takes a label for the progress bar, and then the options. The function's docstring is its
+help. It gets all its flags as keywords, but only those other options that the user gave.
 """
 
 from pathlib import Path

@@ -62,7 +62,7 @@ class Strings(Sequence[Word]):
         items : iterable of words
             Each word is a string of one-character symbols, or a sequence of symbols.
         alphabet : iterable, optional
-            By default it is the symbols that occur, in order; or 0 and 1 if no others occur.
+            By default it is the symbols that occur, sorted; or 0 and 1 if no others occur.
 
         Returns
         -------
@@ -155,7 +155,7 @@ class Strings(Sequence[Word]):
         if alphabet == self.alphabet:
             return self
         recoded = np.array(alphabets.positions(self.alphabet, alphabet), np.int32)[self.symbols]
-        if recoded.size and recoded.min() < 0:
+        if recoded.size and recoded.min() < 0:  # The position of a missing symbol is -1.
             raise alphabets.foreign_symbol(self.alphabet[self.symbols[recoded.argmin()]], alphabet)
         return Strings(recoded, self.offsets, alphabet)
 
@@ -199,7 +199,7 @@ class Strings(Sequence[Word]):
 
     def __iter__(self) -> Iterator[Word]:
         flat: Word  # All the words are decoded as one, and then cut apart.
-        if alphabets.is_characters(self.alphabet):
+        if alphabets.is_characters(self.alphabet):  # For a class such as [a-z], a member stands in.
             points = np.array([*map(ord, alphabets.examples(self.alphabet))], "<u4")[self.symbols]
             flat = points.tobytes().decode("utf-32-le", "surrogatepass")
         else:
@@ -227,6 +227,5 @@ def check_size(n_strings: int, n_symbols: int) -> None:
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
-    """The same array, made read-only."""
     array.setflags(write=False)
     return array

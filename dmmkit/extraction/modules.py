@@ -34,8 +34,8 @@ def plugin_of(network: object) -> ModuleType | None:
 def wrapped(given: object, alphabet: Alphabet | None) -> object:
     """Wrap a library's network as a model. Anything else is returned as it is.
 
-    A model with an `examined` method is replaced by its result. That lets a wrapper look into its
-    network when it is needed, with the weights that it then has.
+    A model with an `examined` method is replaced by what that returns. A wrapper can thus look into
+    its network when it is needed, with the weights that it then has.
     """
     if not isinstance(given, Model) and (plugin := plugin_of(given)) is not None:
         if not alphabet:
@@ -47,7 +47,7 @@ def wrapped(given: object, alphabet: Alphabet | None) -> object:
 
 
 def with_remarks(result: Extraction, queries: Queries) -> Extraction:
-    """Add to the result what the model says of itself, and which strings were left out."""
+    """Add to the result's `basis` what the model says of itself, and which strings are left out."""
     model, remarks = queries.model, [result.basis]
     if getattr(model, "max_length", None) is not None:
         remarks.append(f"The model reads at most {queries.max_length:,} symbols.")
@@ -71,7 +71,7 @@ def _with_first_output(mealy: Machine, queries: Queries) -> Automaton:
     kind: Kind = "dfa" if classes == BINARY else "moore"
     table, outputs = (each.astype(np.int32) for each in forms.moore_table(mealy, alphabet, classes))
     machines = []
-    for first in np.unique(outputs[1:]):  # State 0 of the table is its start.
+    for first in np.unique(outputs[1:]):  # State 0 is the start, which no transition enters.
         column = np.append(first, outputs[1:])[:, None]
         machines.append(Automaton.unchecked(table, column, 0, alphabet, kind, classes).minimal())
     return min(machines, key=lambda each: each.n_states)

@@ -19,7 +19,7 @@ def text(circuit: "Circuit") -> str:
     declarations = []
     if _must_declare_inputs(circuit):
         declarations.append(f"inputs {', '.join(circuit.inputs)}")
-    if circuit.wires:
+    if circuit.wires:  # These inner signals have equations too, and would be read as outputs.
         declarations.append(f"outputs {', '.join(circuit.outputs)}")
     return "; ".join([*declarations, *equations(circuit)])
 
@@ -35,7 +35,7 @@ def equations(circuit: "Circuit", latex: bool = False) -> Iterator[str]:
     for name, expression in circuit.definitions.items():
         head = at(name, "k+1") if name in circuit.registers else write(leaf(Signal(name)), timed)
         yield f"{head} = {write(expression, timed)}"
-    for signal in circuit.stored:
+    for signal in circuit.stored:  # They are the registers, and past values such as u[k-2].
         if signal in circuit.ones:
             yield f"{at(signal.name, str(-signal.delay))} = 1"
 

@@ -44,7 +44,6 @@ def bucket_of(first: Items, hashed: np.integer) -> np.uint64:
 
 @kernel(forceinline=True, _nrt=False)
 def link(first: Items, following: Items, bucket: np.uint64, item: int) -> None:
-    """Put an item at the head of a bucket's list."""
     following[item], first[bucket] = first[bucket], item
 
 
@@ -66,7 +65,7 @@ def number_of(first: Items, following: Items, keys: Keys, count: int, key: np.ui
     bucket = bucket_of(first, key * MULTIPLIER >> _HALF)
     item = first[bucket]
     while item != END:
-        if keys[np.uint32(item)] == key:
+        if keys[np.uint32(item)] == key:  # An unsigned index spares numba's test for negatives.
             return item
         item = following[np.uint32(item)]
     keys[count] = key

@@ -73,10 +73,8 @@ def _picture(machine: Machine) -> str:
 
 
 def _tabular(rows: Rows) -> str:
-    def marked(name: str) -> str:
-        return _text(re.sub("^->", "→", name.strip()))
-
-    heading, *body = (" & ".join([marked(row[0]), *map(_text, row[1:])]) + r" \\" for row in rows)
+    marked = ([re.sub("^->", "→", name.strip()), *cells] for name, *cells in rows)
+    heading, *body = (" & ".join(map(_text, row)) + r" \\" for row in marked)
     opening = rf"\begin{{tabular}}{{r{'c' * (len(rows[0]) - 1)}}}"
     parts = [opening, r"\toprule", heading, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
     return "\n".join(parts)

@@ -66,7 +66,6 @@ class Checked:
 
 
 def generator(seed: int) -> np.random.Generator:
-    """Check a seed, and return the random generator that it starts."""
     Range(0).check("seed", seed, whole=True)
     return np.random.default_rng(seed)
 

@@ -3,7 +3,7 @@
 Layouts are tried in turn, from the one that says most about the graph to the one that suits any,
 and the first in which every label can be read is taken. We place the states ourselves where that
 is plainly better than Graphviz's picture: de Bruijn graphs, chains, long paths and small machines.
-Graphviz places all others, in layers, on a circle, or as if springs joined them.
+For all others, Graphviz gives layers, an order round a circle, or places as if springs joined them.
 A state's depth is the fewest edges that lead to it from the start. In a de Bruijn graph, each state
 is a window of the last few input bits. The layout `kept` has the positions in the machine's file.
 A graph has a `path` if it was cut down to the states near those that one word visits.
@@ -39,7 +39,7 @@ def laid_out(graph: SizedGraph, asked: str | None) -> Layout | None:
             return layered(graph)
         case _ if len(graph.edges) > _MOST_ARCS:
             return None
-        case "row":
+        case "row":  # `routed` takes each state's place, as x + yj, about 1 from its neighbours'.
             return routed(graph, [graph.by_depth.index(state) for state in range(graph.n_states)])
         case "circle":
             return routed(graph, places.circle(graph), keep_shape=True)
@@ -57,7 +57,7 @@ def _candidates(graph: SizedGraph) -> Iterator[Layout | None]:
     if len(graph.edges) > _MOST_ARCS:
         yield layered(graph)
         return
-    n_states, neighbours = graph.n_states, graph.neighbours
+    n_states, joined_pairs = graph.n_states, graph.neighbours
     depths = [depth for depth in graph.depths if depth < math.inf]
     if graph.file_places:
         yield laid_out(graph, "kept")
@@ -66,12 +66,12 @@ def _candidates(graph: SizedGraph) -> Iterator[Layout | None]:
     if len(graph.path) > _SQUARE_STATES:
         yield routed(graph, places.winding(graph, graph.path))
 
-    degrees = {sum(state in pair for pair in neighbours) for state in range(n_states)}
+    degrees = {sum(state in pair for pair in joined_pairs) for state in range(n_states)}
     is_cycle = degrees == {2} and len(depths) == n_states
     is_chain = len(set(depths)) == n_states  # Each state has a depth of its own.
     if is_chain and not is_cycle and n_states <= _ROW_STATES:
         yield laid_out(graph, "row")
-    is_dense = len(neighbours) > _DENSE * math.comb(n_states, 2)
+    is_dense = len(joined_pairs) > _DENSE * math.comb(n_states, 2)
     if n_states > _SQUARE_STATES and (is_cycle or is_dense):
         yield laid_out(graph, "circle")
     if max(depths, default=0) >= max(_ROW_STATES, n_states / 2):  # It is mostly one long chain.

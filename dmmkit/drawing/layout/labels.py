@@ -26,7 +26,7 @@ _ROOM = 9.0  # Beyond this distance, nothing crowds a label.
 _ARROWHEAD = np.array([4 + 2j, 4 - 2j, 8.5 + 3.5j, 8.5 - 3.5j])  # Its sides, back from its tip.
 _ARROWHEAD_SAMPLES = 5  # An arrowhead lies along about so many of an edge's last samples.
 _NOWHERE = complex(1e9, 1e9)  # Where a label waits until it is placed.
-_UPWARD = -20j  # A label prefers the drawing's outer side, or the upper if the middle is this near.
+_UPWARD = -20j  # Labels prefer the outer side of an edge, but the upper near the drawing's middle.
 _BATCH = 11  # Spots that are weighed in one go. They lie together, so little ink is near them.
 _FEWEST_SPOTS, _MOST_SPOTS = 14, 99  # Along one edge. More spots trade time for a better choice.
 _STRIDE = 5  # Within those bounds, spots are so many samples apart.
@@ -66,7 +66,7 @@ def label_centres(points: Points, normals: Points, size: complex) -> Points:
 
 
 def labelled(graph: SizedGraph, layout: Layout) -> tuple[Layout, float]:
-    """The layout with its labels placed, and the crowding of the worst."""
+    """The layout with its labels placed, and the worst crowding. From `ILLEGIBLE` up, it failed."""
     labeller = _Labeller(graph, layout)
     # Loops and short edges go first, as they have the fewest spots to choose from.
     order = sorted(graph.edges, key=lambda edge: (edge[0] != edge[1], len(labeller.curves[edge])))
@@ -126,7 +126,7 @@ class _Labeller:
         self.label_centres[self.numbers[edge]] = _NOWHERE
         # A spot is an index into the curve. The ideal is the middle, or where Graphviz left room.
         ideal = len(curve) // 2
-        if route.bend is None:
+        if route.bend is None:  # Graphviz routed it. Our own arcs have a bend, in degrees leftward.
             ideal = int(abs(curve - route.label_centre).argmin())
         options = []
         for spots in _batches_of_spots(len(curve), ideal):

@@ -24,7 +24,7 @@ _RISING_EDGE = Pen(palette.FAINT, width=0.5, dashed=True)
 
 
 def timing(trace: WordTrace) -> Group:
-    every_row = list(trace.rows())
+    every_row = list(trace.rows())  # Each is a name and its values, with "-" where there is none.
     rows = [
         [text.shortened(cell, _LONGEST_VALUE) for cell in row[: 1 + _MOST_CYCLES]]
         for row in every_row[:_MOST_SIGNALS]

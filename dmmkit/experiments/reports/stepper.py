@@ -31,9 +31,9 @@ def stepper_data(
         "machines": [_machine(machine, labels, word) for machine in machines],
         "patterns": [*map(_pattern, labels)],
         "alphabet": phrases.alphabet_text(symbols),
-        "characters": alphabets.is_characters(symbols),
+        "characters": alphabets.is_characters(symbols),  # Whether each symbol is one character.
         "separator": ", " if any(" " in symbol for symbol in symbols) else " ",
-        "open_bits": any(each.machine.has_dont_cares for each in machines),
+        "open_bits": any(each.machine.has_dont_cares for each in machines),  # Then - matches a bit.
         "word": [*word],
     }
 

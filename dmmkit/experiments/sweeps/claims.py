@@ -1,8 +1,8 @@
 """Claims: conditions on a sweep's results, written in its file before any trial is run.
 
 A cell is one target, learner and training size. A claim holds when all its tests do. A test takes a
-statistic of one measure over the cells that `where` picks, subtracts the same over the cells that
-`minus` picks if there are any, and compares the result with its bounds. For example:
+statistic of one measure over the cells that `where` picks, and compares it with its bounds. With a
+`minus`, it first subtracts the same over the cells that `where | minus` picks. For example:
 
     { statistic = "mean", of = "test_error", where = { learner = "idnn" }, below = 0.01 }
 
@@ -30,18 +30,31 @@ _BOUNDS = {
 
 
 class Claim(NamedTuple):
-    """A claim, with what the paper reported and what the sweep measured."""
+    """A claim of a sweep's file, and whether it holds.
+
+    Attributes
+    ----------
+    claim, paper, measured, rule : str
+        The claim, what the paper reported, what the sweep measured, and the tests, all in words.
+    holds : bool or None
+        It is False if a test fails. Otherwise it is None if a test has no number, and else True.
+    values : tuple of float or None
+        Each test's number, or None if it cannot be computed or a cell has no trial that ended well.
+
+    Examples
+    --------
+    >>> claims = [{"claim": "It learns.", "tests": [{"statistic": "mean", "below": 0.1}]}]
+    >>> plan = {"targets": "tomita-4", "learners": "rpni", "claims": claims}
+    >>> dmmkit.sweep(plan, workers=1).claims[0].outcome
+    'Holds'
+    """
 
     claim: str
     paper: str
     measured: str
     holds: bool | None
-    """None if it is not tested: a cell that it is about has no trial that ended well, or one of its
-    numbers cannot be computed."""
     rule: str
-    """Its tests, in words."""
     values: tuple[float | None, ...]
-    """The number that each of its tests found, or None where no trial gave one."""
 
     @property
     def outcome(self) -> str:

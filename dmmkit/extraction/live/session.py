@@ -38,14 +38,27 @@ _STEPS_SHOWN = 200
 
 @dataclass(frozen=True)
 class LiveExtraction(Extraction):
-    """The result for a live system."""
+    """The result of `extract` or `prove` for a live system. It is an `Extraction` too.
+
+    Attributes
+    ----------
+    steps, resets : int
+        How many symbols were sent to the system, and how often it was reset.
+    system_outputs : tuple of str or None
+        What the system answered to each symbol of `model_counterexample`.
+    system_machine : Machine or None
+        From `prove`, the machine that was learned from a system that failed.
+
+    Examples
+    --------
+    >>> dmmkit.extract(dmmkit.Command("cat"), ["ping", "pong"]).steps > 0
+    True
+    """
 
     steps: int = 0
     resets: int = 0
     system_outputs: tuple[str, ...] | None = None
-    """What the system answered to each symbol of `model_counterexample`."""
     system_machine: Machine | None = field(default=None, repr=False)
-    """From `prove`, the machine that was learned from a system that failed."""
 
     def to_json(self) -> dict[str, object]:
         keys = super().to_json() | {"steps": self.steps, "resets": self.resets}
@@ -92,11 +105,11 @@ class Session:
         assert isinstance(queries.model, Observations)
         steps = limits.LIVE_STEPS.value if max_steps is None else max_steps
         numbers.whole(steps, "max_steps", least=2)  # The first answer takes a reset and a step.
-        self.observed, self.queries = queries.model, queries
+        self.observed, self.queries = queries.model, queries  # `observed` keeps every answer.
         if isinstance(self.observed.system, Command) and "\n" in "".join(queries.alphabet):
             raise UsageError("A program reads a symbol on each line, so none may hold a line end.")
         self.oracle = (oracle or FrugalOracle)(queries, training, seed)
-        self.observed.max_steps = steps
+        self.observed.max_steps = steps  # Past this or the deadline, asking raises `OutOfBudget`.
         if seconds is not None:
             self.observed.deadline = time.monotonic() + seconds
         cap = f"{steps:,} steps and resets" + (f" or {seconds:.3g} seconds" if seconds else "")
@@ -127,7 +140,6 @@ class Session:
                 return self._result(specification, GIVEN, "")
         except OutOfBudget:
             return self._result(specification, GIVEN, self._cap_remark)
-        own, remark = None, "A shorter trace may fail too."
         try:
             cap = 2 * specification.n_states + _FAULTY_EXTRA_STATES
             machine, why_stopped = self._learn(cap, specification)
@@ -136,12 +148,12 @@ class Session:
         except (LearnerError, LimitError) as error:  # The failure that was found still stands.
             why_stopped = str(error)
             self.observed.max_steps = 0  # Nothing more is sent.
-        if not why_stopped:
-            own, size = machine, phrases.counted(machine.n_states, "state")
-            remark = (
-                f"The system was learned as a machine of {size}, on which no shorter trace fails."
-            )
-        return self._result(specification, GIVEN, f"{why_stopped} {remark}", own)
+        if why_stopped:
+            remark = f"{why_stopped} A shorter trace may fail too."
+            return self._result(specification, GIVEN, remark)
+        size = phrases.counted(machine.n_states, "state")
+        remark = f"The system was learned as a machine of {size}, on which no shorter trace fails."
+        return self._result(specification, GIVEN, remark, own=machine)
 
     def _counterexample(self, machine: Machine, other: Machine | None = None) -> str | None:
         """Test a machine, first on a shortest word on which it differs from the `other`."""
@@ -162,9 +174,8 @@ class Session:
         except (OutOfBudget, Stopped) as stop:
             self.observed.max_steps = 0  # Nothing more is sent.
             if not self.observed.size:
-                raise LimitError(
-                    f"{self._cap_remark} The system had not answered by then."
-                ) from None
+                message = f"{self._cap_remark} The system had not answered by then."
+                raise LimitError(message) from None
             last = [learner.machine(), *tried[-1:]]
             best = min(last, key=lambda each: len(self.observed.errors(each)))
             return best, str(stop) or self._cap_remark

@@ -214,7 +214,7 @@ def _is_about(certificate: Certificate, model: Model) -> bool:
     if isinstance(own, Computation) and isinstance(held, Computation):
         # A proof that allows for the rounding of float32 also covers that of float64.
         return held in (own, replace(own, double=False))
-    return own is None and held is None
+    return own is None and held is None  # The model gives only bounds, so no weights are held.
 
 
 def _behaves_as(certificate: Certificate, machine: Machine, signals: SignalNames | None) -> bool:
@@ -225,7 +225,7 @@ def _behaves_as(certificate: Certificate, machine: Machine, signals: SignalNames
     held, alphabet = certificate.machine, certificate.alphabet
     if isinstance(held, DecisionDiagram):
         return _is_function(certificate, held) and _same(_function(held), machine)
-    if isinstance(held, Wiring):
+    if isinstance(held, Wiring):  # Each symbol then has a bit for each input.
         pairs = [(part, cast(DecisionDiagram, part.machine)) for part in certificate.parts]
         if not all(_is_function(*pair) for pair in pairs):
             return False
@@ -257,7 +257,7 @@ def _function(diagram: DecisionDiagram) -> MappingFunction:
     """The logic function that such a BDD stands for, whose start window is its padding."""
     rows = [tuple(row) for row in np.column_stack([diagram.delays, diagram.children]).tolist()]
     depth = max(len(diagram.padding), int(diagram.delays.max()) + 1)
-    start = "".join(map(str, diagram.padding[:depth][::-1])).zfill(depth)
+    start = "".join(map(str, diagram.padding[::-1])).zfill(depth)  # The padding is newest first.
     with bdd.limited():
         root = bdd.from_node_table(bdd.NodeTable(rows, int(diagram.roots[0])))
     return MappingFunction(root, depth, start)

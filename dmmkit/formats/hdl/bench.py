@@ -30,7 +30,7 @@ _ARITIES |= {"VDD": 0, "GND": 0}
 
 
 def read(source: Source) -> Machine:
-    return hdl.read.read(source, "bench")
+    return hdl.read.read(source, "bench")  # It calls `graph_of`, and makes a machine of the graph.
 
 
 def write(machine: Machine, target: Target) -> NoReturn:

@@ -28,8 +28,8 @@ _WIDE = 8  # From this many bits, half of a comparison's text says more than its
 
 
 def condition_texts(gates: Json, words: Json, graph: Graph, sources: Sources) -> dict[int, str]:
-    """Find texts for nets of the listing `gates`. `words` is the listing of whole operators."""
-    wires = by_preference(gates)
+    """Find texts for the nets of `gates`, Yosys's JSON of gates. `words` is that of whole cells."""
+    wires = by_preference(gates)  # It maps the source's names to wires, with the best name first.
     # slang, the SystemVerilog reader, makes one word of an array, and numbers its bits anew.
     array_names = source_text.array_names(sources.text)
     arrays = [name for name in wires if name.rpartition(".")[2] in array_names]
@@ -84,20 +84,19 @@ class _Wording:
     def comparison(self, cell: Json) -> str:
         """Write a cell such as `count == 9`, with `…` for one operand that has no name, or ""."""
         pins, sign = cell["connections"], _COMPARISONS[cell["type"]]
-        is_signed = "B" in pins and "1" in cell["parameters"]["A_SIGNED"]
-        implied = ["1" if cell["type"] == "$reduce_and" else "0"] * len(pins["A"])
+        is_signed = "B" in pins and "1" in cell["parameters"]["A_SIGNED"]  # It is binary digits.
+        width = len(pins["A"])
+        implied = ["1" if cell["type"] == "$reduce_and" else "0"] * width
         operands = pins["A"], pins.get("B", implied)
         left, right = (self._operand(bits, is_signed) for bits in operands)
         # Verilog would take a comparison of signed words and plain numbers for a signed one. For an
         # unsigned cell that is wrong, except in `==` or `!=` with a number that needs no sign bit.
         signals = [text for text in (left, right) if not text.isdecimal()]
         if not is_signed and all(self._is_signed(text) for text in signals):
-            top_bits = {
-                bits[len(pins["A"]) - 1] for bits in operands if len(bits) >= len(pins["A"])
-            }
+            top_bits = {bits[width - 1] for bits in operands if len(bits) >= width}
             if sign not in ("==", "!=") or len(signals) > 1 or "1" in top_bits:
                 return ""
-        if len(pins["A"]) >= _WIDE and (left + right)[:1].isalpha():  # One side at least is named.
+        if width >= _WIDE and (left + right)[:1].isalpha():  # One side at least is named.
             left, right = left or "…", right or "…"
         right = self._value_names.get((left, right), right)  # As in `state == IDLE`.
         return f"{left} {sign} {right}" if left and right else ""
@@ -111,7 +110,7 @@ class _Wording:
             value = int("".join(map(str, reversed(bits))), 2)
             return str(value - 2 ** len(bits) if is_signed and bits[-1] == "1" else value)
         if is_signed:  # Only a word that is declared as signed reads so in a text.
-            name = self._whole_words.get(_without_sign_extension(bits), "")
+            name = self._whole_words.get(_significant(bits, is_signed=True), "")
             return name if self._is_signed(name) else ""
         return self._whole_words.get(_significant(bits)) or self._joined(_significant(bits))
 
@@ -139,16 +138,9 @@ class _Wording:
         return word_names(names)[0] if f" {' '.join(names)} " in f" {' '.join(every)} " else ""
 
 
-def _without_sign_extension(bits: Sequence[Bit]) -> tuple[Bit, ...]:
+def _significant(bits: Sequence[Bit], is_signed: bool = False) -> tuple[Bit, ...]:
+    """A word's bits without those that extend it: zeros or, if it is signed, copies of its sign."""
     kept = list(bits)
-    while len(kept) > 1 and kept[-1] == kept[-2]:
-        kept.pop()
-    return tuple(kept)
-
-
-def _significant(bits: Sequence[Bit]) -> tuple[Bit, ...]:
-    """A word's bits without the zeros that extend it."""
-    kept = list(bits)
-    while len(kept) > 1 and kept[-1] == "0":
+    while len(kept) > 1 and kept[-1] == (kept[-2] if is_signed else "0"):
         kept.pop()
     return tuple(kept)

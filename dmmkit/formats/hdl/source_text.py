@@ -4,8 +4,8 @@ That is which module is the top, which file defines a module, which parameters `
 which constants name a register's states, and which variables are only temporary. A temporary that
 no output depends on is not counted as a register. `number` also reads the values of `--tie`.
 
-This is no parser, and the design's outputs never depend on it. A miss costs a question to the user,
-a state's name, or a register in the count that the design did not mean.
+This is no parser, and it searches text without comments. A miss costs a question to the user, a
+state's name, or an unintended register in the count. It never changes the design's outputs.
 """
 
 import re
@@ -110,7 +110,7 @@ def used_names(text: str) -> list[str]:
 
 
 def top_modules(text: str) -> list[str]:
-    """The modules that have outputs, unlike a testbench, and that no other such module uses."""
+    """The modules with outputs (a testbench has none) that no other of them uses, or else all."""
     bodies = {n: body for n, body in modules(text).items() if re.search(r"\boutput\b", body)}
     used = {word for n, body in bodies.items() for word in re.findall(r"[\w$]+", body) if word != n}
     return [name for name in bodies if name not in used] or list(modules(text))
@@ -225,10 +225,10 @@ def state_names(
     names = list(dict.fromkeys([*given, *tested]))
     if not given and tested:  # A macro may assign it. The enum of the names in its tests has all.
         names = given = [name for name in _enum_with(tested, text) if name in constants]
-    # Two sets of names for the same values come from branches of which only one is compiled.
+    # One clash may be an alias. More suggest two sets of names, of which only one is compiled.
     n_clashes = len(set(given)) - len({constants[name] for name in given})
     if len(names) > 1 and not set(given).isdisjoint(tested) and n_clashes < 2:
-        return {constants[name]: name.lstrip("`") for name in reversed(names)}
+        return {constants[name]: name.lstrip("`") for name in reversed(names)}  # The first wins.
     hot = [name for each in targets for name in assignments.bits_set_in(each)]
     hot = [name for name in hot if constants.get(name) in indices]
     return {1 << indices.index(constants[name]): name.lstrip("`") for name in hot}
@@ -246,10 +246,9 @@ def _enum_with(names: Iterable[str], text: str) -> list[str]:
 def _tested(register: str, text: str) -> list[str]:
     """The names with which a register is compared, by `==`, `!=` or a `case`."""
     own = re.escape(register)
-    tested = re.findall(rf"\b{own}\s*[=!]==?\s*(?:\w+::)?({_NAME})", text)
-    for case in re.split(rf"\bcase[xz]?\s*\(\s*{own}\s*\)", text)[1:]:
-        tested += _labels(case)
-    return tested
+    compared = re.findall(rf"\b{own}\s*[=!]==?\s*(?:\w+::)?({_NAME})", text)
+    cases = re.split(rf"\bcase[xz]?\s*\(\s*{own}\s*\)", text)[1:]
+    return compared + [label for case in cases for label in _labels(case)]
 
 
 def _labels(case: str) -> list[str]:

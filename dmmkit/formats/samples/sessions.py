@@ -2,7 +2,7 @@
 
 A line may begin with its session's name, which is told from an event by never occurring again.
 Almost any text fits this layout, so it is tried last, and it refuses what looks like prose or like
-a table whose columns hold different things.
+a table whose columns hold different things. An error with `line=0` says that no row could be read.
 """
 
 import re
@@ -28,9 +28,8 @@ _TRACES_OR_LINES = (
     "each line is a session of a log, add --format log-lines."
 )
 _SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as common, the first wins.
-_NAME = re.compile(
-    r'"?(\w+ \d+(?=:)|[^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)'
-)  # A name, and then the events.
+# The groups are a session's name, and its events.
+_NAME = re.compile(r'"?(\w+ \d+(?=:)|[^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')
 _WORD = re.compile(r"""(?m)^\w+ \d+(?=:)|[^\s,;|"]+?(?=:?(?:[\s,;|"]|$))""")  # A name, or an event.
 _LIST = re.compile(r"[\[(<⟨]([^][()<>⟨⟩]*)[])>⟩]")  # As in ['a', 'b'] or <a, b>.
 _DOCUMENT = re.compile(
@@ -68,17 +67,11 @@ class SessionLines:
         head = head.removeprefix(title)
         lines = [line.strip() for line in head.split("\n") if line.strip()]
         words = Counter(_WORD.findall(head))
-        found = list(map(_NAME.fullmatch, lines))
-        is_telling = len(lines) >= _TELLING_LINES or all(
-            re.match(r"\S+(?: \d+)?:\s", s) for s in lines
-        )
-        has_names = (
-            may_be_named
-            and is_telling
-            and all(
-                each and words[each[1]] == 1 and each[1] not in (alphabet or ()) for each in found
-            )
-        )
+        found, events = list(map(_NAME.fullmatch, lines)), alphabet or ()
+        have_colons = all(re.match(r"\S+(?: \d+)?:\s", line) for line in lines)
+        is_telling = len(lines) >= _TELLING_LINES or have_colons
+        are_names = (each and words[each[1]] == 1 and each[1] not in events for each in found)
+        has_names = may_be_named and is_telling and all(are_names)
         lines = [each[2] for each in found if each] if has_names else lines
         are_lists = all(map(_LIST.fullmatch, lines)) and any("," in line for line in lines)
         return cls("," if are_lists else _separator(lines, alphabet), has_names, are_lists, title)

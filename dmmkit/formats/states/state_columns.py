@@ -42,7 +42,9 @@ _VALUE = re.compile("(?i)[01x]|true|false|yes|no")  # These are not taken for st
 def roles_of(columns: list[Column], n_left: int, states: States, has_outputs: bool) -> list[str]:
     """Return each column's role, and give `states` the marks of a column that holds only marks.
 
-    The first `n_left` columns stand to the left of the states, where no symbol's is expected.
+    A role is "symbol" (a move), "start", "accepting", "output", "marks", "note", or "unknown" for
+    a column that is left out with a warning. The first `n_left` columns stand to the left of the
+    states, where no move is expected. With `has_outputs`, the states' cells had outputs, as in A/0.
     """
     overreached = [at for at, column in enumerate(columns) if _OVERREACH.match(column.title)]
     columns = [column._replace(title=_OVERREACH.sub("", column.title)) for column in columns]
@@ -138,7 +140,8 @@ def _role_of_unknown(column: Column, states: States, moves: list[Column], is_ans
 
     It is a symbol's with a mistake in it, unless its cells or its heading set it apart.
     """
-    title, values = column.title, set(column.cells) - NOWHERE
+    texts = [cell for cell in column.cells if cell not in NOWHERE]
+    title, values = column.title, set(texts)
     if title.isdigit() or not title or ("next" in roles(title) and not symbol_in(title)):
         return "symbol"
     # "Light" is unlike the headings "x=0" and "x=1", and unlike "a" and "b". So is "L" beside 0.
@@ -149,20 +152,16 @@ def _role_of_unknown(column: Column, states: States, moves: list[Column], is_ans
         or (is_word and all(len(move.title) == 1 for move in moves))
     )
     names_a_state = any(states.targets(re.split("[/,]", c)[0].strip()) for c in column.first_cells)
+    are_remarks = len(values) == len(texts) and any(" " in text for text in texts)
     if all(map(_VALUE.fullmatch, values)) and not values <= {"x", "X"}:
         is_output = is_unlike or is_word or not names_a_state
     elif names_a_state:
         is_output = False
-    elif is_word and not roles(title) and _are_remarks(column):
+    elif is_word and not roles(title) and are_remarks:
         return "unknown"
     else:
         is_output = is_unlike and len(values) > 1
     return "output" if is_output and not is_answered else "symbol"
-
-
-def _are_remarks(column: Column) -> bool:
-    texts = [cell for cell in column.cells if cell not in NOWHERE]
-    return len(set(texts)) == len(texts) and any(" " in text for text in texts)
 
 
 def symbol_in(title: str) -> str:
@@ -208,19 +207,18 @@ def outputs_per_symbol(
 ) -> list[Column]:
     """Return each symbol's column of outputs, or none if the outputs belong to the states."""
     by_symbol = {symbol_in(column.title) or column.title: column for column in outputs}
-    if len(outputs) == len(moves) > 1 and len(by_symbol) == 1:  # Each is headed just "Output".
+    are_as_many = len(outputs) == len(moves)
+    if are_as_many and len(moves) > 1 and len(by_symbol) == 1:  # Each is headed just "Output".
         return outputs
     if len(outputs) > len(moves) and by_symbol.keys() == set(symbols):  # Each has several signals.
         of_symbols = [[c for c in outputs if symbol_in(c.title) == each] for each in symbols]
         if all(len(columns) * len(symbols) == len(outputs) for columns in of_symbols):
             return [Column("", side_by_side(columns)) for columns in of_symbols]
-    if by_symbol.keys() != set(symbols) or len(outputs) != len(moves):
+    if by_symbol.keys() != set(symbols) or not are_as_many:
         are_repeated = len(by_symbol) < len(outputs) and not all(map(are_bits, outputs))
         # "Output 0" and "Output l" beside the symbols 0 and 1 have a typing error.
         is_numbered = all(map(str.isdigit, by_symbol))  # As "Output 1" and "Output 2" are.
-        are_alike = (
-            len(outputs) == len(moves) and by_symbol.keys() & set(symbols) and not is_numbered
-        )
+        are_alike = are_as_many and by_symbol.keys() & set(symbols) and not is_numbered
         is_mistyped = are_alike and all(c.title.startswith("Output ") for c in outputs)
         if are_repeated or is_mistyped or any(re.search("=| on ", c.title) for c in outputs):
             raise table.error("each symbol needs one column of next states and one of outputs.")
@@ -239,7 +237,7 @@ def outputs_per_symbol(
 def code_bits(columns: list[Column], outputs: list[Column]) -> list[Column]:
     """Return leading columns such as Q1 and Q0, or A and B, if they give each state a code.
 
-    They are taken for the outputs if there is no other.
+    If the table has no other outputs, these columns are its outputs, and none is returned.
     """
     bits = list(takewhile(lambda column: re.fullmatch(r"[Qy]\d|[A-D]", column.title), columns))
     codes = side_by_side(bits)

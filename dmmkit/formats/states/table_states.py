@@ -27,7 +27,7 @@ _MARKED = re.compile(  # The marks before a name, the name, and the marks after 
     rf"(?is)((?:{_SIGN}\s*|\({_WORDS}\)\s*)*)(.*?)((?:\s*[*∗✱⋆★±]|\s*\({_WORDS}\))*)"
 )
 _SIGNED = re.compile(r"(?s)([-−+]{0,2})\s*(.*?)\s*([-−+]{0,2})")  # - marks a start, + accepts.
-_F_SUFFIX = re.compile("(?<=[0-9])F$")
+_F_SUFFIX = re.compile("(?<=[0-9])F$")  # 2F is the state 2, which accepts.
 _GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")
 _MARKS_ALONE = re.compile(
     rf"(?i)(?:{_SIGN}\s*)*|{_WORDS}|[-–—+]|normal|reject(?:ing)?|non-?(?:final|accepting)"
@@ -42,7 +42,7 @@ _NOTE = r"""(?ix) \b(?<!state\ )((?:(?!state)\S+(?:,|\ and)\ ){{0,99}}\S+)  # On
       (.*?)                                              # The names, up to the next statement.
       (?: \.?$ | [;.,]?\ (?:and\ )?(?:the\ )?(?:set\ of\ )?
                  (?: (?:start|initial|final|accept)\w*\ ?(?:state|:) | F\ ?= ) )"""
-_NOTES = {
+_NOTES = {  # A role's words fill the `{0}` of `_NOTE`. One of its two groups holds the names.
     "start": re.compile(_NOTE.format(r"start(?:ing)?|initial|reset|q_?0(?=\ ?=)")),
     "accepting": re.compile(_NOTE.format(r"final|accept(?:ing)?|(?-i:F)(?=\ ?=)")),
 }
@@ -97,7 +97,8 @@ class States:
 
     A role is missing from `marked` if the table says nothing about it. `cells` hold the rows'
     states, and `next_cells` may hold next states. Without the latter, each name is taken exactly as
-    it stands. With `need_rows`, a next state must be the state of some row.
+    it stands. With `need_rows`, a next state must be the state of some row. `positions` numbers the
+    states in the order of their first rows, and `undecided` has those whose flag is a don't-care.
     """
 
     def __init__(
@@ -118,8 +119,7 @@ class States:
             self._read_note(note, role)
 
     def refuse_repeats(self) -> None:
-        """Refuse a table in which a state has two rows."""
-        if len(self.positions) < len(self.of_rows):
+        if len(self.positions) < len(self.of_rows):  # Some state has two rows.
             row = next(at for at, name in enumerate(self.of_rows) if self.positions[name] < at)
             line = self.table.lines[self.of_rows.index(self.of_rows[row])]
             where = f"has a row on line {line} too" if line else "comes twice"
@@ -129,9 +129,7 @@ class States:
         """Take the marks off the rows' states, and note them and those on next states."""
         has_suffix = any(map(_F_SUFFIX.search, self.of_rows[:HEAD_ROWS]))
         if has_suffix and not any(cell.endswith("F") for cell in self.next_cells):
-            self.of_rows = [
-                _F_SUFFIX.sub("*", cell) for cell in self.of_rows
-            ]  # 2F is 2, accepting.
+            self.of_rows = [_F_SUFFIX.sub("*", cell) for cell in self.of_rows]
         parts = {cell: _split_marks(cell) for cell in filterfalse(str.isalnum, self.of_rows)}
         if unusual := {name for name, _ in parts.values() if not name.isalnum()}:
             # A name such as `-1` or `3+` keeps its sign if the next states have that sign too.

@@ -69,12 +69,12 @@ def tabulated(circuit: Circuit) -> Reached:
     every = Automaton.unchecked(
         *_every_transition(circuit, order), start, circuit.alphabet, "mealy"
     )
-    part, numbers = reachable_part(every)
+    part, numbers = reachable_part(every)  # Each state's new number is negative if it is unreached.
     del every
     size, n_vectors = part.transitions.shape
-    code_of_row = _sums(1 << width - 1 - place for place in reversed(order))
+    spelled = _sums(1 << width - 1 - place for place in reversed(order))  # This undoes `order`.
     states, is_reached = np.empty((size, 1), np.int64), numbers >= 0
-    states[numbers[is_reached], 0] = code_of_row[is_reached]
+    states[numbers[is_reached], 0] = spelled[is_reached]
     return Reached(
         states,
         live=np.full(size, n_vectors - 1),
@@ -88,17 +88,17 @@ def tabulated(circuit: Circuit) -> Reached:
 def _by_activity(circuit: Circuit) -> list[int]:
     """Sort the stored bits' positions by how often they change in random states, rarest first.
 
-    With the rows numbered in that order, a counter's next state is a nearby row, and in the cache.
+    With states numbered in that order, a counter's next state is a nearby one, and in the cache.
     """
     rng, n_cases = random.Random(0), CASES_AT_ONCE
-    state = [rng.getrandbits(n_cases) for _ in circuit.stored]
+    state = [rng.getrandbits(n_cases) for _ in circuit.stored]  # Each has a bit for each case.
     inputs = [rng.getrandbits(n_cases) for _ in circuit.inputs]
     _, following = circuit.advance(state, inputs, zero=0, one=(1 << n_cases) - 1)
     return sorted(range(len(state)), key=lambda at: (state[at] ^ following[at]).bit_count())
 
 
 def _every_transition(circuit: Circuit, order: list[int]) -> tuple[Table, Table]:
-    """Tabulate next states and outputs. A row's number spells the stored bits in this `order`."""
+    """Tabulate next states and outputs. A state's number spells the stored bits in this `order`."""
     width, n_bits = len(order), len(order) + len(circuit.inputs)
     n_cases = min(CASES_AT_ONCE, 1 << n_bits)
     n_low, one = n_cases.bit_length() - 1, (1 << n_cases) - 1

@@ -56,7 +56,7 @@ STRAY_EQUALS = "expected an operator but found '='. For 'if and only if' write =
 
 
 class Scanner:
-    """Reads the formulas of one text. `taps` holds the delays that the user gave to names."""
+    """Reads the formulas of one text. `taps` maps the user's names for past inputs to delays."""
 
     def __init__(self, names: Vocabulary, taps: Mapping[str, int]) -> None:
         self.text, self.names, self.taps = names.text, names, taps
@@ -148,7 +148,7 @@ class Scanner:
         if not index and re.match(r"\[\s*\w\s*[-−–]|\{", self.text[end : end + 20]):
             message = f"expected a delay after {name.rstrip('_')}, as in u[k-3] or u_{{k-3}}."
             raise self._error(position, message)
-        if index[1:].isalpha() and re.match("[-+][0-9]", self.text[end : end + 2]):
+        if index[1:].isalpha() and re.match("[-+][0-9]", self.text[end : end + 2]):  # As in u_k-1.
             message = "a subscript with a sign in it needs braces, as in u_{k-1}."
             raise self._error(position, message)
         index = unicodedata.normalize("NFKC", index)  # Small type becomes ordinary type.

@@ -42,7 +42,7 @@ LOSS, WRONG, UPDATES = range(3)  # The columns of `records`, which has a row for
 class PackedLayer(NamedTuple):
     units: int
     delays: int  # The number of delays at which the layer is computed.
-    taps: int
+    taps: int  # In a unit's row of `weights`, each tap has `width` neighbouring columns.
     width: int  # The number of units in the layer below.
     input_row: int  # The first row of `values` that the layer reads. It is 0 for the first layer.
     output_row: int  # The first row of `values` that it writes.
@@ -84,7 +84,7 @@ def train(
     net: PackedNetwork, data: PackedSample, rule: UpdateRule, batch: int | None,
     begin: int, end: int, records: NDArray[np.float64],
 ) -> int:  # fmt: skip
-    """Train on the strings `begin:end` of an epoch for each row of `records`. Count the epochs.
+    """Run an epoch for each row of `records`, or one epoch's part `begin:end`. Return how many ran.
 
     With a `batch`, which is a multiple of `WIDTH`, Adam descends the cross-entropy. With None, the
     paper's rule descends the squared error after each string, until an epoch makes no step. Most
@@ -315,7 +315,7 @@ def _adam_step(net: PackedNetwork, rule: UpdateRule, n_strings: int, step: int) 
                 offset = load(weights, row, column) - load(net.anchor, row, column)
                 add_to(gradient, row, column, load(factors, ERROR, column) * offset)
     adam_moves(gradient, net.moments, step, *USUAL_BETAS)  # To Adam, a sum is as good as a mean.
-    for row in range(len(weights)):
+    for row in range(len(weights)):  # `gradient` now holds Adam's moves, at a rate of 1.
         for column in range(0, weights.shape[1], WIDTH):
             move = load(gradient, row, column) * load(net.trainable, row, column)
             add_to(weights, row, column, -rule.rate * move)

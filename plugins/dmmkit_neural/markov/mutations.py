@@ -123,7 +123,7 @@ def _add_state(table: Table, group: int, state: int) -> None:
 
 @subroutine
 def size_in_nats(table: Table, logs: LogTables, tally: Integers) -> float:
-    """Count the nats that describe the groups and the columns. `tally` is scratch space.
+    """Count the nats that describe a canonical table's groups and columns. `tally` is scratch.
 
     Both use the Chinese restaurant process, under which a value is cheap if it was used before.
     All the loops of a column count as one value, and each other value must also name its state.
@@ -131,7 +131,7 @@ def size_in_nats(table: Table, logs: LogTables, tally: Integers) -> float:
     n_states, n_groups = table.sizes[STATES], table.sizes[GROUPS]
     # Any numbering of the states gives the same machine, which is worth log((n - 1)!) nats. Only
     # half of that is refunded, because repeated targets never paid for their numbers.
-    size = logs.factorial[len(table.group_of)] - logs.factorial[n_states - 1] / 2
+    size = logs.factorial[len(table.group_of)] - logs.factorial[n_states - 1] / 2  # Each is log n!.
     tally[:n_groups] = 0
     for group in table.group_of:
         tally[group] += 1
@@ -186,7 +186,7 @@ def copy(source: Table, target: Table) -> None:
 
 @subroutine
 def same(one: Table, other: Table) -> bool:
-    equal = one.sizes[STATES] == other.sizes[STATES]
+    equal = one.sizes[STATES] == other.sizes[STATES]  # Both must come from `canonicalize`.
     for symbol in range(len(one.group_of)):
         equal &= one.group_of[symbol] == other.group_of[symbol]
     for group in range(one.sizes[GROUPS]):

@@ -27,7 +27,7 @@ from dmmkit_neural.markov.forward_backward import Codes
 from dmmkit_neural.markov.labels import Restart
 from dmmkit_neural.markov.learner import HMM, Source
 from dmmkit_neural.markov.local_search import Candidate, StagedSample, improved, measured
-from dmmkit_neural.simd import padded
+from dmmkit_neural.simd import padded  # It rounds a size up to whole SIMD vectors.
 
 # The work at an effort of 1, shared out so that a hard sample takes under ten seconds in all.
 _PATTERNS_WORK = 0.7e9
@@ -125,7 +125,7 @@ class _Portfolio:
     def _short_turns(self, uses_merging: bool) -> float:
         """Try each source but `walks`. Return the length of the patterns' machine, or infinity."""
         patterns_length = np.inf
-        if self._uses("patterns") and not self.sample.per_step:
+        if self._uses("patterns") and not self.sample.per_step:  # It needs one label per string.
             patterns_length = self._from_patterns()
         if uses_merging:
             self._from_merging(noise=0, runs=1)
