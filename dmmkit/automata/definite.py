@@ -39,15 +39,15 @@ _MIXER = 0x2545F4914F6CDD1D  # Multiplying by a large odd number scrambles the u
 def definite_order(minimal: Automaton) -> int | None:
     """The least number of recent inputs that fix the state, or None if no number does."""
     if minimal.is_sparse and minimal.is_partial:
-        acyclic, longest_path = paths.bottom_up(minimal.edges, minimal.written_states)
-        return longest_path if len(acyclic) == minimal.written_states else None
+        acyclic, states_on_longest_path = paths.bottom_up(minimal.edges, minimal.written_states)
+        return states_on_longest_path if len(acyclic) == minimal.written_states else None
     (tabulated,) = input_vectors.tables(minimal)  # Edges on patterns of bits become a table.
     rounds, n_classes, _ = _contract(tabulated.transitions)
     return rounds if n_classes == 1 else None
 
 
 def endless_loop(minimal: Automaton) -> tuple[Pair, Word]:
-    """Show that a machine is not definite, by two states that a word takes back to themselves."""
+    """For a machine that is not definite, find two states that one word takes to themselves."""
     if minimal.is_sparse and minimal.is_partial:
         pair, advance = _beside_the_dead_state(minimal)
     else:

@@ -25,7 +25,7 @@ class WordCounter:
     def __init__(self, minimal: Automaton) -> None:
         into_dead = np.isin(minimal.edges.targets, minimal.dead_states)
         self.edges = edges = minimal.edges.take(~into_dead)
-        # The edges of state `s` are from `bounds[s]` to `bounds[s + 1]`.
+        # The edges of state `s` are from `bounds[s]` to `bounds[s + 1]`, sorted by their symbols.
         self.start, self.bounds = minimal.start, edges.bounds(minimal.n_states).tolist()
         self.finals = np.flatnonzero(minimal.accepting).tolist()
         sizes = np.array([*map(symbol_sets.size_of, edges.symbols)], object)[edges.labels]
@@ -59,7 +59,7 @@ class WordCounter:
         return totals[self.start]
 
     def counts(self) -> Iterator[int]:
-        """The number of words of each length, up to the longest."""
+        """Yield the number of words of each length from 0. It ends only for a finite language."""
         # `ways` has the number of words of the present length that each state accepts.
         ways, steps = dict.fromkeys(self.finals, 1), 0
         self._accepting_at = []

@@ -5,8 +5,9 @@ it returns a value that accounts for every cell, or raises the line and the reas
 does not fit. A file *names* a layout if its header, or a state's mark such as `->`, calls for it.
 
 If the file names some layouts, only those are tried, so a mistake in it cannot turn it into another
-kind of table. Otherwise all are. If those that fit agree, that is the answer. If they differ, the
-file is refused with each reading. If none fits, the error is that of the one that got furthest.
+kind of table. Otherwise the others are tried in rounds, the surest first, until some fit. If those
+agree, that is the answer. If they differ, the file is refused with each reading. If none fits, the
+error is that of the one that got furthest.
 """
 
 import math
@@ -133,7 +134,7 @@ def _named_formats(head: str, among: Collection[str]) -> list[str]:
 def _rounds(
     source: Source, layouts: list[str], failures: list[DmmkitError]
 ) -> Iterator[tuple[bool, list[_Attempt]]]:
-    """Yield groups of attempts, the surest first, each after whether the file names them."""
+    """Yield whether the file names a round, and its attempts. A broken grid joins `failures`."""
     head = source.head
     # If a format's own reader takes a large file, that is never cut into cells.
     yield True, [(name, None) for name in _named_formats(head, layouts)]

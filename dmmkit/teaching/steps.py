@@ -57,7 +57,22 @@ def steps(machine: MachineLike, **reading: Unpack[Reading]) -> "Steps":
 
 
 class Steps(Result):
-    """A worked minimization. Print it, or take `to_json()` or `to_latex()`."""
+    r"""A worked minimization. Print it, or take `to_json()` or `to_latex()`.
+
+    Attributes
+    ----------
+    given, machine, minimal : Machine
+        The machine as it was read, its table of states (a DFA, for an NFA), and the result.
+    classes : list of tuple of int
+        For each state of `minimal`, the states of `machine` that it stands for.
+    exact : bool
+        Whether `minimal` is proved the smallest. With don't-cares the search may stop short.
+
+    Examples
+    --------
+    >>> print(dmmkit.steps("tomita-4").to_latex().splitlines()[0])
+    \documentclass{article}
+    """
 
     def __init__(self, given: Machine) -> None:
         self.given = given
@@ -71,7 +86,7 @@ class Steps(Result):
         self.chart, self.names = Chart(self.machine), self.machine.names
         reduced, old_names = reduction(self.machine)
         self.minimal, self.exact = reduced.machine.named(merged_names(old_names)), reduced.exact
-        # The old states in each new one. An added dead state is among them only in an acceptor.
+        # Missing transitions lead to an added last state, which is counted only in an acceptor.
         n_charted = self.machine.counted_states
         self.classes = [tuple(old for old in held if old < n_charted) for held in reduced.cover()]
         self.order = row_order(self.classes)
@@ -137,11 +152,9 @@ class Steps(Result):
             yield from self._cover()
 
     def _subsets(self) -> Section:
-        whole = self.machine.completed()  # The empty set gets its row too.
+        table = state_table(self.machine.completed())  # The empty set gets its row too.
         sets = ["set", *("{" + ", ".join(each) + "}" if each else "∅" for each in self.sets)]
-        rows = [
-            [row[0], each, *row[1:]] for row, each in zip(state_table(whole), sets, strict=True)
-        ]
+        rows = [[row[0], each, *row[1:]] for row, each in zip(table, sets, strict=True)]
         note = "Each state is a set in which the NFA can be, with all that ε-moves reach from it."
         return Section("Subset construction", note, rows)
 
@@ -211,17 +224,7 @@ class Steps(Result):
         yield "\n\n".join(map(str, self.sections()))
 
     def to_latex(self) -> str:
-        r"""Write a whole LaTeX document, from the given table to the minimal machine's diagram.
-
-        Returns
-        -------
-        str
-
-        Examples
-        --------
-        >>> print(dmmkit.steps("tomita-4").to_latex().splitlines()[0])
-        \documentclass{article}
-        """
+        """Write a whole LaTeX document, from the given table to the minimal machine's diagram."""
         return teaching.steps_page.steps_page(self)
 
 

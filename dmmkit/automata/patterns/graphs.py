@@ -4,7 +4,7 @@ A DFA's back edges make long patterns, and an NFA may do without them. So there 
 minimal DFA; the DFA of the reversed language, with its edges turned round; and an NFA on the DFA's
 states that has been *thinned* to few edges. The last two are skipped if they take too much work.
 
-The DFA comes as a `table` with a row for each state and a column for each set of symbols.
+The DFA is a complete `table`, with a row for each state and a column for each set of symbols.
 """
 
 from contextlib import suppress
@@ -36,7 +36,7 @@ class SymbolGraph(NamedTuple):
 
 
 def graphs_of(table: Table, accepting: Mask) -> list[SymbolGraph]:
-    """The graphs for a minimal DFA that starts at state 0 and accepts something."""
+    """The graphs for a minimal DFA that accepts something, numbered breadth first from state 0."""
     graphs = [_live_part(table, accepting)]
     with suppress(OutOfBudget):
         graphs += _of_reversed_language(table, accepting, Budget(_WORK))
@@ -108,7 +108,7 @@ class _Thinning:
         states = self._members(self.kept)
         pairs = [(source, target) for source in reversed(states) for target in states]
         edges: dict[tuple[int, int], list[int]] = {}
-        # Edges that lead back go first, then loops, so that what stays reads from left to right.
+        # Edges to earlier states are dropped first, then loops, so that what stays leads forward.
         for source, target in sorted(pairs, key=lambda pair: np.sign(pair[1] - pair[0])):
             for column, targets in enumerate(self.moves[source]):
                 if targets >> target & 1:

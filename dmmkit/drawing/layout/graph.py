@@ -1,7 +1,7 @@
 """What a layout algorithm is given, what it returns, and the geometry that all of them share.
 
 A point or a size is a complex number x + yj, in typographic points, with y pointing down.
-A state's outline is a circle or, if it is wider than high, a box with round ends.
+All states have one outline: a circle or, if it is wider than high, a box with round ends.
 """
 
 import math
@@ -36,9 +36,7 @@ class SizedGraph:
     def __post_init__(self) -> None:
         self.edges = list(self.label_sizes)
         self.links = [(source, target) for source, target in self.edges if source != target]
-        """The edges that are not loops."""
         self.neighbours = sorted({(min(link), max(link)) for link in self.links})
-        """Each pair of states that a link joins in either direction, the lower first."""
         found = distances(self.starts, lambda state: (t for s, t in self.links if s == state))
         self.depths = [found.get(state, math.inf) for state in range(self.n_states)]
         """For each state, the fewest edges that lead to it from a start; infinite if none do."""
@@ -104,7 +102,7 @@ def bezier_matrix(count: int) -> Floats:
 
 
 def box_gaps(boxes: Points, size: complex, others: Points, sizes: Points | complex = 0j) -> Floats:
-    """The distance from each box to each of some other boxes or points, along a new last axis."""
+    """The gap from each box to each other box or point, on a new last axis. Places are centres."""
     half = (size + sizes) / 2
     across = abs(boxes.real[..., None] - others.real) - half.real
     down = abs(boxes.imag[..., None] - others.imag) - half.imag
@@ -125,5 +123,5 @@ def in_reach(points: Points, around: Points, reach: float) -> NDArray[np.bool_]:
 
 
 def penalty(distance: Floats, room: float | Floats) -> Floats:
-    """A cost that is 1 where two things touch, and falls smoothly to 0 at `room` apart."""
+    """A cost that is 1 where two things touch, more if they overlap, and 0 from `room` apart."""
     return np.maximum(1 - distance / room, 0) ** 2

@@ -34,10 +34,10 @@ class UnlikelySession(NamedTuple):
     """The session's name in the log, or else its number, as in "#7"."""
     word: Word
     log_probability: float
-    position: int
+    position: int  # That of the least likely step, counted from 0.
     event: str | None
     probability: float
-    expected: str | None
+    expected: str | None  # The likeliest event there, by the model's automaton alone.
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,13 @@ class LogRun(Result):
         For the best `model`, the small `machine`, and a `bigram`, which predicts from the last
         event alone: the number of equally likely choices that would leave it as unsure of each step
         of the sessions that were held out of training. Lower is better.
+    least_likely : list of UnlikelySession
+        Up to 20 different sessions, the most surprising first.
+
+    Examples
+    --------
+    >>> dmmkit.learn(["abc"] * 30 + ["acb"]).least_likely[0].word
+    'acb'
     """
 
     learned: ProbabilisticAutomaton
@@ -67,12 +74,10 @@ class LogRun(Result):
 
     @property
     def learned_states(self) -> int:
-        """The number of the small machine's states."""
         return self.learned.written_states
 
     @cached_property
     def least_likely(self) -> list[UnlikelySession]:
-        """The different sessions that have the least likely steps."""
         strings = self.log.strings
         # A batch ends wherever the count of events so far passes a multiple of the batch's size.
         cuts = np.flatnonzero(np.diff(strings.offsets[1:] // _BATCH_SYMBOLS)) + 1

@@ -2,8 +2,7 @@
 
 A run has up to three things to compare: the trained model, the machine that was extracted from it,
 and the target machine that labelled the strings. A run on a sample has no target. The evidence
-says how the model stands to its own machine: `proved` equal, only `tested`, or `refuted`. Every
-sentence here names the two things that it compares.
+says how the model stands to its own machine: `proved` equal, only `tested`, or `refuted`.
 
 A set of strings is lopsided if most of it has one label. Its accuracy then flatters, so the text
 gives its balanced rate, the harmonic mean of the labels' recalls. A don't-care is an output that
@@ -118,7 +117,7 @@ def run_text(run: "Run") -> str:
 
 def warnings(run: "Run") -> list[str]:
     """The sentences that cast doubt on a run's scores or on its machine."""
-    found, score = list(run.doubts), run.train_score
+    found, score = list(run.doubts), run.train_score  # Doubts say why the learner may not suit.
     if len(score.totals) == 1 and not run.equivalent:  # `totals` counts each label.
         unit = "step" if run.training.per_step else "string"
         label = label_text(score, *score.totals)
@@ -131,7 +130,7 @@ def warnings(run: "Run") -> list[str]:
             f"The sample contradicts itself: any model is wrong on {run.unavoidable_errors:,} of "
             f"the {unit}."
         )
-    if not run.fitted:
+    if not run.fitted:  # It has more errors than the sample's contradictions force.
         epochs = f" after {run.epochs:,} epochs" if run.epochs and run.epochs > 1 else ""
         found.append(
             f"Training did not fit: {score.errors:,} of the {score.totals.total():,} {unit} are "
@@ -144,7 +143,7 @@ def warnings(run: "Run") -> list[str]:
             "Training fits every string, but it ended at its cap on epochs before its stopping "
             "rule was met."
         )
-    for test in run.tests:
+    for test in run.tests:  # These are the scores on the user's own test sets.
         if test.foreign:
             found.append(
                 f"{counted(test.foreign, 'string')} of {test.name} hold symbols that no training "

@@ -54,9 +54,7 @@ class Job:
     spec: RunSpec
     """The target, and how strings are drawn from it."""
     trainer: Trainer
-    """The learner, with its settings."""
     extract: bool
-    """Whether to extract the trained model's machine."""
 
     def seed(self, trial: int) -> int:
         """Derive a seed from what the trial is, and not from its place or its worker."""

@@ -24,7 +24,7 @@ from dmmkit.logic.syntax.statements import bus_bits
 _MOST_INPUTS = 10  # Down the side. No map is so tall, and a large table is not searched.
 _NAME = r"[A-Za-z](?:_?[0-9]+)?"
 _BITS = re.compile("[01]+")
-# A heading is bits, as in `01` and `CD=01`, or inputs and their negations, as in `C'D`.
+# A heading is bits, as in `01`, `CD=01` and a spreadsheet's `1.0`, or literals, as in `C'D`.
 _CODE = re.compile(r"(?:(.*\S) ?[ =] ?)??([01]+)(?:\.0+)?")
 _LITERAL = re.compile(rf" ?([~!¬]?)({_NAME})(['’′]?)")
 
@@ -85,7 +85,7 @@ def _side(headings: list[str], title: str) -> _Side | None:
             titles.add(" ".join(name for _, name, _ in literals))
             codes.append("".join("0" if before or after else "1" for before, _, after in literals))
         else:
-            mistyped.append(heading)
+            mistyped.append(heading)  # It is kept so that `read` can show it in an error.
     if len(titles) != 1 or len(codes) < 2 + len(mistyped):
         return None
     title, width = titles.pop(), max(map(len, codes))

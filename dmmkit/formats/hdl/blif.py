@@ -8,6 +8,7 @@ from dmmkit.formats.source import Source, Target, Unfit
 from dmmkit.formats.values import as_gates
 from dmmkit.logic.circuit import Circuit
 
+# The rows on which each gate gives 1. A netlist has no "not": it takes the xor with the constant 1.
 _TABLES = {"and": "11 1", "or": "1- 1\n-1 1", "xor": "01 1\n10 1"}
 
 
@@ -21,7 +22,7 @@ def write(machine: Machine, target: Target) -> str:
     named = [*stored, *circuit.inputs, *circuit.outputs]
     if unfit := [name for name in named if re.search(r"[\s#\\]", name)]:
         raise Unfit(f"cannot hold the name {unfit[0]!r}.")
-    prefix = "n"
+    prefix = "n"  # Inner nets are n0, n1 and so on, or nn0 if the user has such names.
     while any(name.rstrip("0123456789") == prefix for name in named):
         prefix += "n"
     # The netlist numbers its nodes in this order: 0, 1, the stored bits, the inputs and the gates.
@@ -40,7 +41,6 @@ def write(machine: Machine, target: Target) -> str:
             lines.append(f".names {nodes[left]} {nodes[node]}\n{'- 0' if gate == 'xor' else '1 1'}")
         else:
             lines.append(f".names {nodes[left]} {nodes[right]} {nodes[node]}\n{_TABLES[gate]}")
-    lines += [
-        f".names {net} {name}\n1 1" for name, net in zip(circuit.outputs, results, strict=False)
-    ]
+    for name, net in zip(circuit.outputs, results, strict=False):
+        lines.append(f".names {net} {name}\n1 1")  # A buffer gives the net its output's name.
     return "\n".join([*lines, ".end", ""])

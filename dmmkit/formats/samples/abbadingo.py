@@ -72,7 +72,7 @@ def read(source: Source) -> Sample:
 
     is_symbol = np.ones(len(codes), bool)  # All are but the header, the labels and the lengths.
     is_symbol[:2] = is_symbol[firsts] = is_symbol[firsts + n_leading - 1] = False
-    symbols, used = fields.texts(codes[is_symbol])
+    symbols, used = fields.texts(codes[is_symbol])  # Symbol i has the text `used[symbols[i]]`.
     steps = [step for text in used if (step := _STEP.fullmatch(text))]
     # Symbols such as a/1 are steps with outputs, unless the strings have different labels.
     is_traced = len(steps) == len(used) > 0 and (n_leading == 1 or np.ptp(codes[firsts]) == 0)
@@ -131,15 +131,15 @@ def write(sample: Sample, target: Target) -> str:
             raise Unfit(
                 "parts a symbol from its output by a slash, and a symbol has one. Use .csv."
             )
-        # Each distinct pair of a symbol and an output gets a code, and a piece of text.
+        # `ranked` lists the distinct pairs of a symbol and an output, and codes each step as one.
         pairs, symbols = ranked(symbols.astype(np.int64) * len(classes) + sample.codes)
         steps = (divmod(pair, len(classes)) for pair in pairs.tolist())
         pieces = [f" {sample.alphabet[symbol]}/{classes[output]}" for symbol, output in steps]
         labels, classes = np.zeros(len(sample), np.int32), ("1",)
     else:
         pieces, labels = [f" {symbol}" for symbol in sample.alphabet], sample.codes
-        are_reserved = all(map(is_label, classes)) or {"-1", "?"} & {*classes}
-        misread = sample.kind == "moore" and are_reserved
+        look_like_labels = all(map(is_label, classes)) or {"-1", "?"} & {*classes}
+        misread = sample.kind == "moore" and look_like_labels  # Its labels are named classes.
         if misread or (all(map(_STEP.fullmatch, sample.alphabet)) and len(set(labels)) == 1):
             raise Unfit("would take these symbols or classes for something else. Use .csv.")
     # A line begins with its label and length, which are coded like one more symbol.

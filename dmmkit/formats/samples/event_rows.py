@@ -54,7 +54,7 @@ class Columns(NamedTuple):
     @classmethod
     def of(cls, grid: Grid) -> "Columns | None":
         """Find the columns that the user names, or else those with the usual headings."""
-        titles, given = grid.row(0), grid.source.log_columns
+        titles, given = grid.row(0), grid.source.log_columns  # By role: a heading or a position.
         headings, found, has_header = list(map(heading, titles)), {}, not given
         for role, patterns in _HEADINGS.items():
             if (name := given.get(role)) is None:

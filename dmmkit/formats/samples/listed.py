@@ -1,7 +1,7 @@
 """Samples that are typed as lists, with no column of labels.
 
-In StaMinA's format `+` or `-` stands before each string. Other lists stand under titles such as
-"Accepted:" and "Rejected:".
+In StaMinA's format `+` or `-` stands before each string, and a sign alone is the empty string.
+Other lists stand under titles such as "Accepted:" and "Rejected:", parted by commas or line ends.
 """
 
 import re

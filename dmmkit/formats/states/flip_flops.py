@@ -1,8 +1,8 @@
 """State tables with a column of bits for each flip-flop, before the clock and after it.
 
 A flip-flop is a heading that comes again as a next value, as `A` does in `A,x,A+,y`. The other
-columns are inputs up to the first next value, and outputs after it. A complete table is a circuit.
-A table that leaves anything open is a Mealy machine, since a circuit has no don't-cares.
+columns are inputs up to the first next value, and outputs after it. A complete table is a circuit,
+which starts at all zeros. One that leaves anything open is a Mealy machine, to keep it open.
 """
 
 import re
@@ -187,9 +187,8 @@ def _with_states_spelled_out(table: Table, signals: _Signals) -> tuple[Table, _S
 
 
 def _mealy_machine(table: Table, signals: _Signals, layout: str) -> Machine:
-    before, after = (
-        set(zip(*g.values(), strict=True)) for g in (signals.present, signals.following)
-    )
+    before = set(zip(*signals.present.values(), strict=True))
+    after = set(zip(*signals.following.values(), strict=True))
     if before.isdisjoint(after) and not signals.inputs:
         raise table.question("are these two halves of one table? Put the second under the first.")
     inputs = signals.inputs or {"clock": ["0"] * len(table.lines)}  # A counter gets one symbol.

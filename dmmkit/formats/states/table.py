@@ -74,9 +74,10 @@ def machine_of(
         edges = _with_pairs_split(edges, states)
 
     kind = _kind(states, state_outputs, is_mealy=bool(edges.outputs))
-    states.refuse_unread("start", by_role["note"] + by_role["unknown"])
+    ignored = by_role["note"] + by_role["unknown"]
+    states.refuse_unread("start", ignored)  # It refuses a remark that seems to name the start.
     if kind == "events":
-        states.refuse_unread("accepting", by_role["note"] + by_role["unknown"])
+        states.refuse_unread("accepting", ignored)
     built = Builder(kind, fail=source.error, edges=edges)
     built.positions, built.names = states.positions.copy(), list(states.positions)
     built.read_labels(declared)
@@ -86,11 +87,11 @@ def machine_of(
     diagram = built.diagram(open_marks)
     diagram.outputs[[built.positions[name] for name in states.undecided]] = MISSING
     if "start" not in states.marked:
-        # The first row's state is the start, unless an unreachable state suggests another. In an
-        # event machine, such a state is more likely the fault that the user is looking for.
+        # The first row's state is the start if it reaches every state, and otherwise none is. In an
+        # event machine, an unreachable state is more likely the fault that the user is looking for.
         is_start = kind == "events" or len(diagram.reached_from(0)) == len(built.names)
         diagram.starts = [0] if is_start else []
-    remarks = unused([column.title for column in by_role["note"] + by_role["unknown"]])
+    remarks = unused([column.title for column in ignored])
     if rowless := built.names[len(states.positions) :]:
         remarks.insert(0, f"no row for the {named('state', rowless)}")
     return stated_machine(built.machine(diagram), layout, *remarks)
@@ -101,7 +102,7 @@ def split_pair(cell: str, states: States) -> tuple[str, str] | None:
     first, slash, second = ("", "/", "") if cell in NOWHERE else cell.partition("/")
     if not slash:
         pair = _PAIRS[0].fullmatch(cell) or _PAIRS[1].fullmatch(cell)
-        if pair is None or not states.need_rows:
+        if pair is None or not states.need_rows:  # If states need no rows, `q 1` may be a name.
             return None
         first, second = pair.groups()
     first = first.strip()

@@ -1,6 +1,6 @@
 """Turning texts into codes and back, so that numpy can work on the columns of large files.
 
-A text's code is its position in a list of the distinct texts. Each function takes linear time.
+A text's code is its position in a list of the distinct texts.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Codes = NDArray[np.integer]
 Key = TypeVar("Key", bound=Hashable)
 T = TypeVar("T")
-# `ranked` keeps a flag for each number of the range only if that is at most this many per code.
+# Past this many numbers in the range for each code, `ranked` sorts: its flags would be mostly idle.
 _MOST_SPREAD = 4
 
 

@@ -44,6 +44,7 @@ class Keywords:
 
     def check_count(self, word: str, what: str, found: int) -> None:
         """Refuse a file that was cut short. Other tools ignore these counts, so some are stale."""
+        # A file that has its `.e` may hold fewer, unless it promises more than it has characters.
         promised = self.number(word, what) if word in self.values else 0
         if found < promised and (not self.ended or promised > len(self.source.text)):
             cause = f".{word} promises {promised:,} {what}, but the file has {found:,}."

@@ -27,7 +27,7 @@ untyped use uwire var vectored virtual void wait wait_order wand weak weak0 weak
 wire with within wor xnor xor
 bool wone wreal"""
 KEYWORDS = frozenset(_KEYWORDS.split())
-_LONGEST = 200  # Tools need only take identifiers of 1,024 characters.
+_LONGEST = 200  # Tools need only take 1,024 characters, and prefixes and suffixes are added.
 
 
 def identifier(name: str) -> str:
@@ -45,7 +45,7 @@ class Scope:
         self._clashes: dict[str, int] = {}
 
     def new(self, wanted: str, prefix: str = "") -> str:
-        """Take `wanted`, or the nearest free identifier. An illegal name gets the `prefix`."""
+        """Take `wanted`, or the nearest free identifier. A user's name needs a legal `prefix`."""
         name = re.sub(r"\W+", "_", wanted[:_LONGEST], flags=re.ASCII)
         if name in KEYWORDS or not name[:1].isalpha():
             name = prefix + name

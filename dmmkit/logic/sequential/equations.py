@@ -31,7 +31,7 @@ from dmmkit.logic.signals import Signal, Signature
 from dmmkit.logic.tables import truth_table_bdd
 from dmmkit.support.phrases import alphabet_text
 
-# If no real history leads to the start state, made-up ones are tried, this many at each depth.
+# The equations need a history to start from, and this many made-up ones are tried at each depth.
 # Each costs a whole search, and there are exponentially many.
 _STARTS_TRIED = 64
 
@@ -136,6 +136,7 @@ class _Histories:
         self.mealy, self.inputs, self.outputs = mealy, inputs, outputs
         self.work, self.step_bits = work, len(inputs) + len(outputs)
         self.past = [Signal(n, d) for d in range(depth, 0, -1) for n in (*outputs, *inputs)]
+        # A cube's last digit is the lowest variable, and its digits are the past, then the inputs.
         self.signature = Signature(reversed([*self.past, *map(Signal, inputs)]))
         self.moves: list[Any] = [move for at in range(mealy.n_states) for move in mealy.moves(at)]
 

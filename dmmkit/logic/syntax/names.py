@@ -96,13 +96,11 @@ class Vocabulary:
             for left, right in _SPACED_PRODUCT.findall(text)
         )
         self._spellings = {without_underscore(name): name for name in sorted(self.given)}
-        """Each given name, under its spelling with no underscore."""
         self._likely_letters: set[str] = set()
         """The letters of words that look like products, such as `ax` and `BCD`."""
         self._long_names: set[str] = set()
         """Words that stand alone and may be factors of others, as `En` is of `EnD`."""
         self._lengths = sorted({len(name) for name in self.given} - {1}, reverse=True)
-        """The lengths of the names of several letters, longest first."""
         if not self.products_are_marked:
             operands = {word for word in words if word.lower() not in keywords}
             self._find_factors(operands - self.given)
@@ -129,7 +127,7 @@ class Vocabulary:
         self._lengths = sorted({*self._lengths, *map(len, candidates)}, reverse=True)
         for word in sorted(candidates, key=len):
             is_english = word.islower() and len(word) > 2  # `setup` is no product of `set`.
-            if word in _CARRIES or not (is_english or self._factors(word)):
+            if word in _CARRIES or not (is_english or self._is_product(word, self._pieces(word))):
                 self._long_names.add(word)
 
     def at(self, position: int, end: int) -> Reference | None:
@@ -192,12 +190,13 @@ class Vocabulary:
 
     def _split(self, word: str, position: int) -> None:
         """If the word at a position is a product, note where each of its factors begins."""
-        for factor in self._factors(word):
-            self._factor_at[position] = factor
-            position += len(factor)
+        pieces = self._pieces(word)
+        if self._is_product(word, pieces):
+            for factor in pieces:
+                self._factor_at[position] = factor
+                position += len(factor)
 
     def _tap(self, tap: re.Match[str]) -> Reference:
-        """Read a tap, and note whether its word may go on with another."""
         may_go_on = tap["index"][-1].isdigit() and tap.end() not in self._factor_at
         self._next_tap = tap.end() if may_go_on else None
         return self._indexed(tap["name"], tap["index"], tap.end())
@@ -234,11 +233,6 @@ class Vocabulary:
             pieces.append(next(names, None) or _LETTER_WITH_NUMBER.match(word, at)[0])  # type: ignore[index]
             at += len(pieces[-1])
         return pieces
-
-    def _factors(self, word: str) -> list[str]:
-        """Return the names of which a word is the product, or none if it is one name."""
-        pieces = self._pieces(word)
-        return pieces if self._is_product(word, pieces) else []
 
     def _is_known(self, name: str) -> bool:
         is_given = without_underscore(name) in self._spellings

@@ -27,8 +27,8 @@ Bits = NDArray[np.uint8]
 Numbers = NDArray[np.integer]
 Wiring = tuple[Wire, ...]
 _MOST_BITS = 16  # A symbol or an output has no more bits, since all their combinations are listed.
-# A wiring's order is how many past steps it reads. With more than these, the windows all differ,
-# and so fit whatever the outputs really follow from.
+# A wiring's order is how many past steps it reads. Past the last of these, hardly any window
+# comes twice, so that a wiring would fit any outputs and its fit would show nothing.
 _ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16)
 _MOST_WINDOWS = 20_000  # Only so many steps of the traces are used, which bounds the training time.
 # A short wiring is trusted if it predicts this share of the windows from others. One that fits by
@@ -181,7 +181,7 @@ class _Traces:
         deepest = wiring(longest_order, with_marker=False)
         if shortest is None or len(shortest) >= len(deepest):
             return shortest or deepest
-        # Windows that differ only further back, and agree in their outputs, are the evidence.
+        # Each deep window that repeats another's short window, and so its output, was predicted.
         predicted = len(self.samples(deepest)[0]) - len(self.samples(shortest)[0])
         return shortest if predicted > len(self.places) * _LEAST_PREDICTED else deepest
 

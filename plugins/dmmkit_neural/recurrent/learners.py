@@ -39,7 +39,7 @@ class RecurrentLearner(Checked, Learner):
     harden: bool = True
 
     name: ClassVar[str]
-    _cost: ClassVar[int | None] = None  # If the user names no learner, the lowest is tried first.
+    _cost: ClassVar[int | None] = None  # The lowest is chosen first, and None is never chosen.
 
     @property
     def is_paper(self) -> bool:
@@ -48,8 +48,7 @@ class RecurrentLearner(Checked, Learner):
 
     @property
     def tags(self) -> Tags:
-        """Which samples the learner accepts, and which it suits."""
-        # It takes any classes as labels. The paper's recipe wants uniformly drawn strings.
+        """The learner takes any classes as labels. The paper's recipe wants a uniform sample."""
         return Tags(classes=True, uniform=self.is_paper, cost=self._cost)
 
     def fit(self, sample: Sample, seed: int = 0) -> "Network":
@@ -60,8 +59,8 @@ class RecurrentLearner(Checked, Learner):
 
         Parameters
         ----------
-        model : Model
-            What `fit` returned. It stays unchanged.
+        model : Model or None
+            What `fit` returned, which stays unchanged. With None, a new network is trained.
         sample, seed
             As for `fit`.
 
@@ -145,7 +144,7 @@ class RNN(RecurrentLearner):
     architecture: Wiring | None = None
     prior: object = None
 
-    name, _cost = "rnn", 60
+    name, _cost = "rnn", 60  # Over 50, so it is chosen only if the user gives one of its settings.
 
     def __post_init__(self) -> None:
         super().__post_init__()

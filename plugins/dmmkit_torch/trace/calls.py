@@ -6,7 +6,8 @@ on the symbols.
 
 An operator that only moves data is run on the shadows. One that is exact and reads one symbol for
 each element, such as an embedding or a comparison, is run for each symbol, which gives a table. Any
-other needs a rule in `arithmetic`. A call that fits none raises one of `UNKNOWN`.
+other needs a rule in `arithmetic`. A call that fits none raises one of `UNKNOWN`. The tracer then
+gives up if an operand varies, and otherwise keeps the result as plain constants.
 """
 
 from typing import Any, NamedTuple
@@ -122,7 +123,7 @@ class Call(NamedTuple):
 
     def _tables(self, positions: Nodes, n_symbols: int) -> Nodes:
         """Run the operator once for each symbol, and make each element a lookup at its position."""
-        tables = {id(each): each.tables(n_symbols) for each in self.operands}
+        tables = {id(each): each.tables(n_symbols) for each in self.operands}  # Indexed by symbol.
 
         def result_for(symbol: int) -> np.ndarray:
             def own(each: Operand) -> Tensor:
