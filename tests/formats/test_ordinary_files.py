@@ -120,6 +120,7 @@ def test_traces_with_a_step_on_each_row(read, text):
     [
         "BlockId,EventSequence\nb1,\"['open', 'close']\"\nb2,['open']\n",
         "| Case | Activities |\n|---|---|\n| 1 | open → close |\n| 2 | open |\n",
+        'events,session,notes\n"open\nclose",s1,checked\nopen,s2,\n',
         "# One session on each line\nopen close\nopen\n",
         "Session 1: open -> close\nSession 2: open\n",
         "case,activity\nOrder 1,open\nOrder 1,close\n\nOrder 2,open\n",

@@ -58,7 +58,7 @@ def report(
     # `prove` returns an `Extraction` too, whose machine was given, and a `Run` is one as well.
     is_extracted = isinstance(result, Extraction) and result.method != GIVEN
     if target is not None and (isinstance(result, Run) or not is_extracted):
-        raise UsageError("Only the result of extract takes a target: the others have their own.")
+        raise UsageError("Only a machine that extract found from labels takes a target.")
     match result:
         case Run():
             text = run_report(result)

@@ -26,12 +26,15 @@ _JOINT = "\0"  # No text has a zero byte, so that can part the symbols of a stri
 
 
 def is_named(table: Table) -> bool:
-    return not event_rows.is_named(table) and (_has_sessions(table) or _has_steps(table))
+    return not event_rows.is_named(table) and bool(_session_columns(table) or _has_steps(table))
 
 
-def _has_sessions(table: Table) -> bool:
-    found = [roles(title) & {"case", "string"} for title in table.titles]
-    return len(found) == 2 and found[0] == {"case"} and "string" in found[1]
+def _session_columns(table: Table) -> list[Column]:
+    """Return the column of cases and that of their events, if any others only hold remarks."""
+    columns = [column for column in table.columns if "note" not in roles(column.title)]
+    strings = [column for column in columns if "string" in roles(column.title)]
+    cases = [c for c in columns if "case" in roles(c.title) and c not in strings]
+    return cases + strings if len(columns) == 2 and len(cases) == len(strings) == 1 else []
 
 
 def _columns(table: Table, role: str) -> list[Column]:
@@ -61,16 +64,19 @@ def read(table: Table) -> Sample:
         sample = _traces(table, columns)
         others = unused([each.title for each in table.columns if each not in columns.values()])
         return stated(sample, f"a step on each row: {'; '.join([described(sample), *others])}")
-    table.require(_has_sessions(table), "head the columns 'case', 'input' and 'output'.")
-    cases, sessions = (column.cells for column in table.columns)
+    table.require(found := _session_columns(table), "head the columns 'case' and 'events'.")
+    cases, sessions = (column.cells for column in found)
     if len(set(cases)) < len(cases):
         raise table.error("a case has several rows. If each row is one event, head it 'event'.")
     if "" in sessions:
         raise table.error("this case has no events.", sessions.index(""))
-    text = "\n".join(sessions)
+    text = "\n".join(session.replace("\n", " ") for session in sessions)
     lines = replace(SessionLines.of(text, may_be_named=False), title="")
-    log = Log(lines.read(table.grid.source.holding(text.encode())).strings, cases)
-    return stated(log, f"a log with a case and its events on each row: {described(log)}")
+    strings = lines.read(table.grid.source.holding(text.encode())).strings
+    table.require(len(strings) == len(cases), "some case has only separators, and no events.")
+    log = Log(strings, cases)
+    parts = [described(log), *unused([each.title for each in table.columns if each not in found])]
+    return stated(log, f"a log with a case and its events on each row: {'; '.join(parts)}")
 
 
 def _place_in_time(cell: str) -> list[float]:
