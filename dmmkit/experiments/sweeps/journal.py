@@ -65,7 +65,6 @@ def read_design(folder: Path) -> Design:
 
 
 def design_of(data: dict[str, object]) -> Design:
-    """Make a design from its JSON, and check the type of every field."""
     keys, cells = Keys(data, valid=data), []  # Any key is allowed.
     for table in keys.each("cells", needed=True):
         cell = Keys(table, valid=Cell.__dataclass_fields__)
@@ -95,8 +94,8 @@ class Journal:
     def __init__(self, folder: Path, design: Design, retrying: bool = False) -> None:
         self.path, self.table = folder / TRIALS_FILE, TrialTable(design)
         self._cell_names = [tuple(map(_field, cell.names.values())) for cell in design.cells]
-        self._offsets = np.zeros(design.total, np.int64)
-        """For each trial, where its row begins in the file, or 0 if it has none."""
+        self._offsets = np.full(design.total, -1, np.int64)
+        """For each trial, where its row begins in the file, or -1 if it has none."""
         self._end = 0
         """Where the last whole line ends."""
         self.trials_begun = 0
@@ -113,8 +112,7 @@ class Journal:
                 self._take(number, offset, outcome)
 
     def _take(self, number: int, offset: int, outcome: Outcome) -> None:
-        """Add a trial to the table, unless an earlier row has it already."""
-        if not self._offsets[number]:
+        if self._offsets[number] < 0:
             self._offsets[number] = offset
             self.table.add(number, outcome)
 
@@ -144,11 +142,10 @@ class Journal:
                 yield trial * len(cells) + cell, begin, outcome
 
     def missing(self) -> Iterator[int]:
-        """Yield the numbers of the trials that are still to be run."""
-        return (number for number in range(len(self._offsets)) if not self._offsets[number])
+        return (number for number in range(len(self._offsets)) if self._offsets[number] < 0)
 
     def append(self, finished: Finished) -> None:
-        """Add rows for some finished trials, after cutting off any partial line."""
+        """Add a row for each trial's number and outcome, after cutting off any partial line."""
         try:
             with self.path.open("ab") as file:
                 if file.tell() != self._end:
@@ -177,7 +174,6 @@ class Journal:
 
 
 def _value(kind: type, text: str) -> object:
-    """Read a field of the given type. An empty one is None."""
     if not text:
         return None
     if kind is bool:  # A spreadsheet may have saved `true` as `TRUE`.

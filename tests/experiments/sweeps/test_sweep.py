@@ -70,6 +70,13 @@ def test_a_killed_sweep_resumes_with_nothing_lost_or_repeated(tmp_path, toy, row
     assert sorted([*kept, *log.read_text().split()]) == sorted(r["seed"] for r in rows_of(folder))
 
 
+def test_the_first_row_counts_once_if_the_header_was_removed(tmp_path, toy):
+    dmmkit.sweep(toy_sweep(3), tmp_path, workers=1)
+    path = tmp_path / "trials.csv"
+    path.write_bytes(path.read_bytes().partition(b"\n")[2])
+    assert dmmkit.sweep(toy_sweep(3), tmp_path, workers=1).cells[0]["trials"] == 3
+
+
 def test_a_changed_sweep_does_not_mix_with_old_rows(cli, rows_of):
     text = 'targets = ["f.formula"]\nlearners = ["rpni"]\ntrials = 2\n'
     Path("in").mkdir()
