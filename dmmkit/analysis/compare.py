@@ -182,9 +182,9 @@ def _of_event_machines(first: Machine, second: Machine, titles: tuple[str, str])
 
 def _without_a_start(first: Machine, second: Machine, titles: tuple[str, str]) -> Comparison:
     """Compare state by state: each state of either must be equivalent to one of the other's."""
+    startless = second if first.has_start else first
     if first.is_symbolic or second.is_symbolic:  # Its states may be too many, so ask for a start.
-        first.require_start()
-        second.require_start()
+        startless.require_start()
     both = first.listed(), second.listed()
     unmatched = automata.startless.unmatched_state(*both)
     started = [each.starting_at(each.start) for each in both]
@@ -193,8 +193,7 @@ def _without_a_start(first: Machine, second: Machine, titles: tuple[str, str]) -
     if first.has_start != second.has_start and (
         unmatched or difference(*started).counterexample is not None
     ):
-        first.require_start()
-        second.require_start()
+        startless.require_start()
     if unmatched is None:
         return Comparison(None, differing_counts=None, first=first, second=second, note=note)
     # For a counterexample, set the unmatched state beside the other machine's state of the same

@@ -3,7 +3,7 @@
 A *combinational* expression has no memory. A *literal* is one mention of an input, and `n_taps`
 counts them. A *two-level* expression is a sum of products (`sop`) or a product of sums (`pos`). It
 is minimal if none of the same form has fewer terms, or as many terms and fewer literals. One of
-more levels passes if no part of it is redundant and no two-level form has fewer literals.
+more levels passes if no part is redundant, and no two-level or `shortened` form has fewer literals.
 """
 
 from collections.abc import Iterator
@@ -101,7 +101,19 @@ def check_expressions(table: Circuit) -> "ExpressionVerdict":
 
 @dataclass(frozen=True, kw_only=True)
 class ExpressionVerdict(Verdict):
-    """The verdict on the expressions of a combinational function, with a `Length` for each."""
+    """The `Verdict` of `dmmkit.check` on the expressions of a combinational function.
+
+    Attributes
+    ----------
+    lengths : dict from str to Length
+        For each output, its `written` expression, the `shortest` found, and its `redundant` parts.
+
+    Examples
+    --------
+    >>> verdict = dmmkit.check("F = A B + A ~B")
+    >>> verdict.minimal, verdict.to_json()["formula"]
+    (False, 'A')
+    """
 
     machine: Circuit = field(repr=False)
     lengths: dict[str, Length] = field(repr=False)

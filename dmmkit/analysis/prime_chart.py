@@ -20,13 +20,11 @@ _MOST_COLUMNS = 32  # A wider chart would not fit a terminal, so each prime's ro
 
 
 class Prime(NamedTuple):
-    """One prime implicant, and the rows of the truth table that it covers."""
-
     term: str
     cube: str
     """The value that it needs of each input, or a dash for either, as in `1-0`."""
     rows: list[int]
-    """The rows that it covers, without the don't-cares."""
+    """The rows of the truth table that it covers, without the don't-cares."""
     essential: bool
     chosen: bool
 
@@ -81,14 +79,13 @@ def _joined(rows: list[int]) -> str:
 def prime_chart(
     name: str, function: MappingFunction, signature: Signature, cover: TwoLevel
 ) -> PrimeChart:
-    """Chart a function, and mark its `cover`'s primes. The `signature` has its inputs reversed."""
+    """Chart a function, and mark its `cover`'s primes. `signature` names its last input first."""
     width = function.depth  # This is its number of inputs.
     form = BASIC_FORMS[cover.form]  # A NAND form has the terms of `sop`, and a NOR those of `pos`.
     if width > _MOST_INPUTS:
         raise UsageError(f"--steps charts up to {_MOST_INPUTS} inputs, and {name} has {width}.")
 
     def rows_of(root: bdd.Bdd) -> list[int]:
-        """List the rows on which a binary decision diagram is 1."""
         return MappingFunction.from_bdd(root, width).truth_table().nonzero()[0].tolist()
 
     free = function.dont_care or bdd.constant(False)

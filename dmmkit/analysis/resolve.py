@@ -112,13 +112,12 @@ def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
 def deterministic(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
     """Read a machine that is to answer strings: determinize an NFA, and refuse an event machine."""
     found = determinized(spec, **reading)
-    found.require_answers()
+    found.require_answers()  # An event machine has no accepting state and no output.
     return found
 
 
 def determinized(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
-    """Read a machine, and determinize it if it is an NFA."""
-    found = machine(spec, **reading)
+    found = machine(spec, **reading)  # An NFA's `listed` is the DFA of its subsets of states.
     return found if found.is_deterministic else keeping_read_as(found, found.listed())
 
 

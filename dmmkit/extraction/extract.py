@@ -100,6 +100,8 @@ def extract(
         Whether a function takes a list of words and returns an answer for each.
     method : {"auto", "automaton", "enumerate", "bound", "quantize", "kmeans", "lstar"}
         "auto" tries those that suit the model, cheapest first. "lstar" works on every model.
+        "enumerate" and "bound" settle all of a windowed model's windows, singly or by branch and
+        bound. "quantize" and "kmeans" group a recurrent network's states, by a grid or by clusters.
     training : Sample, iterable of words or path, optional
         Strings like those that the model meets in use; by default, those in a model's file. All
         are tested. Of 50 or more, a fifth is held out from the search, to choose and score by.

@@ -85,7 +85,7 @@ class Judge:
             proved = Extraction(machine, "proved", hypothesis.method, attempt.basis, model=model)
             return replace(proved, certificate=attempt.certificate)
         budget = Budget(self._proof_work, self._seconds).part(share=_LAST_SEARCH_SHARE)
-        self.oracle.search_harder(machine, budget)
+        self.oracle.search_harder(machine, budget)  # What it finds comes up in the report's tests.
         result = self.report(hypothesis, attempt.basis, attempt.suspects)
         word = result.model_counterexample
         return result if word is None else self.queries.code(word)

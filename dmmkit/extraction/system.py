@@ -43,8 +43,6 @@ Training = Sample | Iterable[Word] | PathLike
 
 
 class Loaded(NamedTuple):
-    """A model or a function, with what is known about its training."""
-
     model: Model | WordFunction
     training: Iterable[Word] | None
 

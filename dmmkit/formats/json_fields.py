@@ -17,8 +17,7 @@ _TYPE_NAMES = {int: "whole number", str: "string", list: "list", dict: "object"}
 
 
 def field(fields: Fields, key: str, kind: type[T]) -> T:
-    """The value under a key, which must be of exactly this type."""
-    if type(fields.get(key)) is not kind:
+    if type(fields.get(key)) is not kind:  # `isinstance` would take a bool for an int.
         raise MachineError(f"The key {shown(key)} must hold a JSON {_TYPE_NAMES[kind]}.")
     return fields[key]
 

@@ -89,6 +89,7 @@ class Likelihoods(Result):
 
     Each row has a `word`, its natural `log_probability`, whether it is `anomalous`, the `position`
     from 0 of its least expected event, that event's `surprise` in nats, and its `case` if any.
+    `n_strings` and `n_anomalous` count the rows, even if they went to the `file`.
 
     Examples
     --------
@@ -224,7 +225,6 @@ def likelihood(
 
 
 def _model(given: Any) -> LogModel:
-    """The model of a run, a file or a machine."""
     if isinstance(found := getattr(given, "model", given), LogModel):
         return found
     if isinstance(given, str | os.PathLike) and Path(path := model_path(given)).suffix == SUFFIX:

@@ -1,7 +1,8 @@
 """An ONNX file as a model, which onnxruntime runs. dmmkit sees only its answers.
 
 The graph has one input, with a row for each string, and one output. A graph holds no code, and no
-custom operator is ever loaded.
+custom operator is ever loaded. The base class gives `forward` strings of one length, as rows of
+tokens, and its `find_lengths` tests for a longest input and for an answer to the empty string.
 """
 
 import json

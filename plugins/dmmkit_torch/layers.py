@@ -2,7 +2,8 @@
 
 This is for state dicts, which hold no code to trace, and PyTorch itself is not imported. A function
 that adds operations to a program takes the numbers of the vectors that it reads, and returns the
-number of its result.
+number of its result. `lookup` takes the present symbol's row, `affine` multiplies by a matrix and
+adds every row of biases, and `blend(gate, a, b)` is `gate * a + (1 - gate) * b`.
 """
 
 import math
@@ -27,7 +28,7 @@ class Stage(NamedTuple):
     operator: str
     arrays: Sequence[Any] = ()
     error: float | None = None
-    """The `error` for `Program.add`. Only the stages of a traced network set it."""
+    """How far a proof must allow its result to be off. Only a traced network's stages set it."""
 
 
 def linear(weight: Weights, *biases: Weights | None) -> Stage:
@@ -147,7 +148,8 @@ def unsquashed(last: str, threshold: float | None) -> tuple[bool, float | None, 
 
     A last sigmoid or softmax is left off where the scores before it give the same verdicts, so a
     head is one computation with it and without. Its error is then charged to those scores: divided
-    by a sigmoid's slope at the threshold, which is 1/4 at a probability of one half.
+    by a sigmoid's slope at the threshold, which is 1/4 at a probability of one half. A head with no
+    such function is charged alike. The `threshold` is None where the highest score gives the class.
     """
     if threshold is None or last not in ("sigmoid", "log_sigmoid"):
         is_left_off = threshold is None and last.endswith("softmax")

@@ -69,7 +69,10 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
     failure = result.model_counterexample
     if comparison is not None and not given:
         failure = comparison.counterexample
-    example = result.model_counterexample or _example(result)
+    if not (example := result.model_counterexample):
+        alphabet = alphabets.examples(result.learned.symbols)
+        codes = np.random.default_rng(0).integers(len(alphabet), size=_EXAMPLE_LENGTH)
+        example = alphabets.decode(codes.tolist(), alphabet)
     equivalent = None if given or comparison is None else comparison.equivalent
     subject = "system" if isinstance(result, LiveExtraction) else "network"
     verdict, tone = _verdict(result, f"The {subject}", equivalent)
@@ -109,12 +112,6 @@ def _own_machine(result: Extraction) -> Machine | None:
         if found.evidence != "refuted" and agrees:
             return found.learned
     return None
-
-
-def _example(result: Extraction) -> Word:
-    alphabet = alphabets.examples(result.learned.symbols)
-    codes = np.random.default_rng(0).integers(len(alphabet), size=_EXAMPLE_LENGTH)
-    return alphabets.decode(codes.tolist(), alphabet)
 
 
 def _verdict(result: Extraction, subject: str, equivalent: bool | None) -> tuple[str, str]:

@@ -41,7 +41,6 @@ class RunSource:
     given: MachineLike | Sample
     """The source as the user named it."""
     reading: Reading
-    """The options with which it was read."""
 
     @classmethod
     def read(cls, given: MachineLike | Sample, reading: Reading) -> "RunSource":
@@ -97,7 +96,7 @@ class RunSource:
         if isinstance(self.content, Sample):
             return Hints()
         machine = self.content.machine
-        if machine.has_only_delay_lines:
+        if machine.has_only_delay_lines:  # Its `window` is None if it feeds outputs back.
             # A constant function reads no input, but a network needs at least one.
             depth = 1 if machine.window == 0 else machine.window
             return Hints(depth=depth, start_window=machine.start_window)

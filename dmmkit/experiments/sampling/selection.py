@@ -98,7 +98,7 @@ class Selection:
 
     def draw(self, target: Target, follows_paper: bool = False) -> Draw:
         """Settle the distribution, the lengths and the number of strings for a target."""
-        # The papers leave out the empty string, and a Mealy machine has no output for it.
+        # The learners' papers leave out the empty string, and a Mealy machine has no output for it.
         skips_empty = self.min_length is None and (follows_paper or target.machine.is_symbolic)
         skips_empty |= target.machine.outputs_on_transitions
         shortest = max(int(self.min_length or 0), 1 if skips_empty else 0)
@@ -146,8 +146,8 @@ class Selection:
         if not named and not Balanced(target.minimal, tested).is_quick:
             return None
 
-        # The default size is that of the cover, plus some balanced strings.
-        n_covering = _covering_count(cover, population) if named in (None, "covering") else 0
+        takes_cover = named in (None, "covering")
+        n_covering = _covering_count(cover, population) if cover and takes_cover else 0
         n_balanced = _balanced_count(target, cover, separating_length)
         n_balanced = min(n_balanced, defaults.affordable(longest))
         count = self.count(total=population.size, default=n_covering + n_balanced, pool=population)
@@ -187,10 +187,8 @@ def _separating_length(target: Target, cover: Cover | None) -> int:
     return cover.longest if cover.separates else 2 * cover.longest
 
 
-def _covering_count(cover: Cover | None, population: Population) -> int:
+def _covering_count(cover: Cover, population: Population) -> int:
     """Count the cover's strings that fit the population's lengths, and the empty string."""
-    if cover is None:
-        return 0
     # A string that takes a transition can be lengthened, so only its being too long rules it out.
     n_transitions = (cover.transitions.lengths <= population.max_length).sum()
     return 1 + int(n_transitions + population.holds(cover.separating).sum())
@@ -206,5 +204,5 @@ def _balanced_count(target: Target, cover: Cover | None, separating_length: int)
 
 def _rarest_label_count(target: Target, population: Population) -> int:
     """Count the population's strings that have the rarest of the labels that occur in it."""
-    counts = Balanced(target.minimal, population).sizes.sum(axis=1)
+    counts = Balanced(target.minimal, population).sizes.sum(axis=1)  # Sum over the lengths.
     return min(counts[counts > 0].tolist(), default=population.size)

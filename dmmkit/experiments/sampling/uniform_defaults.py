@@ -21,7 +21,7 @@ MERGING_STRINGS = 40_000
 _USUAL_FEWEST = 1024
 """Fewer strings than this would save no time that a user could notice."""
 _MOST_STRINGS = 300_000
-"""No default draw is larger, which bounds the time and memory of training."""
+"""This caps the count for taps, symbols or states, to bound the time and memory of training."""
 _MOST_SYMBOLS = 2**22
 """Long strings are fewer by default, so that a pass over them takes at most this many steps."""
 FEWEST_STRINGS = 100
@@ -97,7 +97,7 @@ def longest_within(alphabet: Alphabet, n_strings: int) -> int:
 
 def _transition_length(machine: Automaton) -> int:
     """Return the length within which strings take every transition, by breadth-first search."""
-    table = machine.transitions
+    table = machine.transitions  # It has a row for each state and a column for each symbol.
     seen, frontier, reach = np.zeros(len(table), bool), np.array([machine.start]), 0
     while frontier.size and reach < _DEEPEST_SEARCH:
         seen[frontier] = True

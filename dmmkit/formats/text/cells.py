@@ -135,6 +135,6 @@ def cell_text(text: str) -> str:
 def csv_text(table: Iterable[Iterable[str]], separator: str) -> str:
     """Join rows of cells, each of which is plain or has been through `cell_text`."""
     text = "".join([separator.join(row) + "\n" for row in table])
-    if not unicodedata.is_normalized("NFC", text):
+    if not unicodedata.is_normalized("NFC", text):  # A table's text is normalized on reading.
         raise Unfit("would join a letter and an accent that are apart here. Use .json.")
     return text

@@ -7,6 +7,7 @@ A *group* is a heading such as "Next state" that stands over several columns. A 
 all its headings joined, as in "Next state x=0". The *corner* is the first cell of a header's row.
 Nothing here decides where the notes end or how deep the header is. Each choice gives a `Table`, and
 the reader of a layout (such as a truth table) keeps the first in which every cell has a role.
+A `Grid` has `columns` of cells and each row's number in `lines`. The rows `above` it did not fit.
 """
 
 import re
@@ -129,7 +130,7 @@ def _is_header(grid: Grid, rows: list[Row]) -> bool:
 
 
 def _is_cut_short(grid: Grid, rows: list[Row]) -> bool:
-    """Say whether the last of three rows, such as `AB AB AB y y`, names the bits under it."""
+    """Say whether a header of two rows needs the third, which names bits as `AB AB y y` does."""
     if len(rows) != _MOST_HEADER_ROWS or rows[-1].line < grid.lines[0]:
         return False
     below = _cells_under(grid, rows[-1])

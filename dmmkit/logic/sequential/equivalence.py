@@ -10,6 +10,9 @@ theirs differ. These methods are tried in turn, the cheapest first:
 5. a short search that lists the reachable states;
 6. a whole run of the model checker, a whole search on BDDs, and a whole listing;
 7. bounded model checking, which can find a difference but cannot prove that there is none.
+
+A short attempt gets the `TRIAL_SHARE` of its limits. Each `first_one` gives a shortest word on
+which some output is 1, or None. A circuit's `ones` are those of its `stored` bits that start at 1.
 """
 
 from collections.abc import Callable
@@ -60,7 +63,7 @@ def counterexample(first: Circuit, second: Circuit, checker: Checker | None = No
         with suppress(LimitError):
             return first_run.pop()()
     both = miter(first, second, share_outputs=True)
-    if seems_affine(both) and (affine := Affine.of(both, {})):
+    if seems_affine(both) and (affine := Affine.of(both, fixed={})):
         return Finding(affine.first_one())
     if _is_never_one(miter(first, second, share_outputs=True, share_registers=True)):
         return Finding(None)

@@ -12,7 +12,7 @@ import gc
 import sys
 import types
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
@@ -42,7 +42,7 @@ _HOLDERS = (
 
 
 class Surroundings:
-    """What the user's code read in one run."""
+    """What the user's code read in one run. The `Follower` of its bytecode fills this in."""
 
     def __init__(self) -> None:
         self.arguments: list[object] = []
@@ -54,7 +54,7 @@ class Surroundings:
         self.containers: list[object] = []
         """The lists and dicts in its local variables."""
         self.largest_table = 0
-        """The length of the longest collection among it all."""
+        """The length of the longest collection among it all, into which any index may have gone."""
         self._loaded: set[str] = set()
         self._inputs: set[str] = set()
         """The attributes that it loaded before it had assigned them."""
@@ -72,8 +72,9 @@ class Surroundings:
             if not _is_stateless(value):
                 name = getattr(value, "__name__", type(value).__name__)
                 raise LearnerError(f"it uses {name}, which may change from call to call.")
-        tables = (each for each in found if isinstance(each, (*_COLLECTIONS, np.ndarray)))
-        self.largest_table = max(map(_length, tables), default=0)
+        lengths = [len(each) for each in found if isinstance(each, _COLLECTIONS)]
+        lengths += [each.size for each in found if isinstance(each, np.ndarray)]
+        self.largest_table = max(lengths, default=0)
         self._values = _plain_values(found)
 
     def has_changed(self) -> bool:
@@ -81,7 +82,7 @@ class Surroundings:
         return self._values != _plain_values(self._walk([], self._inputs))
 
     def kept_values(self) -> frozenset[object]:
-        """The plain values in its own work too, which would show a count of the symbols."""
+        """The plain values, with those that it stored. They must not vary with the length."""
         found = self._walk(self.containers, self._loaded)
         return frozenset(_plain_values(each for each in found if type(each) is not Watched))
 
@@ -126,10 +127,6 @@ class Surroundings:
 def _plain_values(found: Iterable[object]) -> list[object]:
     plain = (each for each in found if isinstance(each, (*_PLAIN, np.ndarray, np.generic)))
     return [each.tobytes() if isinstance(each, np.ndarray) else repr(each) for each in plain]
-
-
-def _length(table: Sized) -> int:
-    return table.size if isinstance(table, np.ndarray) else len(table)
 
 
 def _package(value: Any) -> str:
