@@ -145,7 +145,8 @@ def _merged_rows(table: Table, outputs: Table) -> tuple[Table, Table, Table]:
         classes = positions.ravel().astype(np.int32)
         quotient = _quotient(table, outputs, classes, _refine(table, classes, len(distinct)))
     assert quotient is not None
-    return classes, *quotient
+    small_table, small_outputs = quotient
+    return classes, small_table, small_outputs
 
 
 def _behaviour_hashes(table: Table, outputs: Table) -> Keys:

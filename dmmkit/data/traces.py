@@ -24,6 +24,8 @@ def prefixes(strings: Strings, steps: NDArray[np.int64], lengths: NDArray[np.int
     """The prefixes that end at these steps, and have these lengths."""
     check_size(len(steps), int(lengths.sum()))
     offsets = offsets_of(lengths)
+    # A prefix ends before `offset` in the result and before `step + 1` in `strings`, so all its
+    # symbols are shifted by the difference.
     positions = np.repeat(steps + 1 - offsets[1:], lengths) + np.arange(offsets[-1])
     return Strings(strings.symbols[positions], offsets, strings.alphabet)
 

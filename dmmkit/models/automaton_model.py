@@ -173,7 +173,7 @@ class AutomatonModel:
         names, codes = np.array(data["classes"], str), arrays["outputs"]
         if codes.dtype.kind != "i" or not np.isin(codes, range(-1, len(names))).all():
             raise LearnerError("The model's outputs are not positions among its classes.")
-        if (codes < 0).any():  # A don't-care is stored as -1, which picks this last entry.
+        if -1 in codes:  # A don't-care is stored as -1, which picks this last entry.
             names = np.array([*names.tolist(), None])
         outputs = names[codes.astype(np.intp)]
         if kind == "mealy":

@@ -234,7 +234,9 @@ def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Mode
 
 def model_path(path: PathLike) -> PathLike:
     """The path itself if it is a file, or else the one model file in that run's folder."""
-    if isinstance(path, StateDict) or not (path := Path(path)).is_dir():
+    if isinstance(path, StateDict):
+        return path
+    if not (path := Path(path)).is_dir():
         return path
     for pattern in (_RUN_MODEL, f"*{SUFFIX}", f"*/{_RUN_MODEL}"):
         if len(inside := sorted(path.glob(pattern))) == 1:

@@ -33,6 +33,7 @@ UNLABELLED = -1
 VOTES = 8  # A lead is capped at one less than this, since more would hardly add to its certainty.
 CONFLICT = -np.inf  # The evidence of a merge that cannot be right.
 
+_KEEP, _UNDO = True, False  # What becomes of a fold.
 # With noise, evidence is the natural log of the odds for a merge. A fold gives up once its
 # evidence is below this, which happens to a right merge at most once in e**15 times.
 _HOPELESS = -15
@@ -115,7 +116,7 @@ def merge(merging: MergeState, n_reds: int, candidates: int, work: int) -> tuple
             continue
         # If a narrow turn finds no ample evidence, the next turn looks at all the candidates.
         if best >= _AMPLE_EVIDENCE or not narrow:
-            done += _fold(merging, best_red, best_blue, keep=True)[1]
+            done += _fold(merging, best_red, best_blue, _KEEP)[1]
         narrow = best >= _AMPLE_EVIDENCE and candidates > _FEW_CANDIDATES
     return n_reds, done, False
 
@@ -131,7 +132,7 @@ def _best_red(
         slot = key & (len(merging.conflicts) - 1)
         if merging.conflicts[slot] == key:
             continue
-        evidence, steps = _fold(merging, merging.reds[row], blue, keep=False)
+        evidence, steps = _fold(merging, merging.reds[row], blue, _UNDO)
         done += steps
         if evidence == CONFLICT:
             merging.conflicts[slot] = key

@@ -40,8 +40,14 @@ def reproduce(
     name : str
         "clouse-2048", "clouse-systematic", "clouse-nonsystematic", "clouse-wide", "rallabandi-rnn",
         "rallabandi-hybrid", or "leaderboard", which compares the installed learners.
-    out, trials, workers, scheduler, force : optional
-        As in `sweep`.
+    out : path, optional
+        A folder for the results. If it holds this same experiment, only missing trials are run.
+    trials, workers : int, optional
+        The number of trials of each setting, and the number of processes that run them.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose cluster then runs the trials.
+    force : bool, default False
+        Discard the results in `out`, and start afresh.
 
     Returns
     -------

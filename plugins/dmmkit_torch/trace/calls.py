@@ -85,7 +85,9 @@ class Call(NamedTuple):
             if each.shadow is not None and each.tensor.dtype != self.result.dtype:
                 if not self.result.is_floating_point():
                     raise NotImplementedError
-                if each.tensor.dtype == torch.float64:  # A product with 1 allows for the rounding.
+                # A cast from float64 rounds. A proof allows for rounding at each product, so the
+                # cast becomes a product with 1.
+                if each.tensor.dtype == torch.float64:
                     nodes = (each * 1).nodes
             return torch.tensor(nodes, dtype=torch.float64)
 
@@ -123,7 +125,8 @@ class Call(NamedTuple):
 
     def _tables(self, positions: Nodes, n_symbols: int) -> Nodes:
         """Run the operator once for each symbol, and make each element a lookup at its position."""
-        tables = {id(each): each.tables(n_symbols) for each in self.operands}  # Indexed by symbol.
+        # These are indexed by symbol. `tables` refuses an element that reads several positions.
+        tables = {id(each): each.tables(n_symbols) for each in self.operands}
 
         def result_for(symbol: int) -> np.ndarray:
             def own(each: Operand) -> Tensor:

@@ -4,7 +4,8 @@ Runs on two lengths must show that no longer string would act otherwise. So a nu
 *compared* with a bound, and then its *gap* to that bound must not close from one run to the next;
 or as *scrambled*, and then it must be the same in both. `x[:, :5000]` compares 5000 with the size
 of an axis, and `torch.arange(length) // 5000` scrambles the positions. An int that the user's code
-gets is *lent*: it counts as scrambled unless its use is `seen`. ATen is PyTorch's lowest layer.
+gets is *lent*: it counts as scrambled unless its use is `seen`. The watch pairs the reports of the
+two runs by the place in the user's code at which they were made. ATen is PyTorch's lowest layer.
 
 An `Operand` is a tensor as the trace knows it, and `shadows.read` gives that of any tensor. It
 `varies` if it depends on the symbols. If it does not, `weights()` returns its values. A comparison
@@ -99,7 +100,8 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
         diagonal = options.get("diagonal", args[1] if len(args) > 1 else 0)
         watch.compared(abs(diagonal), max(args[0].shape[-2:]))
     elif name == "pad":
-        # An amount below 0 crops. Adding its side's number keeps the gaps of the sides apart.
+        # An amount below 0 crops, so its gap to 0 is watched. The watch keeps the least gap for
+        # each bound, so adding the side's number to both keeps one side from hiding another.
         for side, amount in enumerate(args[1] if args[1:] else options["pad"]):
             watch.compared(amount + side, side)
     if name not in ("__getitem__", "__setitem__"):
