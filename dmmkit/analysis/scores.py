@@ -261,7 +261,7 @@ def score(
         pairs[label, str(said) if is_wrong[pair] else label] += int(counts[pair])
     right = np.ones(len(sample), bool)
     right[string_of_label[is_wrong[pair_of_label] & (weights > 0)]] = False
-    return Score(name, sample, dict(pairs), right, int((~readable).sum()), scored)
+    return Score(name, sample, dict(pairs), right, int(sample.counts[~readable].sum()), scored)
 
 
 def _readable(strings: Strings, alphabet: Alphabet) -> NDArray[np.bool_]:

@@ -293,9 +293,10 @@ def _disjoint(parts: EdgeList, origins: Positions) -> EdgeList:
     """
     symbols, texts = parts.edges.symbols, parts.output_alphabet
     rows, overlay, first_edge = list[cubes.Row](), cubes.Overlay(), 0
+    layers: list[tuple[cubes.Bits, _Given]] = []  # The edges of the state that the loop is at.
 
     def both(old: _Given, new: _Given, shared: cubes.Bits) -> _Given:
-        """Combine two of the present state's `layers`, which are its edges, where they overlap."""
+        """Combine what two of the `layers` give on the inputs that they share."""
         if not _difference(old, new):  # Any real target is greater than `MISSING`.
             return max(old[0], new[0]), cubes.both_outputs(old[1], new[1])
         # `old` may already combine several edges, so search for two single ones that conflict.
@@ -310,6 +311,7 @@ def _disjoint(parts: EdgeList, origins: Positions) -> EdgeList:
 
     for state, own in enumerate(cubes.rows_by_state(parts.edges, texts, parts.n_states)):
         layers = [(cube, (target, output)) for _, cube, target, output in own]
+        # `pieces` cuts the cubes until none overlap, and asks `both` for each overlap's value.
         rows += [(state, cube, *given) for cube, given in overlay.pieces(layers, both).items()]
         first_edge += len(own)
     edges, texts = cubes.edges_of(rows, symbols, texts, mealy=parts.kind == "mealy")

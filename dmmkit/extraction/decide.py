@@ -198,7 +198,10 @@ def _question(
     max_length: int | None,
     batch_size: int | None,
 ) -> _Question:
-    """Load the model and the machine. Each may supply the alphabet that the other lacks."""
+    """Load the model and the machine. Each may supply the alphabet that the other lacks.
+
+    A model's own alphabet always holds, and `system.connect` refuses an `alphabet` that differs.
+    """
     option = reading.pop("alphabet", None)
     symbols = None if option is None else alphabets.listed(option)
     given = matched = resolve.machine(machine, **reading)

@@ -47,10 +47,13 @@ def wrapped(given: object, alphabet: Alphabet | None) -> object:
 
 
 def with_remarks(result: Extraction, queries: Queries) -> Extraction:
-    """Add to the result's `basis` what the model says of itself, and which strings are left out."""
+    """Add to the result's `basis` what the model says of itself, and which strings are left out.
+
+    If the empty string is one of those, the machine that was found also gets an answer for it.
+    """
     model, remarks = queries.model, [result.basis]
-    if getattr(model, "max_length", None) is not None:
-        remarks.append(f"The model reads at most {queries.max_length:,} symbols.")
+    if (longest := getattr(model, "max_length", None)) is not None:
+        remarks.append(f"The model reads at most {longest:,} symbols.")
     if getattr(model, "skips_empty_string", False):
         remarks.append("The model cannot read the empty string, which is left out.")
         if result.method != GIVEN:  # A machine that the user gave is left as it is.

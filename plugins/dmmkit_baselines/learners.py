@@ -230,7 +230,7 @@ def _table(merging: MergeState, n_reds: int) -> tuple[Numbers, Numbers]:
     """
     nodes, rows = merging.nodes, merging.rows[:n_reds]
     targets = nodes[rows[rows > 0], kernels.TARGET]
-    blues = targets[nodes[targets, kernels.CHILD] >= 0]  # Only a red node's entry is negative.
+    blues = targets[nodes[targets, kernels.CHILD] >= 0]  # `CHILD` is negative for a red node.
     sources, unmerged = kernels.unmerged_edges(nodes, blues).T
     states = np.concatenate([merging.reds[:n_reds], blues, unmerged])
     dmmkit.limits.TRANSITIONS.check(

@@ -102,7 +102,7 @@ class TorchConvModel(Classifier):
         return network
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        """Bound the scores of partly known windows, as `dmmkit.WindowedModel` describes."""
+        """See `dmmkit.WindowedModel.window_bounds`."""
         model = dmmkit.computed_model(self.computation())
         assert isinstance(model, dmmkit.WindowedModel)
         return model.window_bounds(windows)

@@ -53,3 +53,8 @@ def test_a_function_and_a_circuit_fit_their_own_traces():
 def test_a_don_t_care_is_never_wrong():
     open_ = Automaton.mealy([[0, -1]], [["x", "y"]], alphabet="ab", partial=True)
     assert dmmkit.compare(open_, Sample.from_strings(["a", "ba"], "xz")).equivalent
+
+
+def test_strings_with_a_foreign_symbol_are_counted_as_often_as_they_were_seen():
+    sample = Sample(dmmkit.Strings.of(["c", "a"]), [False, True], counts=[5, 1])
+    assert dmmkit.compare(Automaton([[0]], [True], alphabet="a"), sample).foreign == 5

@@ -218,3 +218,13 @@ def test_no_output_replaces_a_runs_model_or_another_output(cli):
             in cli(*command, "-o", "one.safetensors", "--report", "./one.safetensors").err
         )
     assert model.read_bytes() == before
+
+
+def test_a_model_s_own_limit_is_stated_whatever_length_is_tested():
+    class Bounded:
+        alphabet, max_length = ("0", "1"), 50
+
+        def predict(self, words):
+            return [word.count("1") % 2 == 0 for word in words]
+
+    assert "reads at most 50 symbols" in dmmkit.prove(Bounded(), EVEN_ONES, max_length=6).basis

@@ -16,7 +16,7 @@ from dmmkit.errors import MachineError
 
 # A textbook has no ranges, so a set is a union of its characters. A longer one would be unreadable.
 _MOST_LISTED = 4096
-_MOST_COPIES = 4  # Past this many, a count is easier to read than copies.
+_MOST_COPIES = 4  # More copies of a part than this are too hard to count by eye.
 
 
 class PythonSpelling(Syntax):

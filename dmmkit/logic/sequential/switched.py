@@ -144,6 +144,11 @@ class Switched:
         return [Difference(each, self._response(each)) for each in vectors if each < self._flag]
 
     def census(self) -> Census:
+        """Count the states, and name what shows them to be too many, if anything does.
+
+        That is two equivalent states (`groups`), a state that is never reached (`unreached`), and
+        the stored bits without which the others still fix every output (`spare`).
+        """
         affine, differences = self.maps[0], self._differences(self._reached)
         unreachable_name, redundant_bits = affine.unreached_and_spare(differences)
         for space in self._reached:  # Seek two equivalent states that lie in one subspace.

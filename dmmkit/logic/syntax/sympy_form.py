@@ -57,7 +57,10 @@ def from_sympy(expression: sympy.Basic, taps: Taps | None = None) -> Expression:
             return joined("and", (Expression("iff", pair) for pair in pairwise(operands)))
         return Expression(operator, operands)
 
-    if isinstance(expression, sympy.Basic):
-        # Parsing the product of all the symbols checks that they are taps of the same input.
-        parse_expression(" ".join(["1", *sorted(map(str, expression.free_symbols))]), taps)
-    return convert(expression)
+    try:
+        if isinstance(expression, sympy.Basic):
+            # Parsing the product of all the symbols checks that they are taps of the same input.
+            parse_expression(" ".join(["1", *sorted(map(str, expression.free_symbols))]), taps)
+        return convert(expression)
+    except RecursionError:
+        raise LimitError("The formula is nested too deeply for sympy.") from None

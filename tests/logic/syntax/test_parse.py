@@ -196,3 +196,11 @@ def test_any_text_gives_a_function_or_our_own_error(pieces):
         assert re.search("column|limit|lone word|pattern|no output|present value", str(error))
     else:
         assert parse(str(function), getattr(function, "depth", None)) == function
+
+
+def test_a_sympy_expression_that_is_nested_too_deeply_is_refused():
+    expression, other = sympy.symbols("u0:2")
+    for _ in range(2000):
+        expression = sympy.Implies(other, expression, evaluate=False)
+    with pytest.raises(dmmkit.LimitError, match="nested too deeply"):
+        MappingFunction.from_sympy(expression)
