@@ -9,6 +9,8 @@ import io
 import re
 import warnings
 import zipfile
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import openpyxl
@@ -17,6 +19,7 @@ from openpyxl.utils import range_boundaries
 from dmmkit import limits
 from dmmkit.errors import DmmkitError, LimitError
 from dmmkit.formats.source import Source, shown
+from dmmkit.formats.text.labels import roles
 
 # An empty cell takes no room in the file, but openpyxl makes an object for it. It counts for about
 # as much as a filled cell's XML does.
@@ -85,12 +88,32 @@ def _is_table(rows: Rows) -> bool:
 def _rows(sheet: Any) -> Rows:
     rows = [[_text(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
     is_title = [len(row) - row.count("") == 1 for row in rows]
+    kept_empty = _moore_columns(rows, sheet.merged_cells.ranges)
     for merged in sheet.merged_cells.ranges:
         top, left = merged.min_row - 1, merged.min_col - 1
-        if rows[top][left] and not (is_title[top] and merged.max_col > merged.min_col):
+        is_kept = left in kept_empty or (is_title[top] and merged.max_col > merged.min_col)
+        if rows[top][left] and not is_kept:
             for row, column in merged.cells:
                 rows[row - 1][column - 1] = rows[top][left]
     return rows
+
+
+def _moore_columns(rows: Rows, ranges: Iterable[Any]) -> set[int]:
+    """Return the columns of states and of outputs, if their cells are merged over the same rows.
+
+    That shows the outputs to be the states' own. Saved as text, such cells are left empty, too.
+    """
+    spans = defaultdict(set)
+    for merged in ranges:
+        if merged.min_col == merged.max_col and merged.min_row > 1:
+            spans[merged.min_col - 1].add((merged.min_row, merged.max_row))
+    headed = {
+        role: column
+        for column, own in spans.items()
+        for role in roles(*(row[column] for row in rows[: min(own)[0] - 1]))
+    }
+    pair = {headed[role] for role in ("state", "output") if role in headed}
+    return pair if len(pair) == 2 and spans[min(pair)] == spans[max(pair)] else set()
 
 
 def _text(value: object, number_format: str | None) -> str:

@@ -1,5 +1,6 @@
 """Files as people type and save them give the plain file's value, or a message with the cause."""
 
+import openpyxl
 import pytest
 
 import dmmkit
@@ -42,6 +43,18 @@ SAME = {
         "Present State,Next State,,Output,\n,x=0,x=1,x=0,x=1\nA,A,A,y,y\n0,0,1,0,0\n1,0,1,1,0\n",
         MEALY,
     ),
+    "a margin": (",Map of F,,,,\n" + "".join(f",{row}\n" for row in MAP.split()), MAP),
+    "not applicable": ("state,a,b\np,q/0,N/A\nq,q/1,p/0\n", "state,a,b\np,q/0,-\nq,q/1,p/0\n"),
+    "three merged rows": (
+        "State,NS,NS,Output,Output\nState,Input,Input,Input,Input\nState,0,1,0,1\n"
+        "A,A,B,0,0\nB,A,B,1,0\n",
+        MEALY,
+    ),
+    "an input called X": (
+        "Input,Present state,Next state,Flip-flop inputs,\nX,Q,Q+,J,K\n"
+        "0,0,0,0,X\n0,1,1,X,0\n1,0,1,1,X\n1,1,0,X,1\n",
+        "X,Q,Q+\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n",
+    ),
     "a workflow": ("From,Action,To\np,go,q\np,wait,p\n", "from,event,to\np,go,q\np,wait,p\n"),
     "a column of bars": ('A,B,"|",F\n0,0,"|",0\n0,1,"|",1\n1,0,"|",1\n1,1,"|",0\n', XOR),
     "a set in a note and a cell": ("F = {q}\nδ(p,a) = {p, q}\nδ(q,a) = {q}\n", NFA),
@@ -74,6 +87,16 @@ def test_a_machine_is_that_of_the_plain_table(read, recwarn, text, plain):
     assert dmmkit.compare(found, expected).equivalent
 
 
+def test_outputs_that_are_merged_as_the_states_are_belong_to_them(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in MOORE_ROWS.split():
+        book.active.append(row.split(","))
+    for cells in ("A2:A3", "A4:A5", "D2:D3", "D4:D5"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    assert dmmkit.load(tmp_path / "t.xlsx") == read("plain.csv", MOORE)
+
+
 def test_chip_selects_are_no_flip_flops(read):
     assert read("t.csv", "S1,S0,CS1,CS0\n0,0,0,1\n0,1,1,0\n1,0,1,1\n1,1,0,0\n").output_names == (
         "CS1",
@@ -95,6 +118,7 @@ def test_an_escaped_bar_stays_in_its_cell(read):
     [
         "Test #,Test string,Expected result\n1,ab,Valid\n2,ε (empty string),Invalid\n",
         '"","stimulus","grammatical"\n"1","ab",TRUE\n"2","",FALSE\n',
+        "Test ID,Sequence,Valid/Invalid\nT-1,ab,Valid\nT-2,ε,Invalid\n",
         '"ab" -> accepted\n"" -> rejected\n',
         "Should accept:\nab\n\nShould reject:\nε\n",
     ],
@@ -149,6 +173,8 @@ REFUSED = {
     ),
     "a remark on a state": ("from,on,to\nidle,a,run\nrun,a,run (no change)\n", "one state?"),
     "two symbols in one": ("State | x=0, x=1 | Z\nA | B, B | 1\nB | B, B | 0\n", "two symbols"),
+    "outputs beside states": ("state,output,input,next\nA,1,0,A\nA,1,1,A\n", "belong to its state"),
+    "traces across": ("Run 1\nInput,0,1,1\nOutput,0,0,1\n\nRun 2\nInput,1\nOutput,0\n", "inputs"),
     "steps out of order": ("case,time,input,output\n1,10:05,b,y\n1,9:30,a,x\n", "Sort the rows"),
     "steps or strings": ("run,input,output\n1,ab,accept\n1,b,reject\n", "one step, or a whole"),
     "two inputs": ("test,input A,input B,output\n1,a,b,x\n1,b,b,y\n", "both look like the input"),

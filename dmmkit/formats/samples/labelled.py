@@ -72,12 +72,20 @@ def _has_outline(table: Table) -> bool:
     if len(columns) > 2:
         are_bits = all(bit_of(cell) for column in columns for cell in column.first_cells)
         is_headed = has_headings(table) and ("string" in titles or not are_bits) and all(titles[1:])
-        is_numbered = len(columns) == 3 and columns[0].is_index and all(titles[1:])
+        is_numbered = len(columns) == 3 and _numbers_rows(columns[0]) and all(titles[1:])
         return is_headed or (is_numbered and _has_outline(replace(table, columns=columns[1:])))
     if any(titles):
         return _is_header(table)
     headed = [Column(cells[0], cells[1 : _SAMPLED_ROWS + 1]) for _, cells, _ in columns]
     return not _is_header(replace(table, columns=headed))
+
+
+def _numbers_rows(column: Column) -> bool:
+    """Say whether a column is an index, or names each row's test."""
+    found = roles(column.title)
+    return "string" not in found and (
+        column.is_index or ("case" in found and not column.has_repeats)
+    )
 
 
 def _is_header(table: Table) -> bool:
@@ -137,8 +145,9 @@ def _refuse_doubtful(table: Table) -> None:
 def _from_rows(table: Table, passed_over: list[str]) -> Sample:
     """Read a string from each row, and add the titles of unused columns to `passed_over`."""
     columns, counts = list(table.columns), None
-    if len(columns) > 2 and columns[0].is_index and "string" not in roles(columns[0].title):
-        del columns[0]
+    if len(columns) > 2 and _numbers_rows(columns[0]):
+        numbers = columns.pop(0)
+        passed_over += [] if numbers.is_index else [numbers.title]
     if counted := _headed(columns, "count"):
         columns.remove(counted)
         for row, cell in enumerate(counted.cells):

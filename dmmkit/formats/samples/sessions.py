@@ -164,12 +164,17 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     ends, others = {word[-1] for word in words if word}, {s for word in words for s in word[:-1]}
     if all(map(is_label, ends)) and ends.isdisjoint(others):
         raise source.error("is the last word of each line its label? Put a comma before it.")
+    firsts = {word[0] for word in words if len(word) > 1}
     are_named = all(word[0].endswith(":") for word in words if word)  # As in "Input: 0 1".
+    are_named |= {first.lower() for first in firsts} == {"input", "output"}
     halves = [event.split("/") for event in ends | others]  # As in a/0, a/1 and b/0.
     are_pairs = all(len(each) == 2 for each in halves)
     if are_named or (are_pairs and len({output for _, output in halves}) < len(halves)):
         raise Ambiguous(str(source.error(_TRACES_OR_LINES)))
-    if {"state", "next"} <= roles(*words[0]) and lines.separator is not None:
+    only_in_first = set(words[0]).difference(*words[1:])
+    own_headings = roles(*(event for event in only_in_first if len(event) > 1))
+    is_header = {"state", "next"} <= roles(*words[0]) or own_headings & {"string", "label", "state"}
+    if is_header and lines.separator is not None:
         raise source.error(TABLE_OR_LINES, line=0)
     # The events of a log recur. The words of a header or a sentence do not.
     texts = [re.findall(r"\w+", " ".join(word)) for word in words]

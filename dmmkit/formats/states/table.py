@@ -116,7 +116,10 @@ def _with_pairs_split(edges: EdgeColumns, states: States) -> EdgeColumns:
     if all(pairs) and not NOWHERE.issuperset(edges.targets):
         ends, outputs = ([pair[half] for pair in pairs if pair] for half in (0, 1))
         return edges._replace(targets=ends, outputs=outputs)
-    if any("/" in cell and states.targets(cell) not in ([], [cell]) for cell in edges.targets):
+    if any(
+        "/" in cell and cell not in NOWHERE and cell not in states.positions
+        for cell in edges.targets
+    ):
         at = pairs.index(None)
         cause = f"expected next state/output, but found {shown(edges.targets[at])}."
         raise states.table.grid.source.error(cause, edges.lines[at])

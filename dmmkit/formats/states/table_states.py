@@ -239,7 +239,7 @@ class States:
         """Return the states that a cell names: one, none, or an NFA's set; or else None."""
         if cell in self.positions:
             return [cell]
-        if cell in NOWHERE or cell.lower() in ("none", "null", "nil", "n/a", "#n/a"):
+        if cell in NOWHERE or cell.lower() in ("none", "null", "nil"):
             return []
         inner = re.sub(r"^[{[(](.*)[]})]$", r"\1", cell)
         whole, by_commas, by_blanks = (

@@ -91,12 +91,9 @@ def read(table: Table, layout: str = ROW_PER_TRANSITION) -> Listed:
     sources, inputs, targets = (side_by_side(by_role[role]) for role in ("state", "input", "next"))
     signals = [column.title for column in by_role["output"] if are_bits(column)]
     outputs = side_by_side(by_role.pop("output", []))
-    if outputs:  # They belong to the states if their cells are merged alike, or a note says Moore.
-        is_merged = "" in sources and list(map(bool, outputs)) == list(map(bool, sources))
-        notes = " ".join(note.text for note in table.notes).lower()
-        is_moore = "mealy" not in notes and bool(_MOORE.search(notes))
-        is_moore &= len(set(zip(sources, outputs, strict=True))) == len(set(sources))
-        by_role["state output" if is_merged or is_moore else "output"].append(Column("", outputs))
+    if outputs:
+        role = "state output" if _is_moore(table, sources, outputs) else "output"
+        by_role[role].append(Column("", outputs))
     for guards in by_role["guard"]:  # A guard is a part of its event's name.
         rows = zip(inputs, guards.cells, strict=True)
         inputs = [on if guard in NOWHERE else f"{on} [{guard.strip('[]')}]" for on, guard in rows]
@@ -112,6 +109,24 @@ def read(table: Table, layout: str = ROW_PER_TRANSITION) -> Listed:
     if machine.input_names and are_signals and 1 < len(signals) == max(map(len, outputs)):
         return machine.listed().with_signals(machine.input_names, signals)
     return machine
+
+
+def _is_moore(table: Table, sources: Cells, outputs: Cells) -> bool:
+    """Say whether the outputs are the states': they are merged alike, or a note says Moore."""
+    if "" in sources and list(map(bool, outputs)) == list(map(bool, sources)):
+        return True
+    notes = " ".join(note.text for note in table.notes).lower()
+    first_three = list(map(roles, table.titles[:3]))
+    is_beside_states = all(map(set.__contains__, first_three, ("state", "output", "input")))
+    if "mealy" in notes or not (is_beside_states or _MOORE.search(notes)):
+        return False
+    has_one_each = len(set(zip(sources, outputs, strict=True))) == len(set(sources))
+    if has_one_each and not _MOORE.search(notes):
+        raise table.question(
+            "does each output belong to its state, or to its transition? Head the column 'state "
+            "output' for the first, or move it after the next state for the second."
+        )
+    return has_one_each
 
 
 def _refuse_two_spellings(states: States, targets: list[str]) -> None:

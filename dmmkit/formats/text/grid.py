@@ -53,6 +53,7 @@ def grid_of(source: Source) -> Grid:
     # A notation such as `δ(p, a) = q` is rewritten as cells, and implies a header for them.
     text, implied = with_separators(unicodedata.normalize("NFC", source.text), source.head)
     grid = Grid(source, cells.separator_of(text))
+    text = _without_margin(text, grid.separator)
     head = list(islice(cells.rows(text, grid.separator), HEAD_ROWS))
     if not head:
         raise source.error("the table is empty.")
@@ -67,6 +68,14 @@ def grid_of(source: Source) -> Grid:
     _set_columns(grid, columns)
     _refuse_doubtful_foot(grid)
     return grid
+
+
+def _without_margin(text: str, separator: str) -> str:
+    """Remove a spreadsheet's empty first column, beside which a title would look like a row."""
+    is_indented = separator in ",;\t" and text.lstrip("\n").startswith(separator)
+    if is_indented and separator * 2 in text and not re.search(f"(?m)^[^{separator}\n]", text):
+        return re.sub(f"(?m)^{separator}", "", text)
+    return text
 
 
 def filled_down(column: Cells) -> Cells:

@@ -150,7 +150,9 @@ def _goes_on(grid: Grid, header: list[Row], lower: Row) -> bool:
         return has_groups  # The lower row has too few cells for the body.
     (corner, *others), below = lower.cells, _cells_under(grid, lower)
     has_spans = bool(merged) or len(upper) < len(lower.cells)
-    is_state = bool(corner) and corner in others + below  # A loop or another row leads to it.
+    # A loop or another row leads to a state. A merged heading may be repeated just below, too.
+    elsewhere = below[1:] if corner == upper[0] == "".join(below[:1]) else below
+    is_state = bool(corner) and corner in others + elsewhere
     heads_states = "state" in roles(corner) and not is_state
     if not has_groups:
         # Unknown words, as in `Binary,,Gray,`, need more proof, and one alone is a title.
@@ -172,7 +174,8 @@ def _goes_on(grid: Grid, header: list[Row], lower: Row) -> bool:
 
 def _names_signals(row: Row, below: Cells) -> bool:
     """Say whether a row has only names, and has bits under it or has `Q+` among the names."""
-    are_names = all(cell[:1].isalpha() and cell not in below for cell in row.cells)
+    n_recurring = sum(cell in below for cell in row.cells)  # A signal X may stand over don't-cares.
+    are_names = all(cell[:1].isalpha() for cell in row.cells) and n_recurring < 2
     are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)
     return are_names and (are_bits or "Q+" in row.cells)
 

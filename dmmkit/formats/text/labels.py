@@ -9,7 +9,7 @@ from functools import lru_cache
 
 # These cells stand for no next state.
 NOWHERE = {"", "-", "--", "–", "—", "∅", "φ", "ϕ", "Φ", "Ø", "ø", "{}", "{ }", "[]", "-/-"}
-NOWHERE |= {"set()"}  # Python prints the empty set so.
+NOWHERE |= {"N/A", "n/a", "#N/A", "set()"}  # The last is how Python prints the empty set.
 WORD = re.compile(r"[^\W\d_]{3,}")  # Shorter runs of letters are more often names of signals.
 CHECK_MARKS = "✓ ✔ ☑ ✅ √"
 _CROSSES = "✗ ✘ ✕ ✖ ❌ ☐ ☒"
@@ -48,13 +48,13 @@ _ROLES = {
     ),
     "next": (
         rf"(?:next|to|new|target|destination)(?: ?{_STATE})?(?:\(s\))?{_SIGNALS}",
-        r"dest|dst|n\.?s\.?|(?:end|expected) state|next(?: state)? ?[/,] ?out(?:put)?",
+        r"dest|dst|n\.?s\.?|(?:end|expected|resulting) state|next(?: state)? ?[/,] ?out(?:put)?",
         r"[qs](?:[+*'′]|\([tk] ?\+ ?1\))|(?:[a-z]\d?\+ ?){2,}",  # As in Q+, S(t+1) and A+B+.
     ),
     "input": (
         rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger|condition){_SIGNALS}",
         "(?:in|input|event) ?/ ?(?:out|output|action)|transition condition|stimulus|request",
-        "label|on|in|read|letter|char(?:acter)?|x",
+        r"inputs? \(\w+\)|label|on|in|read|letter|char(?:acter)?|x",
     ),
     "output": (
         rf"(?:present |expected )?out(?:puts?)?{_SIGNALS}",
