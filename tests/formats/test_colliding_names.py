@@ -262,8 +262,13 @@ def outcomes(path, seeds):
 
 @pytest.mark.parametrize(
     "text",
-    ["0 y q0,start\n0,out\n", "F2F  2\n2  2\n2zF  0\n2FF  0\n", "b a  0\n2  2\nb 2 a  2\nb  0\n"],
-    ids=["header", "abbadingo", "abbadingo under a title"],
+    [
+        "0 y q0,start\n0,out\n",
+        "F2F  2\n2  2\n2zF  0\n2FF  0\n",
+        "b a  0\n2  2\nb 2 a  2\nb  0\n",
+        "start state,start\nstart,start\nout,out\nout start,out\n",
+    ],
+    ids=["header", "abbadingo", "abbadingo under a title", "event machine"],
 )
 def test_a_first_row_that_looks_like_a_header_is_kept_or_asked_about(read, text):
     with suppress(dmmkit.FileError):
@@ -278,11 +283,18 @@ def test_a_first_row_that_looks_like_a_header_is_kept_or_asked_about(read, text)
         (",Next state,,output,initial\n,0,1,,\nstate,state,A,go,1\nA,A,A,go,0\n", "state A"),
         ("state,NS,,output\n,start,stop,\nstate,b,b,0\n->b,b,b,1\n", "state b"),
         ("state,NS,NS,output\nstate,x=a,x=b,output\nA,A,state,0\nstate,A,A,1\n", "A state"),
+        ("input;output;T\n01;T/T;output/T\nstop;output/T;T/F\ninitial;0;1\n", "output T"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_state_may_be_named_like_a_heading(read, text, states):
     assert list(read("t.csv", text).names) == states.split()
+
+
+def test_two_rows_of_transitions_are_no_header(read):
+    rows = "state,y,y,1\nstate,1,00,0\n->A,y,y,0\nA,1,A,1\ny,y,A,1\ny,1,y,1\n00,y,A,1\n00,1,y,0\n"
+    with suppress(dmmkit.FileError):
+        assert "state" in read("t.csv", rows).names
 
 
 def test_a_table_is_read_as_it_was_written_or_is_refused(tmp_path):

@@ -175,6 +175,8 @@ REFUSED = {
     "two symbols in one": ("State | x=0, x=1 | Z\nA | B, B | 1\nB | B, B | 0\n", "two symbols"),
     "outputs beside states": ("state,output,input,next\nA,1,0,A\nA,1,1,A\n", "belong to its state"),
     "traces across": ("Run 1\nInput,0,1,1\nOutput,0,0,1\n\nRun 2\nInput,1\nOutput,0\n", "inputs"),
+    "a session's user": ("session,events,user\ns7,in view out,u\ns8,in out,v\n", "--format"),
+    "an unheaded column": (",X,state,output\nnext,p,p,0\nx,q,q,1\n", "heading"),
     "steps out of order": ("case,time,input,output\n1,10:05,b,y\n1,9:30,a,x\n", "Sort the rows"),
     "steps or strings": ("run,input,output\n1,ab,accept\n1,b,reject\n", "one step, or a whole"),
     "two inputs": ("test,input A,input B,output\n1,a,b,x\n1,b,b,y\n", "both look like the input"),

@@ -49,7 +49,8 @@ def _has_steps(table: Table) -> bool:
         return False
     if cases:  # Where no case has two rows, each row holds a whole string.
         return all(column.has_repeats for column in cases)
-    return len(table.columns) == 3 and any(not column.has_repeats for column in times)
+    has_times = any(not c.has_repeats and all(map(_place_in_time, c.first_cells)) for c in times)
+    return len(table.columns) == 3 and has_times
 
 
 def read(table: Table) -> Sample:

@@ -73,6 +73,8 @@ def _has_outline(table: Table) -> bool:
         are_bits = all(bit_of(cell) for column in columns for cell in column.first_cells)
         is_headed = has_headings(table) and ("string" in titles or not are_bits) and all(titles[1:])
         is_numbered = len(columns) == 3 and _numbers_rows(columns[0]) and all(titles[1:])
+        # A session's name and its events may stand beside something other than a label.
+        is_numbered &= columns[0].is_index or all(map(is_label, columns[-1].first_cells))
         return is_headed or (is_numbered and _has_outline(replace(table, columns=columns[1:])))
     if any(titles):
         return _is_header(table)
@@ -83,9 +85,8 @@ def _has_outline(table: Table) -> bool:
 def _numbers_rows(column: Column) -> bool:
     """Say whether a column is an index, or names each row's test."""
     found = roles(column.title)
-    return "string" not in found and (
-        column.is_index or ("case" in found and not column.has_repeats)
-    )
+    names_tests = "case" in found and not column.has_repeats
+    return "string" not in found and (column.is_index or names_tests)
 
 
 def _is_header(table: Table) -> bool:

@@ -76,7 +76,9 @@ def roles_of(columns: list[Column], n_left: int, states: States, has_outputs: bo
             found[at] = "output"
         elif not (found[at] or hold_states[at]):
             has_answers = is_answered or "output" in found or "accepting" in found
-            is_aside = at < n_left and has_answers and not column.has_repeats
+            # An unheaded one may name the states, if those are given as codes.
+            is_explained = column.title or all(map(str.isdigit, states.positions))
+            is_aside = at < n_left and has_answers and is_explained and not column.has_repeats
             role = _role_of_unknown(column, states, moves, is_answered)
             found[at] = "unknown" if is_aside else role
         last_at[column.title] = at

@@ -28,7 +28,7 @@ from dmmkit.formats.stating import named, stated_machine, unused
 from dmmkit.formats.text.codes import looked_up
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column
-from dmmkit.formats.text.labels import NOWHERE, bits_of
+from dmmkit.formats.text.labels import NOWHERE, bits_of, roles
 
 Roles = defaultdict[str, list[Column]]
 """The columns under `start`, `accepting`, `state output`, `output`, `note` and `unknown`."""
@@ -158,7 +158,10 @@ def _kind(states: States, state_outputs: Cells, is_mealy: bool) -> Kind:
     if accepting is not None:
         return "dfa"
     # Almost any grid could be an event machine, so a heading or a mark must show its states.
-    if "start" in states.marked or any(map(_HEADS_STATES.search, states.table.titles)):
+    titles = states.table.titles  # Of two columns, the first row may be a string with its class.
+    is_headed = any(map(_HEADS_STATES.search, titles))
+    is_headed &= len(titles) > 2 or "state" in roles(*titles) or "next" in titles[-1].lower()
+    if "start" in states.marked or is_headed:
         return "events"
     raise error(
         "the table does not say which states accept, and it has no outputs. Put a * before each "

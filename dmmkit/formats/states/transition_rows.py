@@ -67,7 +67,8 @@ def _is_in_order(table: Table) -> bool:
     # In a table with a row for each state, the second column holds states too.
     has_inputs = not (states.issuperset(inputs) or ("/" in inputs[0] and "/" in targets[0]))
     if any(table.titles):  # The headings are unknown, as in another language.
-        is_header = all(table.titles) and states.isdisjoint(map(unmarked, table.titles))
+        words = " ".join(table.titles).split()  # Two rows may have been joined into these titles.
+        is_header = all(table.titles) and states.isdisjoint(map(unmarked, table.titles + words))
         return is_header and has_repeats and has_inputs
     first, *others = (column.cells[0] for column in table.columns)
     is_header = "state" in roles(first) or "next state" in map(heading, others)
