@@ -284,8 +284,13 @@ def test_a_first_row_that_looks_like_a_header_is_kept_or_asked_about(read, text)
         ("state,NS,,output\n,start,stop,\nstate,b,b,0\n->b,b,b,1\n", "state b"),
         ("state,NS,NS,output\nstate,x=a,x=b,output\nA,A,state,0\nstate,A,A,1\n", "A state"),
         ("input;output;T\n01;T/T;output/T\nstop;output/T;T/F\ninitial;0;1\n", "output T"),
+        ("Q,on a,on b\n*00,00,00\n*01,00,00\n->*10,01,10\n", "00 01 10"),
+        (
+            "-> state,state,state\n-> state,start,state\n*out,state,out\n*out,start,out\n",
+            "state out",
+        ),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_state_may_be_named_like_a_heading(read, text, states):
     assert list(read("t.csv", text).names) == states.split()

@@ -174,6 +174,8 @@ def _names_rows(column: Column) -> bool:
     is_signal = bus_bits(column.title) or roles(column.title) & {"state", "string"}
     if is_signal or not column.title or len(column.cells) < 3 or column.has_repeats:
         return False
+    if not all(cell[:1].isalnum() and cell[-1:].isalnum() for cell in column.first_cells):
+        return False  # A sign at one end marks a state.
     return bool(re.search("[0-9]", column.cells[0])) and not all(map(bits_of, column.first_cells))
 
 
@@ -189,6 +191,7 @@ def _signal_names(title: str) -> list[str]:
     are_signals = all(re.fullmatch(r"[A-Za-z]{1,4}_?\d*(?:[+*']|[(\[].*)?", n) for n in names)
     # Letters that are run together are a word, unless they follow the alphabet.
     is_word = rest.isalpha() and rest.lower() not in ascii_lowercase
+    is_word |= rest.startswith("on ")  # This heads a symbol's column.
     if not are_signals or is_word or len(set(names)) < len(names) or roles(rest):
         return []
     return [title.removesuffix(rest) + name for name in names]
