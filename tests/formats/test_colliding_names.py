@@ -296,6 +296,13 @@ def test_a_state_may_be_named_like_a_heading(read, text, states):
     assert list(read("t.csv", text).names) == states.split()
 
 
+def test_a_row_of_marked_states_has_no_groups(read):
+    rows = "     state  ->stop\nx=a  state  stop\nx=b  state  state\n"
+    rows += "output x=a  0  0\noutput x=b  1  1\n"
+    with suppress(dmmkit.FileError):
+        assert list(read("t.txt", rows).names) == ["state", "stop"]
+
+
 def test_two_rows_of_transitions_are_no_header(read):
     rows = "state,y,y,1\nstate,1,00,0\n->A,y,y,0\nA,1,A,1\ny,y,A,1\ny,1,y,1\n00,y,A,1\n00,1,y,0\n"
     with suppress(dmmkit.FileError):

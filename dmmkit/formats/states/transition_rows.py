@@ -69,7 +69,7 @@ def _is_in_order(table: Table) -> bool:
     if any(table.titles):  # The headings are unknown, as in another language.
         words = " ".join(table.titles).split()  # Two rows may have been joined into these titles.
         is_header = all(table.titles) and states.isdisjoint(map(unmarked, table.titles + words))
-        return is_header and has_repeats and has_inputs and not has_marks(table.titles)
+        return is_header and has_repeats and has_inputs
     first, *others = (column.cells[0] for column in table.columns)
     is_header = "state" in roles(first) or "next state" in map(heading, others)
     is_transition = has_marks([first]) or first in sources[1:] + targets

@@ -26,6 +26,7 @@ from dmmkit.formats.text.titles import is_group, titles_of
 
 # The deepest headers in textbooks have a group, then an input's value, then a signal.
 _MOST_HEADER_ROWS = 3
+_START_STATE = re.compile(r"(?:->|→) ?\*?\w+")
 
 
 class Column(NamedTuple):
@@ -144,6 +145,8 @@ def _goes_on(grid: Grid, header: list[Row], lower: Row) -> bool:
     a mistake in the body's first row would move that row into the header.
     """
     upper = header[-1].cells
+    if any(map(_START_STATE.fullmatch, upper)):
+        return False  # The row above names states, and so has no groups.
     merged = [left for left, right in pairwise(upper) if left and right in ("", left)]
     has_groups = any(map(is_group, upper)) or bool(merged and not upper[0])
     if lower.line < grid.lines[0]:
