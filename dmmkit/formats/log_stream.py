@@ -95,7 +95,8 @@ def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:
 def _blocks(source: Source, size: int) -> Iterator[Source]:
     """Yield a file's runs of whole lines, each as a source of its own."""
     with source.path.open("rb") as file:
-        while data := file.read(size) + file.readline():
+        # A second whole line is read, so that a head of one long line is not taken for a formula.
+        while data := file.read(size) + file.readline() + file.readline():
             yield source.holding(data)
 
 

@@ -111,7 +111,8 @@ class Source:
     @property
     def head(self) -> str:
         """The file's first lines, which are enough to tell its format."""
-        end = self.text.find("\n", _HEAD_CHARACTERS)
+        second_line = self.text.find("\n") + 1  # It is included, since one line alone is a formula.
+        end = self.text.find("\n", max(_HEAD_CHARACTERS, second_line))
         return self.text if end < 0 else self.text[: end + 1]
 
     def lines(self) -> Iterator[tuple[int, str]]:

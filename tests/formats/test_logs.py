@@ -158,3 +158,13 @@ def test_a_sampled_log_is_read_back_as_a_log(tmp_path, name, alphabet):
     log = dmmkit.sample(machine, size=50)
     dmmkit.save(log, tmp_path / name)
     assert sessions(dmmkit.load(tmp_path / name)) == sessions(log)
+
+
+def test_a_first_session_longer_than_the_head_is_no_formula(read, monkeypatch):
+    words = [("open", "edit") * 40, ("open", "close") * 30, ("edit", "close") * 20]
+    text = "".join(" ".join(word) + "\n" for word in words)
+    monkeypatch.setattr(source, "_HEAD_CHARACTERS", 100)
+    assert sessions(read("a.txt", text)) == words
+    for module, name in ((source, "BLOCK_BYTES"), (log_stream, "_HEAD_BYTES")):
+        monkeypatch.setattr(module, name, 100)
+    assert sessions(read("a.txt", text)) == words
