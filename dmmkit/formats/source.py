@@ -127,6 +127,10 @@ class Source:
         error.line = line
         return error
 
+    def question(self, text: str, line: int | None = None) -> Ambiguous:
+        """Make the error that asks the user which of two readings is meant."""
+        return Ambiguous(self._at(line) + text)
+
     def warn(self, remark: str, line: int | None = None) -> None:
         if self._held_warnings is None:
             warnings.warn(self._at(line) + remark, ReadingWarning, stacklevel=2)

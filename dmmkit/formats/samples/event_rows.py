@@ -21,7 +21,7 @@ from dmmkit.data.log import Log
 from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import UsageError, unknown
 from dmmkit.formats.samples.sessions import described
-from dmmkit.formats.source import Ambiguous, Source, shown
+from dmmkit.formats.source import Source, shown
 from dmmkit.formats.stating import stated, unused
 from dmmkit.formats.text.codes import coded
 from dmmkit.formats.text.grid import Cells, Grid
@@ -86,7 +86,7 @@ def _is_header(grid: Grid, case: int, event: int) -> bool:
         f"is line {grid.lines[0]} a header or an event? If it is a header, give --case and --event "
         "its headings. If it is an event, put the header 'case,event' above it."
     )
-    raise Ambiguous(str(grid.source.error(question)))
+    raise grid.source.question(question)
 
 
 def is_named(table: Table) -> bool:

@@ -71,11 +71,15 @@ def _has_outline(table: Table) -> bool:
         return "string" in found and (len(titles[0]) > 1 or _has_a_new_symbol(columns[0]))
     if len(columns) > 2:
         are_bits = all(bit_of(cell) for column in columns for cell in column.first_cells)
-        is_headed = has_headings(table) and ("string" in titles or not are_bits) and all(titles[1:])
-        is_numbered = len(columns) == 3 and _numbers_rows(columns[0]) and all(titles[1:])
+        if not all(titles[1:]):
+            return False
+        if has_headings(table) and ("string" in titles or not are_bits):
+            return True
+        if len(columns) > 3 or not _numbers_rows(columns[0]):
+            return False
         # A session's name and its events may stand beside something other than a label.
-        is_numbered &= columns[0].is_index or all(map(is_label, columns[-1].first_cells))
-        return is_headed or (is_numbered and _has_outline(replace(table, columns=columns[1:])))
+        is_sample = all(map(is_label, columns[-1].first_cells)) or columns[0].is_index
+        return is_sample and _has_outline(replace(table, columns=columns[1:]))
     if any(titles):
         return _is_header(table)
     headed = [Column(cells[0], cells[1 : _SAMPLED_ROWS + 1]) for _, cells, _ in columns]

@@ -14,7 +14,7 @@ from dmmkit.data import alphabets
 from dmmkit.data.log import Log
 from dmmkit.formats.samples.packing import split_symbols
 from dmmkit.formats.samples.symbols import strings_of
-from dmmkit.formats.source import Ambiguous, Source, shown
+from dmmkit.formats.source import Source, shown
 from dmmkit.formats.stating import named, stated
 from dmmkit.formats.text.labels import is_label, roles
 from dmmkit.support import phrases
@@ -164,31 +164,48 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     ends, others = {word[-1] for word in words if word}, {s for word in words for s in word[:-1]}
     if all(map(is_label, ends)) and ends.isdisjoint(others):
         raise source.error("is the last word of each line its label? Put a comma before it.")
-    firsts = {word[0] for word in words if len(word) > 1}
-    are_named = all(word[0].endswith(":") for word in words if word)  # As in "Input: 0 1".
-    are_named |= {first.lower() for first in firsts} == {"input", "output"}
-    halves = [event.split("/") for event in ends | others]  # As in a/0, a/1 and b/0.
-    are_pairs = all(len(each) == 2 for each in halves)
-    if are_named or (are_pairs and len({output for _, output in halves}) < len(halves)):
-        raise Ambiguous(str(source.error(_TRACES_OR_LINES)))
-    only_in_first = set(words[0]).difference(*words[1:])
-    own_headings = roles(*(event for event in only_in_first if len(event) > 1))
-    is_header = {"state", "next"} <= roles(*words[0]) or own_headings & {"string", "label", "state"}
-    if is_header and lines.separator is not None:
+    if _are_traces(words):
+        raise source.question(_TRACES_OR_LINES)
+    has_cells = lines.separator is not None
+    if _has_a_stray_line(words) or (has_cells and (_is_headed(words) or _has_own_column(words))):
         raise source.error(TABLE_OR_LINES, line=0)
-    # The events of a log recur. The words of a header or a sentence do not.
+
+
+def _are_traces(words: list[alphabets.Word]) -> bool:
+    """Say whether the lines begin as "Input: 0 1" does, or the events are pairs such as a/0."""
+    firsts = {word[0].lower() for word in words if len(word) > 1}
+    if firsts == {"input", "output"} or all(word[0].endswith(":") for word in words if word):
+        return True
+    halves = [event.split("/") for event in set().union(*words)]
+    are_pairs = all(len(each) == 2 for each in halves)
+    return are_pairs and len({output for _, output in halves}) < len(halves)
+
+
+def _is_headed(words: list[alphabets.Word]) -> bool:
+    """Say whether the first line has the headings of a machine or of a sample."""
+    only_in_first = set(words[0]).difference(*words[1:])
+    own = roles(*(event for event in only_in_first if len(event) > 1))
+    return {"state", "next"} <= roles(*words[0]) or bool(own & {"string", "label", "state"})
+
+
+def _has_a_stray_line(words: list[alphabets.Word]) -> bool:
+    """Say whether a line at the top is a header or a sentence, whose words do not recur."""
     texts = [re.findall(r"\w+", " ".join(word)) for word in words]
     n_lines_with = Counter(term for text in texts for term in set(text))
-    for text in texts[:_HEADER_LINES] if len(words) > 2 else []:
-        if 2 * sum(n_lines_with[term] == 1 for term in text) > len(text) + 1:
-            raise source.error(TABLE_OR_LINES, line=0)
+    return len(words) > 2 and any(
+        2 * sum(n_lines_with[term] == 1 for term in text) > len(text) + 1
+        for text in texts[:_HEADER_LINES]
+    )
+
+
+def _has_own_column(words: list[alphabets.Word]) -> bool:
+    """Say whether most lines are equally long, and a column has several events of its own alone."""
     [(width, times)] = Counter(map(len, words)).most_common(1)
-    if times > max(1, _TABLE_SHARE * len(words)) and lines.separator is not None:
-        columns = list(map(set, zip(*(word for word in words if len(word) == width), strict=True)))
-        n_columns_with = Counter(event for column in columns for event in column)
-        own = [each for each in columns if all(n_columns_with[event] == 1 for event in each)]
-        if width > 1 and any(len(each) > 1 for each in own):
-            raise source.error(TABLE_OR_LINES, line=0)
+    if width < 2 or times <= max(1, _TABLE_SHARE * len(words)):
+        return False
+    columns = list(map(set, zip(*(word for word in words if len(word) == width), strict=True)))
+    n_columns_with = Counter(event for column in columns for event in column)
+    return any(len(each) > 1 and all(n_columns_with[e] == 1 for e in each) for each in columns)
 
 
 def described(log: Log) -> str:

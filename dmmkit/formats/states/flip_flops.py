@@ -135,7 +135,8 @@ def _drives(
 def _respelled(columns: list[Column]) -> list[str]:
     titles = [column.title[:LONGEST_HEADING] for column in columns]
     # CS1 is the current S1 only beside NS1. Alone, it is more likely a chip select.
-    titles = [t.replace("CS", "PS") if t.replace("CS", "NS") in titles else t for t in titles]
+    given = set(titles)
+    titles = [t.replace("CS", "PS") if t.replace("CS", "NS") in given else t for t in titles]
     for pattern, replacement in _RESPELLINGS:
         titles = [re.sub(pattern, replacement, title) for title in titles]
     return titles

@@ -98,9 +98,10 @@ def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _typed_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     # Where some rows have no frame of bars, the blanks in `   | a | b` are an empty cell.
     indent = "" if re.search(r"(?m)^[^\w|\n]*\w[^|\n]* \|", text[:_HEAD_CHARACTERS]) else r"\s*"
+    frame = re.compile(rf"{indent}(?:> ?)*\|(.*?)\|?")
     for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
         if separator == BARS:
-            framed = re.fullmatch(rf"{indent}(?:> ?)*\|(.*?)\|?", line)
+            framed = frame.fullmatch(line)
             cells = re.split(r"(?<!\\)\|", framed[1] if framed else line)  # `\|` is in a cell.
             yield number, list(map(without_markup, cells))
         elif line.strip("-=_+ ") or not re.search("[-=_]{3}", line):  # Otherwise it is a rule.

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, compress, islice, pairwise
 
-from dmmkit.formats.source import Ambiguous, Source
+from dmmkit.formats.source import Source
 from dmmkit.formats.text import cells
 from dmmkit.formats.text.cells import BARS, HEAD_ROWS, Row
 from dmmkit.formats.text.labels import bit_of, roles
@@ -23,7 +23,6 @@ Cells = list[str]
 # Short rows are padded. With more cells than this for each character, that would exhaust memory.
 _MOST_CELLS_PER_CHARACTER = 20
 _LEGEND = re.compile(r"[=:]|\b(?:means|marks|denotes|indicates)\b")
-_STATED = {"start", "accepting"}
 _ELLIPSES = {"...", "…", "⋮"}
 
 
@@ -131,7 +130,7 @@ def _refuse_doubtful_foot(grid: Grid) -> None:
         else:
             continue
         if sum(name in cell for column in grid.columns for cell in column) == 1:
-            raise Ambiguous(str(grid.source.error(cause, grid.lines[at])))
+            raise grid.source.question(cause, grid.lines[at])
 
 
 def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
@@ -201,15 +200,20 @@ def _take_side_notes(grid: Grid, columns: list[Cells]) -> None:
     first = max((right for left, right in pairwise(filled) if right > left + 1), default=0)
     if not first:
         return
-    rows = [
-        Row(line, list(found)) for line, *found in zip(grid.lines, *columns[first:], strict=True)
-    ]
-    notes = [row for row in rows if row.text]
-    is_unheaded = not rows[0].text and any(_LEGEND.search(row.text) for row in notes)
-    is_stated = all(any(row.cells[1:]) and roles(row.cells[0]) & _STATED for row in notes)
-    if is_unheaded or (is_stated and len(notes) < len(rows)):
+    top = [column[0] for column in columns[first:]]
+    if any(top) and not _is_stated(top):
+        return  # These are the headings of more columns of the table.
+    cells_of_rows = zip(grid.lines, *columns[first:], strict=True)
+    notes = [Row(line, found) for line, *found in cells_of_rows if any(found)]
+    is_legend = not any(top) and any(_LEGEND.search(row.text) for row in notes)
+    are_stated = len(notes) < len(grid.lines) and all(_is_stated(row.cells) for row in notes)
+    if is_legend or are_stated:
         grid.notes += notes
         del columns[first:]
+
+
+def _is_stated(row: Cells) -> bool:
+    return any(row[1:]) and bool(roles(row[0]) & {"start", "accepting"})
 
 
 def _set_columns(grid: Grid, columns: list[Cells]) -> None:

@@ -80,7 +80,7 @@ class Table:
 
     def question(self, text: str) -> Ambiguous:
         """Make the error that asks the user which of two readings is meant."""
-        return Ambiguous(str(self.error(text)))
+        return self.grid.source.question(text)
 
     def require(self, condition: object, cause: str) -> None:
         """Refuse a table that lacks a layout's outline. Line 0 says that no row could be read."""
@@ -177,9 +177,10 @@ def _goes_on(grid: Grid, header: list[Row], lower: Row) -> bool:
 
 def _names_signals(row: Row, below: Cells) -> bool:
     """Say whether a row has only names, and has bits under it or has `Q+` among the names."""
-    n_recurring = sum(cell in below for cell in row.cells)  # A signal X may stand over don't-cares.
+    values = set(below)  # A signal X may stand over don't-cares, so one name may be among them.
+    n_recurring = sum(cell in values for cell in row.cells)
     are_names = all(cell[:1].isalpha() for cell in row.cells) and n_recurring < 2
-    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in below)
+    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in values)
     return are_names and (are_bits or "Q+" in row.cells)
 
 
